@@ -6,13 +6,13 @@ import hoplab
 
 NET, RATE = "levi", "500kbit"  # slow enough that the links set the pace, on two cores too
 PACKETS, RUNS = 5, 3
-ROUTERS = ("floyd-warshall", "balanced", "balanced-links")
+ROUTINGS = ("floyd-warshall", "balanced", "balanced-links")
 
 
 def main() -> None:
     print(f"{NET} at {RATE}, {PACKETS} packets of 1,500 bytes a pair, median of {RUNS} runs")
     first = None
-    for routing in ROUTERS:
+    for routing in ROUTINGS:
         with hoplab.Lab(NET, routing=routing, rate=RATE) as lab:
             reports = [lab.traffic("all-to-all", packets=PACKETS) for _ in range(RUNS)]
         seconds = median(report.completion_s for report in reports)

@@ -17,7 +17,7 @@ PROGRAMS = ("alltoall", "fft", "bfs")
 BASELINE, BALANCED = "floyd-warshall", "balanced"
 NETWORKS = ("product:wagner+path:2", "low-diameter:16,3", "product:petersen+ring:3")
 RATE = "5mbit"  # slow enough that the links limit the programs, and not the machine's cores
-MOST_LAB_HOSTS = 16
+MAX_LAB_HOSTS = 16
 REPEATS = 3
 
 Times = dict[str, list[float]]
@@ -76,7 +76,7 @@ def compare(net: str, folder: Path) -> None:
         ("busiest link", old.link_load.max, new.link_load.max),
     ):
         print(f"  {name:16}  {a:g} / {b:g} paths = {a / b if b else 1:.2f}")
-    back_ends = {"SimGrid": simulated} | ({"lab": measured} if hosts <= MOST_LAB_HOSTS else {})
+    back_ends = {"SimGrid": simulated} | ({"lab": measured} if hosts <= MAX_LAB_HOSTS else {})
     for where, run in back_ends.items():
         before, after = run(net, BASELINE, folder), run(net, BALANCED, folder)
         for program in PROGRAMS:

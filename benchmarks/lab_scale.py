@@ -14,7 +14,7 @@ import hoplab
 from hoplab.emu import sizing
 
 NETS = ["hypercube:4", "hypercube:6", "hypercube:8", "petersen:3"]
-MOST_PAIRS = 100_000
+MAX_PAIRS = 100_000
 SETTLE_SECONDS = 5  # the kernel frees an ended lab's namespaces in the background
 
 TARGETS = {
@@ -33,7 +33,7 @@ def measure(net: str) -> None:
             available.append(psutil.virtual_memory().available)
 
     threading.Thread(target=watch, daemon=True).start()
-    report = hoplab.run(net, pairs=MOST_PAIRS)
+    report = hoplab.run(net, pairs=MAX_PAIRS)
     done.set()
     topology, seconds = hoplab.network(net), report.seconds
     parts = topology.nodes + len(topology.links)

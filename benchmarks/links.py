@@ -18,7 +18,7 @@ DELAY_TOLERANCE, DELAY_TOLERANCE_MS = 0.1, 0.3
 # Times are from host to host. The fastest tenth waited least for the two switches to get a core.
 QUANTILES = {"median": 0.5, "fastest tenth": 0.1}
 OVERLOAD = 1.2
-MOST_PACKETS_PER_SECOND = 6000  # limits the links that are loaded together to what two cores serve
+MAX_PACKETS_PER_SECOND = 6000  # limits the links that are loaded together to what two cores serve
 TOPOLOGY = hoplab.network(NET)
 
 
@@ -28,7 +28,7 @@ def verdict(met: bool, reports: list) -> str:
 
 
 def measure_rate(mbit: float) -> None:
-    together = max(1, int(MOST_PACKETS_PER_SECOND / (OVERLOAD * mbit * 1e6 / 8 / 1518)))
+    together = max(1, int(MAX_PACKETS_PER_SECOND / (OVERLOAD * mbit * 1e6 / 8 / 1518)))
     links = list(TOPOLOGY.links[:: -(-len(TOPOLOGY.links) // together)])
     with hoplab.Lab(NET, rate=f"{mbit}mbit") as lab:
         most_flows = max(np.bincount([source for source, _ in links]))

@@ -8,7 +8,7 @@ from hoplab.controller.compiler import Compiler
 from hoplab.controller.openflow import bundle
 from hoplab.controller.rules import SwitchRules
 from hoplab.topo.faults import Faults
-from hoplab.topo.routing.repair import repair
+from hoplab.topo.forwarding.reroute import reroute
 
 DEAD_SWITCH = Faults(nodes=frozenset({21}))
 
@@ -44,7 +44,7 @@ def measure(net: str, most: int | None, to_compile: float | None, to_react: floa
     healthy = compiler.compile(table)
     count = encode([SwitchRules()] * len(healthy), healthy)
     compiled = time.process_time()
-    repaired = compiler.compile(repair(table, DEAD_SWITCH))
+    repaired = compiler.compile(reroute(table, DEAD_SWITCH))
     changed = encode(healthy, repaired)
     reacted = time.process_time()
 
@@ -68,7 +68,7 @@ def main() -> None:
     print("hypercube:12")
     table = plan("hypercube:12")
     start = time.process_time()
-    repair(table, DEAD_SWITCH)
+    reroute(table, DEAD_SWITCH)
     show("dead switch: repair the table (CPU s)", time.process_time() - start)
 
 

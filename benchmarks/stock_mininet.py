@@ -19,8 +19,8 @@ from mininet.util import specialClass
 
 from hoplab.api.plan import plan
 from hoplab.controller.addressing import HOST_PORT, host_ip, link_port
-from hoplab.emu.enter import ovs_environment
-from hoplab.topo.routing.table import ForwardingTable
+from hoplab.emu.linux.enter import ovs_environment
+from hoplab.topo.forwarding.table import ForwardingTable
 
 
 def start_daemons(folder: Path) -> None:

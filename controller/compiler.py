@@ -5,6 +5,7 @@ from functools import lru_cache
 
 import numpy as np
 
+from hoplab.common.errors import InputError
 from hoplab.controller.addressing import FIRST_RESERVED_VLAN, tag_vlan
 from hoplab.controller.compress import ANY, Masked, compress
 from hoplab.controller.failover import failover_rules, send
@@ -29,8 +30,7 @@ from hoplab.controller.rules import (
     to_hosts,
 )
 from hoplab.controller.splits import Hop, select_groups
-from hoplab.topo.errors import InputError
-from hoplab.topo.routing.table import ForwardingTable
+from hoplab.topo.forwarding.table import ForwardingTable
 from hoplab.topo.topology import Ints
 
 MAX_NODES = 4096

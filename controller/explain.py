@@ -8,6 +8,7 @@ from ipaddress import IPv4Address
 
 import numpy as np
 
+from hoplab.common.record import Record
 from hoplab.controller.addressing import (
     FIRST_HOST_ADDRESS,
     HOST_PORT,
@@ -26,9 +27,8 @@ from hoplab.controller.rules import (
     SwitchRules,
     Table,
 )
-from hoplab.topo.record import Record
-from hoplab.topo.routing.repair import REPAIR_TAG_NAME
-from hoplab.topo.routing.table import ForwardingTable
+from hoplab.topo.forwarding.reroute import REROUTE_TAG_NAME
+from hoplab.topo.forwarding.table import ForwardingTable
 from hoplab.topo.topology import Topology
 
 
@@ -219,7 +219,7 @@ class _Switch:
         tag = vlan_tag(vlan_vid & ~VLAN_PRESENT)
         if tag is None:
             return None
-        names = (*self.table.tag_names, REPAIR_TAG_NAME)  # its rules outlive a fault by a moment
+        names = (*self.table.tag_names, REROUTE_TAG_NAME)  # its rules outlive a fault by a moment
         return names[tag] if tag < len(names) else str(tag)
 
     def _match_text(self, rule: Rule, kind: str, addresses: str, tag: str | None) -> str:

@@ -8,6 +8,7 @@ without which a ring would need two rules in every switch for every link.
 
 from itertools import pairwise
 
+from hoplab.common.errors import InputError
 from hoplab.controller.addressing import DETOUR_VLANS, PINNED_VLANS, link_port
 from hoplab.controller.rules import (
     POP_VLAN,
@@ -24,7 +25,6 @@ from hoplab.controller.rules import (
     has_vlan_in,
     set_vlan,
 )
-from hoplab.topo.errors import InputError
 from hoplab.topo.routing.detours import detours
 from hoplab.topo.topology import Topology
 

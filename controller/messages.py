@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from hoplab.controller.pinned import PinnedPath
 from hoplab.controller.rules import Rule, SwitchRules
 from hoplab.topo.faults import Faults
-from hoplab.topo.routing.table import ForwardingTable
+from hoplab.topo.forwarding.table import ForwardingTable
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from math import prod
 
 from hoplab.controller.rules import VLAN_PRESENT, Action, Bucket, Field, Group, Rule
 
-MOST_TERMS = 8
+MAX_TERMS = 8
 
 
 class AddressPatterns:
@@ -29,8 +29,8 @@ class AddressPatterns:
             terms = _ranges(hosts)
         else:
             terms = self._patterns(words) if self.are_words and words else words
-        if len(terms) > MOST_TERMS:
-            return " ".join(terms[: MOST_TERMS - 1]) + f" ... ({len(hosts)} in all)"
+        if len(terms) > MAX_TERMS:
+            return " ".join(terms[: MAX_TERMS - 1]) + f" ... ({len(hosts)} in all)"
         return " ".join(terms) or "none"
 
     def _patterns(self, words: Iterable[str], place: int = 0) -> list[str]:

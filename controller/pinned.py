@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from ipaddress import IPv4Address
 from itertools import pairwise
 
+from hoplab.common.errors import InputError
 from hoplab.controller.addressing import FIRST_HOST_ADDRESS, PINNED_VLANS
 from hoplab.controller.failover import send
 from hoplab.controller.rules import (
@@ -27,7 +28,6 @@ from hoplab.controller.rules import (
     has_vlan,
     set_vlan,
 )
-from hoplab.topo.errors import InputError
 from hoplab.topo.topology import Topology
 
 PINNED_ADDRESSES = range(int(IPv4Address("10.128.0.0")), int(IPv4Address("10.255.255.255")))

@@ -9,6 +9,7 @@ from functools import lru_cache
 
 import numpy as np
 
+from hoplab.common.errors import NetworkError
 from hoplab.controller.addressing import FIRST_HOST_ADDRESS, tag_vlan, topology_port
 from hoplab.controller.rules import (
     ALL_32_BITS,
@@ -21,8 +22,7 @@ from hoplab.controller.rules import (
     Table,
     hand_to_host,
 )
-from hoplab.topo.errors import NetworkError
-from hoplab.topo.routing.table import ForwardingTable
+from hoplab.topo.forwarding.table import ForwardingTable
 from hoplab.topo.topology import Ints
 
 NO_RULE = -1

@@ -6,14 +6,14 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from queue import Empty, SimpleQueue
 
+from hoplab.common.errors import HoplabError
 from hoplab.controller.addressing import HOST_PORT, link_port
 from hoplab.controller.changes import Phase, changes
 from hoplab.controller.compiler import Compiler
 from hoplab.controller.messages import Held, Pin, Read, Settled, Start
 from hoplab.controller.switch import Switch, SwitchGone
-from hoplab.topo.errors import HoplabError
 from hoplab.topo.faults import Faults
-from hoplab.topo.routing.repair import repair
+from hoplab.topo.forwarding.reroute import reroute
 
 RETRY_SECONDS = 1.0  # after a switch has refused a rule
 
@@ -120,7 +120,7 @@ class Reconciler:
     def _install(self, compiler: Compiler, switches: dict[int, Switch], faults: Faults) -> float:
         """Sends only what differs, and returns when the hosts' packets took the new ways."""
         healthy = self._start.healthy
-        wanted = compiler.compile(repair(healthy, faults) if faults else healthy, self._pinned)
+        wanted = compiler.compile(reroute(healthy, faults) if faults else healthy, self._pinned)
         self._read(switches, [node for node, switch in switches.items() if switch.held is None])
         updates = {
             switch: changes(switch.held, wanted[node])

@@ -18,7 +18,7 @@ from hoplab.controller.rules import Bucket, Group, set_vlan
 Hop: TypeAlias = tuple[int, int]  # port, new tag
 
 FIRST_ID = 1 << 16  # above the ports' groups
-MOST_SLOTS = 64
+MAX_SLOTS = 64
 FEWEST_SLOTS = 16
 SLOTS_A_SWITCH = 1024  # a switch with many groups gets smaller ones: their errors cancel
 
@@ -28,7 +28,7 @@ def select_groups(
 ) -> dict[tuple[Hop, ...], Group]:
     """A group for each choice of several hops. Its id follows from the hops, and is new."""
     splits = [hops for hops in decisions if len(hops) > 1]
-    slots = MOST_SLOTS
+    slots = MAX_SLOTS
     while slots > FEWEST_SLOTS and slots * len(splits) > SLOTS_A_SWITCH:
         slots //= 2
     groups = {}
@@ -48,7 +48,7 @@ def select_groups(
 
 def _slots_for(hops: int, slots: int) -> int:
     """Past 64 buckets the switch leaves its slots and weighs every bucket itself."""
-    return max(hops, slots if hops <= slots // 2 else MOST_SLOTS)
+    return max(hops, slots if hops <= slots // 2 else MAX_SLOTS)
 
 
 @cache

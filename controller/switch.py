@@ -8,11 +8,11 @@ from typing import Any
 from os_ken.ofproto import ofproto_v1_3 as ofp
 from os_ken.ofproto import ofproto_v1_3_parser as parser
 
+from hoplab.common.errors import NetworkError
 from hoplab.controller.addressing import datapath_node
 from hoplab.controller.changes import Phase
 from hoplab.controller.openflow import bundle, read_group, read_rule
 from hoplab.controller.rules import Rule, SwitchRules
-from hoplab.topo.errors import NetworkError
 
 REPLY_SECONDS = 60
 

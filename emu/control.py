@@ -9,17 +9,17 @@ from contextlib import suppress
 from multiprocessing.connection import Connection, Pipe
 from pathlib import Path
 
+from hoplab.common.errors import NetworkError
 from hoplab.controller.messages import Held, Pin, Read, Settled, Start
 from hoplab.controller.pinned import PinnedPath
-from hoplab.emu.sandbox import python_command
-from hoplab.topo.errors import NetworkError
-from hoplab.topo.routing.table import ForwardingTable
+from hoplab.emu.linux.sandbox import python_command
+from hoplab.topo.forwarding.table import ForwardingTable
 
 RECONNECT_SECONDS = 2.5  # switches call a lost controller every second
-MOST_FAILED_STARTS = 3
+MAX_FAILED_STARTS = 3
 START_SECONDS = 240  # more for the first report: a slow machine takes long to load and compile
 DRAIN_SECONDS = 0.02  # old rules stay this long, beyond the time that shaped links may take
-MOST_DRAIN_SECONDS = 30  # reading the rules waits for it
+MAX_DRAIN_SECONDS = 30  # reading the rules waits for it
 
 
 class Control:
@@ -31,7 +31,7 @@ class Control:
         self.restarts = 0
         self._healthy = healthy
         self._private = private
-        self._drain = min(DRAIN_SECONDS + transit, MOST_DRAIN_SECONDS)
+        self._drain = min(DRAIN_SECONDS + transit, MAX_DRAIN_SECONDS)
         self._listener = socket.socket(socket.AF_UNIX)
         self._listener.bind(str(self.socket_path))
         self._listener.listen(4096)
@@ -96,7 +96,7 @@ class Control:
 
     def _keep_running(self) -> None:
         failed_starts, patience = 0, None
-        while failed_starts < MOST_FAILED_STARTS:
+        while failed_starts < MAX_FAILED_STARTS:
             self._run_once(patience)
             with self._changed:
                 if self._settled:

@@ -7,14 +7,14 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+from hoplab.common.errors import InputError, MachineError, NetworkError
 from hoplab.emu.control import Control
 from hoplab.emu.probes.format import SO_TIMESTAMPNS
 from hoplab.emu.spec import LabSpec
 from hoplab.emu.wiring import Wiring
-from hoplab.topo.errors import InputError, MachineError, NetworkError
 from hoplab.topo.faults import NO_FAULTS, Faults, NodeName
-from hoplab.topo.routing.repair import repair
-from hoplab.topo.routing.table import ForwardingTable
+from hoplab.topo.forwarding.reroute import reroute
+from hoplab.topo.forwarding.table import ForwardingTable
 from hoplab.topo.topology import Link
 
 TOPOLOGY_FILE = "topology.pickle"
@@ -68,7 +68,7 @@ class LiveLab:
         table, faults = self._table, self.control.settled(allow_error=allow_error).faults
         if table.faults != faults:
             healthy = self.spec.healthy
-            self._table = table = repair(healthy, faults) if faults else healthy
+            self._table = table = reroute(healthy, faults) if faults else healthy
         return table
 
     def host(self, name: NodeName) -> int:

@@ -9,11 +9,11 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-from hoplab.emu.runtime import private_folder
-from hoplab.emu.sandbox import python_command
+from hoplab.common.errors import MachineError, unknown
+from hoplab.common.record import Record
+from hoplab.emu.linux.sandbox import python_command
 from hoplab.emu.spec import Datapath
-from hoplab.topo.errors import MachineError, unknown
-from hoplab.topo.record import Record
+from hoplab.emu.supervisor.runtime import private_folder
 
 # Program: (Debian's package, what needs it). No lab starts without those that "labs" need.
 PROGRAMS = {
@@ -78,7 +78,7 @@ def _check_program(name: str) -> Check:
 def _check_namespaces() -> Check:
     """Tries for real, since containers and distributions restrict namespaces in many ways."""
     root = os.geteuid() == 0
-    command = python_command("hoplab.emu.sandbox", private_folder())
+    command = python_command("hoplab.emu.linux.sandbox", private_folder())
     attempt = subprocess.run(command, capture_output=True, text=True, cwd="/", check=False)
     if attempt.returncode == 0:
         return Check("namespaces", True, False, "as root" if root else "without root")

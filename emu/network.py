@@ -16,9 +16,9 @@ from mininet.net import Mininet
 from mininet.node import Host, Node, Switch
 
 from hoplab.controller.addressing import HOST_PORT, datapath_id, host_ip, host_mac, link_port
-from hoplab.emu.enter import INSIDE, node_command
 from hoplab.emu.links.middle import stub
 from hoplab.emu.links.shaper import Shaper
+from hoplab.emu.linux.enter import INSIDE, node_command
 from hoplab.emu.spec import HOST_MTU, LINK_MTU, host_name, switch_name
 from hoplab.emu.wiring import Wiring
 from hoplab.topo.topology import Topology

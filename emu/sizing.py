@@ -6,7 +6,7 @@ from pathlib import Path
 
 import psutil
 
-from hoplab.topo.errors import MachineError
+from hoplab.common.errors import MachineError
 from hoplab.topo.topology import Topology
 
 MB = 1_000_000
@@ -16,9 +16,9 @@ DAEMON_BYTES = 16 * MB
 SWITCH_BYTES = 2 * MB
 LINK_BYTES = MB // 2
 
-MOST_SWITCHES = 1100
-MOST_DAEMONS = 256  # idle daemons wake on timers, and more of them would keep a core busy
-MOST_SHARING = 8  # a daemon polls all its ports for every packet
+MAX_SWITCHES = 1100
+MAX_DAEMONS = 256  # idle daemons wake on timers, and more of them would keep a core busy
+MAX_SHARING = 8  # a daemon polls all its ports for every packet
 FILES_PER_SWITCH = 4
 
 _CGROUP_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
@@ -43,13 +43,13 @@ def available_bytes() -> int:
 def switches_per_daemon(topology: Topology, may_share: bool = True) -> int:
     """The least sharing with which the lab fits this machine. Refuses a lab that cannot fit."""
     free = available_bytes()
-    fewest = min(math.ceil(topology.nodes / MOST_DAEMONS), MOST_SHARING)
-    choices = range(fewest, MOST_SHARING + 1) if may_share else range(1, 2)
+    fewest = min(math.ceil(topology.nodes / MAX_DAEMONS), MAX_SHARING)
+    choices = range(fewest, MAX_SHARING + 1) if may_share else range(1, 2)
     fitting = [sharing for sharing in choices if estimate_bytes(topology, sharing) <= free]
-    if not fitting or topology.nodes > MOST_SWITCHES:
+    if not fitting or topology.nodes > MAX_SWITCHES:
         needed = estimate_bytes(topology, fitting[0] if fitting else choices[-1])
         limit = (
-            f"a lab holds {MOST_SWITCHES:,} switches at most"
+            f"a lab holds {MAX_SWITCHES:,} switches at most"
             if fitting
             else f"this machine has {free / 1e9:,.1f} GB free"
         )

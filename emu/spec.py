@@ -6,7 +6,7 @@ from typing import Literal, TypeAlias
 from hoplab.controller.addressing import HOST_PORT, link_port
 from hoplab.emu.links.settings import Shaping
 from hoplab.topo.faults import Faults
-from hoplab.topo.routing.table import ForwardingTable
+from hoplab.topo.forwarding.table import ForwardingTable
 from hoplab.topo.topology import Topology
 
 Datapath: TypeAlias = Literal["kernel", "user"]

@@ -5,9 +5,8 @@ from itertools import count
 from pathlib import Path
 
 from hoplab.controller.addressing import GATEWAY_IP, GATEWAY_MAC, host_ip
-from hoplab.emu.daemons import Daemon, blank_database
 from hoplab.emu.links.shaper import Shaper
-from hoplab.emu.namespaces import Namespace, in_parallel, ip_batch
+from hoplab.emu.linux.namespaces import Namespace, in_parallel, ip_batch
 from hoplab.emu.spec import (
     LabSpec,
     host_interface,
@@ -16,6 +15,7 @@ from hoplab.emu.spec import (
     switch_name,
     switch_ports,
 )
+from hoplab.emu.switches.ovs.daemons import Daemon, blank_database
 
 
 class Wiring:

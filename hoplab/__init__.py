@@ -10,22 +10,22 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from hoplab.api.broadcasting import broadcast
     from hoplab.api.embedding import embed
-    from hoplab.api.experiments import sweep
     from hoplab.api.lab import Lab, doctor, labs, run
     from hoplab.api.networks import compare, draw, export, info
-    from hoplab.api.plan import network
     from hoplab.api.planned_rules import rules
-    from hoplab.api.reproduction import papers
     from hoplab.api.routing import check, route
     from hoplab.api.simulation import simulate
-    from hoplab.emu.probes.layer import Probe
-    from hoplab.topo.errors import (
+    from hoplab.common.errors import (
         HoplabError,
         HoplabWarning,
         InputError,
         MachineError,
         NetworkError,
     )
+    from hoplab.emu.probes.layer import Probe
+    from hoplab.experiments.sweep import sweep
+    from hoplab.reproduction.papers import papers
+    from hoplab.topo.loading import network
 
 __all__ = [
     "HoplabError",
@@ -56,16 +56,16 @@ __all__ = [
 _HOMES = {
     "api.broadcasting": ("broadcast",),
     "api.embedding": ("embed",),
-    "api.experiments": ("sweep",),
+    "experiments.sweep": ("sweep",),
     "api.lab": ("Lab", "doctor", "labs", "run"),
     "api.planned_rules": ("rules",),
     "api.networks": ("compare", "draw", "export", "info"),
-    "api.plan": ("network",),
-    "api.reproduction": ("papers",),
+    "topo.loading": ("network",),
+    "reproduction.papers": ("papers",),
     "api.routing": ("check", "route"),
     "api.simulation": ("simulate",),
     "emu.probes.layer": ("Probe",),
-    "topo.errors": ("HoplabError", "HoplabWarning", "InputError", "MachineError", "NetworkError"),
+    "common.errors": ("HoplabError", "HoplabWarning", "InputError", "MachineError", "NetworkError"),
 }
 
 if not TYPE_CHECKING:

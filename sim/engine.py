@@ -5,10 +5,10 @@ from abc import ABC, abstractmethod
 from concurrent.futures import CancelledError
 from threading import Event
 
+from hoplab.common.errors import NetworkError
 from hoplab.sim.compiled import Records
 from hoplab.sim.results import FlitAccount, WaitingChannel
-from hoplab.topo.errors import NetworkError
-from hoplab.topo.routing.table import ForwardingTable
+from hoplab.topo.forwarding.table import ForwardingTable
 from hoplab.topo.topology import Ints
 
 

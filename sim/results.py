@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
-from hoplab.topo.record import Record
+from hoplab.common.record import Record
 from hoplab.topo.topology import Link
 
 Status: TypeAlias = Literal["stable", "saturated", "deadlock"]

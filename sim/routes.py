@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hoplab.sim.compiled import NONE, Row, stage
-from hoplab.topo.routing.table import ForwardingTable
+from hoplab.topo.forwarding.table import ForwardingTable
 from hoplab.topo.topology import Ints, Topology
 
 

@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from numbers import Integral, Real
 from typing import Any, Literal, TypedDict, Unpack
 
+from hoplab.common.errors import InputError
 from hoplab.sim.wormhole.state import Hardware, vc_classes
-from hoplab.topo.errors import InputError
-from hoplab.topo.routing.table import ForwardingTable
+from hoplab.topo.forwarding.table import ForwardingTable
 
 UNICAST = Hardware(
     vcs=2, buffer=8, packet_flits=8, hop_delay=3, injection_delay=2, startup=0, ports=1

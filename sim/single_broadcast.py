@@ -5,13 +5,13 @@ from dataclasses import replace
 
 import numpy as np
 
+from hoplab.common.errors import HoplabWarning, NetworkError
 from hoplab.sim.compiled import Records
 from hoplab.sim.measure import MAX_BACKLOG, measure, settling_cycles, slice_cycles
 from hoplab.sim.packets import EVERYONE, new_packets
 from hoplab.sim.study import Study
 from hoplab.sim.wormhole.broadcasts import Script
 from hoplab.sim.wormhole.engine import Wormhole, lone_broadcast
-from hoplab.topo.errors import HoplabWarning, NetworkError
 
 PATIENCE = 100  # a broadcast that takes this many times its idle latency is given up
 

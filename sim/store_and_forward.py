@@ -19,7 +19,7 @@ from hoplab.sim.packets import (
 )
 from hoplab.sim.results import FlitAccount
 from hoplab.sim.routes import Routes, directed_links, hop, links_between, open_choices, routes_of
-from hoplab.topo.routing.table import ForwardingTable
+from hoplab.topo.forwarding.table import ForwardingTable
 from hoplab.topo.topology import Ints
 
 SERVERS = ("link", "node", "half-duplex")

@@ -16,7 +16,7 @@ from hoplab.sim.wormhole.broadcasts import Script, write_script
 from hoplab.sim.wormhole.engine import Wormhole, lone_broadcast
 from hoplab.sim.wormhole.state import Hardware, host_ports
 from hoplab.topo.broadcast import build_schedule
-from hoplab.topo.routing.table import ForwardingTable
+from hoplab.topo.forwarding.table import ForwardingTable
 
 MAX_SCRIPTED_SENDS = 1 << 21  # bounds the memory of the schedules that are kept for reuse
 PROBED_SOURCES = 8

@@ -3,12 +3,12 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from hoplab.common.errors import InputError
 from hoplab.sim.compiled import Records
 from hoplab.sim.packets import EVERYONE, new_packets
 from hoplab.topo.analysis.loads import loads
 from hoplab.topo.analysis.patterns import Matrix, share_among
-from hoplab.topo.errors import InputError
-from hoplab.topo.routing.table import ForwardingTable
+from hoplab.topo.forwarding.table import ForwardingTable
 from hoplab.topo.topology import Ints
 
 

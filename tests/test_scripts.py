@@ -35,7 +35,7 @@ class Machine:
         for name in SOURCE_FOLDERS:
             (self.checkout / name).mkdir()
         (self.checkout / "hoplab/topo").symlink_to("../topo")
-        for name in "constraints.txt", "pyproject.toml", "topo/errors.py":
+        for name in "constraints.txt", "pyproject.toml", "hoplab/common/errors.py":
             (self.checkout / name).touch()
         self.program("python", PYTHON)
         self.program("apt-get", '#!/bin/sh\necho "apt-get $*" >>"$LOG"\n')

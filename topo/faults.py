@@ -9,8 +9,8 @@ from typing import TypeAlias, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from hoplab.topo.errors import InputError
-from hoplab.topo.record import Record
+from hoplab.common.errors import InputError
+from hoplab.common.record import Record
 from hoplab.topo.topology import MAX_BUILT_NODES, Ints, Link, Topology, components
 
 NodeName: TypeAlias = int | str

@@ -5,18 +5,19 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from numbers import Integral
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
 
-from hoplab.topo.errors import InputError
+from hoplab.common.errors import InputError
+from hoplab.topo.distances import Ints as Ints
+from hoplab.topo.distances import distances
 
-Ints: TypeAlias = NDArray[np.signedinteger[Any]]
 Link: TypeAlias = tuple[int, int]
 
 MAX_BUILT_NODES = 1 << 21
 MAX_BUILT_PORTS = 50_000_000
+MAX_STORED_LINKS = 1_000_000
 
 
 class Topology(ABC):
@@ -33,6 +34,7 @@ class Topology(ABC):
         self.name = name
         self.nodes = nodes
         self.endpoints = nodes if endpoints is None else endpoints
+        self.edge_switches = self.endpoints
 
     def __repr__(self) -> str:
         return f"<network {self.name}: {self.nodes} nodes>"
@@ -116,8 +118,6 @@ class Topology(ABC):
 
     def distance(self, a: int, b: int) -> int | None:
         """The hops on a shortest path between two nodes, or None if there is no path."""
-        from hoplab.topo.routing.distances import distances
-
         if b not in self._distances:
             self._distances[b] = distances(self.adjacency, np.array([b]))[0]
         hops = int(self._distances[b][a])

@@ -14,12 +14,12 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from itertools import chain
 
-from hoplab.emu import netlink
+from hoplab.common.errors import MachineError
 from hoplab.emu.links import relay
 from hoplab.emu.links.settings import LinkSettings
-from hoplab.emu.namespaces import Namespace
-from hoplab.emu.sandbox import python_command
-from hoplab.topo.errors import MachineError
+from hoplab.emu.linux import netlink
+from hoplab.emu.linux.namespaces import Namespace
+from hoplab.emu.linux.sandbox import python_command
 
 _LINK_EVENTS, _NEW_LINK, _GET_LINK = 1, 16, 18
 _LINK = struct.Struct("BxHiII")  # family, type, index, flags, changed flags

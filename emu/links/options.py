@@ -7,19 +7,19 @@ from heapq import nlargest
 from pathlib import Path
 from typing import Any, TypeAlias, TypedDict
 
-from hoplab.emu.links import units
+from hoplab.common import units
+from hoplab.common.errors import InputError, unknown
 from hoplab.emu.links.settings import LinkSettings, Shaping
 from hoplab.emu.spec import Datapath
-from hoplab.topo.errors import InputError, unknown
 from hoplab.topo.faults import parse_link
 from hoplab.topo.topology import Link, Topology
 
 PerLink: TypeAlias = Mapping[Any, str | Mapping[str, object]] | Iterable[str]
 
 SETTINGS = ("rate", "delay", "loss", "queue")
-LEAST_RATE, MOST_RATE = 10e3, 10e9
-MOST_DELAY_SECONDS = 2
-MOST_QUEUE = 100_000
+MIN_RATE, MAX_RATE = 10e3, 10e9
+MAX_DELAY_SECONDS = 2
+MAX_QUEUE = 100_000
 
 STOCK_SEND_BUFFER = 212_992
 FRAME_CHARGE = 2304  # what a full frame costs a socket's buffer
@@ -72,7 +72,7 @@ def _changed(settings: LinkSettings, given: Mapping[str, object], where: str) ->
         elif name == "loss":
             settings = replace(settings, loss=units.fraction(what, value))
         elif name == "queue":
-            settings = replace(settings, queue=units.count(what, value, 1, MOST_QUEUE))
+            settings = replace(settings, queue=units.count(what, value, 1, MAX_QUEUE))
         else:
             raise unknown("link setting", str(name), SETTINGS)
     return settings
@@ -82,15 +82,15 @@ def _rate(what: str, value: object) -> float | None:
     if value in (None, "none"):
         return None
     rate = units.bits_per_second(what, value)
-    if not LEAST_RATE <= rate <= MOST_RATE:
+    if not MIN_RATE <= rate <= MAX_RATE:
         raise InputError(f"{what} {value} is out of range: give from 10kbit to 10gbit")
     return rate / 1e6
 
 
 def _delay(what: str, value: object) -> float:
     delay = units.seconds(what, value)
-    if delay > MOST_DELAY_SECONDS:
-        raise InputError(f"{what} {value} is too long: give {MOST_DELAY_SECONDS}s at most")
+    if delay > MAX_DELAY_SECONDS:
+        raise InputError(f"{what} {value} is too long: give {MAX_DELAY_SECONDS}s at most")
     return round(delay * 1000, 3)
 
 

@@ -2,9 +2,9 @@
 
 import json
 
+from hoplab.common.errors import MachineError
 from hoplab.emu.links.settings import LARGEST_FRAME, LinkSettings
-from hoplab.emu.namespaces import Namespace
-from hoplab.topo.errors import MachineError
+from hoplab.emu.linux.namespaces import Namespace
 
 # The bucket holds a frame and this much time's tokens, so that a late timer costs no throughput.
 TIMER_SLACK_SECONDS = 0.001

@@ -15,14 +15,14 @@ from contextlib import suppress
 from heapq import heappop, heappush
 from pathlib import Path
 
-from hoplab.emu.frames import ANCILLARY_BYTES, as_on_the_wire, packet_socket, statistics
+from hoplab.emu.linux.frames import ANCILLARY_BYTES, as_on_the_wire, packet_socket, statistics
 from hoplab.emu.probes.format import kernel_time, prepare_receiver
 
 # The counters, in a file that the supervisor reads.
 PASSED, LOST, LATE, OVERFLOWED = COUNTERS = range(4)
 
 LATE_NS = 1_000_000  # beyond the delay, or a tenth of the delay if that is more
-MOST_HELD = 100_000
+MAX_HELD = 100_000
 BATCH = 16
 
 
@@ -56,7 +56,7 @@ class Relay:
             way, delay, loss = self._ways[address[0]]
             if loss and self._random() < loss:
                 self._counts[LOST] += 1
-            elif len(self._held) >= MOST_HELD:
+            elif len(self._held) >= MAX_HELD:
                 self._counts[OVERFLOWED] += 1
             else:
                 age = min(max(time.time_ns() - kernel_time(ancillary), 0), 1_000_000_000)

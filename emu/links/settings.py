@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 
-from hoplab.topo.record import Record
+from hoplab.common.record import Record
 from hoplab.topo.topology import Link
 
 FRAME_OVERHEAD = 14 + 4  # bytes round an IP packet between switches: Ethernet and the tag

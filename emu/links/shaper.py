@@ -4,12 +4,12 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
+from hoplab.common.errors import MachineError
 from hoplab.emu.links import qdiscs, relay
 from hoplab.emu.links.middle import Middle
 from hoplab.emu.links.settings import LinkSettings, OwnSettings, ShapingView
-from hoplab.emu.namespaces import Namespace, in_parallel
+from hoplab.emu.linux.namespaces import Namespace, in_parallel
 from hoplab.emu.spec import LabSpec, link_interface
-from hoplab.topo.errors import MachineError
 from hoplab.topo.topology import Link
 
 _SILENCE = "root handle 9: pfifo limit 0"  # drops every packet, while the carrier stays up

@@ -13,7 +13,7 @@ from hoplab.emu.live import Job
 from hoplab.emu.probes.format import PROBE, SEND_TIME, SEND_TIME_OFFSET, kernel_time
 from hoplab.emu.probes.sockets import HostSockets, host_sockets
 from hoplab.emu.probes.taps import Sighting, Taps
-from hoplab.topo.routing.table import ForwardingTable
+from hoplab.topo.forwarding.table import ForwardingTable
 
 PATIENCE_SECONDS = 0.02  # for one probe, before the next is sent all the same
 LAST_WAIT_SECONDS = 3.0  # for all that are still under way
@@ -25,7 +25,7 @@ SPACING_SECONDS = 0.002  # in place of the patience: waiting out every delay wou
 RETRY_WAIT_SECONDS = 0.05
 RETRY_ROUNDS = 7
 MISS_CHANCE = 0.05  # that a round's probes of one pair are all lost; under 1e-9 for all rounds
-MOST_COPIES = 500
+MAX_COPIES = 500
 
 
 @dataclass(slots=True)
@@ -120,7 +120,7 @@ def _retries(attempts: list[Journey], table: ForwardingTable, shaping: Shaping) 
         chance = (1 - max(link.loss for link in shaping.links.values())) ** (len(path) - 1)
     if chance == 1:
         return []
-    copies = min(MOST_COPIES, math.log(MISS_CHANCE) / math.log1p(-max(chance, 1e-9)))
+    copies = min(MAX_COPIES, math.log(MISS_CHANCE) / math.log1p(-max(chance, 1e-9)))
     return [Journey(source, destination, attempts[0].first_tag) for _ in range(math.ceil(copies))]
 
 

@@ -3,7 +3,7 @@
 import socket
 import struct
 
-from hoplab.emu.buffers import enlarge_buffer
+from hoplab.emu.switches.ovs.buffers import enlarge_buffer
 
 # Each job that sends probes takes one of these UDP ports, so that jobs can overlap.
 PROBE_PORTS = range(25400, 25416)

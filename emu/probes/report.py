@@ -7,15 +7,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from hoplab.common.errors import InputError
+from hoplab.common.record import Record
 from hoplab.emu.links.settings import Shaping, ShapingView
+from hoplab.emu.linux.meter import SATURATED, Meter, Resources
 from hoplab.emu.live import Job
-from hoplab.emu.meter import SATURATED, Meter, Resources
 from hoplab.emu.probes.exchange import Journey, exchange
 from hoplab.emu.spec import Datapath
-from hoplab.topo.errors import InputError
 from hoplab.topo.faults import Faults, NodeName
-from hoplab.topo.record import Record
-from hoplab.topo.routing.table import ForwardingTable
+from hoplab.topo.forwarding.table import ForwardingTable
 
 OTHERS_CPU_PERCENT = 25  # of a saturated machine; more than this delays the probes
 

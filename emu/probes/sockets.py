@@ -6,9 +6,9 @@ from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 
+from hoplab.common.errors import InputError
 from hoplab.emu.live import LiveLab
 from hoplab.emu.probes.format import PROBE_PORTS, prepare_receiver
-from hoplab.topo.errors import InputError
 
 _PORT_LOCKS = {port: threading.Lock() for port in PROBE_PORTS}
 

@@ -6,9 +6,9 @@ import time
 from collections.abc import Iterator
 from typing import NamedTuple, Self
 
-from hoplab.emu.frames import keep_only, outer_vlan_tag, packet_socket
+from hoplab.emu.linux.frames import keep_only, outer_vlan_tag, packet_socket
+from hoplab.emu.linux.namespaces import close_all
 from hoplab.emu.live import LiveLab
-from hoplab.emu.namespaces import close_all
 from hoplab.emu.probes.format import PROBE, kernel_time, prepare_receiver
 
 _VLAN = b"\x81\x00"

@@ -10,12 +10,12 @@ from typing import Self
 
 import numpy as np
 
-from hoplab.emu.daemons import Daemon
-from hoplab.emu.frames import ETH_P_ALL, keep_only, packet_socket, statistics
+from hoplab.emu.linux.frames import ETH_P_ALL, keep_only, packet_socket, statistics
+from hoplab.emu.linux.namespaces import Namespace, close_all
+from hoplab.emu.linux.netlink import attributes, dump
 from hoplab.emu.live import LiveLab
-from hoplab.emu.namespaces import Namespace, close_all
-from hoplab.emu.netlink import attributes, dump
 from hoplab.emu.spec import host_interface, link_interface
+from hoplab.emu.switches.ovs.daemons import Daemon
 from hoplab.topo.topology import Ints
 
 _SO_MEMINFO = 55

@@ -18,9 +18,9 @@ from hoplab.emu.probes.format import PROBE
 from hoplab.emu.probes.sockets import HostSockets
 from hoplab.emu.traffic.packets import Packets
 from hoplab.emu.traffic.probes import TICK_SECONDS, UDP_HEADERS, Inbox
-from hoplab.topo.routing.table import ForwardingTable
+from hoplab.topo.forwarding.table import ForwardingTable
 
-MOST_CREDITS = 48  # a switch's receive buffer holds about 92 frames for each port
+MAX_CREDITS = 48  # a switch's receive buffer holds about 92 frames for each port
 PATIENCE_SECONDS = 1.0  # beyond the transit time, until a packet counts as lost
 LOSSY_PATIENCE_SECONDS = 0.1
 
@@ -35,7 +35,7 @@ class Credits:
             for path in paths
         ]
         links = [shaping.of(*hop) for hop in numbers]
-        self.free = [min(link.queue or MOST_CREDITS, MOST_CREDITS) for link in links]
+        self.free = [min(link.queue or MAX_CREDITS, MAX_CREDITS) for link in links]
         self.frame_seconds = np.array([link.frame_seconds() for link in links])
         width = max(map(len, self.needs))
         self.padded = np.array([row + row[:1] * (width - len(row)) for row in self.needs])

@@ -12,16 +12,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from hoplab.common.errors import InputError, NetworkError
 from hoplab.controller.addressing import host_ip
 from hoplab.emu.live import Job, LiveLab
 from hoplab.emu.spec import host_interface
 from hoplab.emu.traffic.packets import Packets
 from hoplab.emu.traffic.probes import TICK_SECONDS
 from hoplab.topo.analysis.loads import Floats
-from hoplab.topo.errors import InputError, NetworkError
 
 TCP_HEADERS = 20 + 32  # with the timestamp option
-MOST_FLOWS = 5000
+MAX_FLOWS = 5000
 CONNECTING_AT_ONCE = 16  # so that no queue drops the handshakes
 STALL_SECONDS = 30
 UNSENT_BYTES = 16_384  # that a socket may hold, so that thousands of flows need little memory
@@ -88,9 +88,9 @@ class Flows:
     def connect(self, matrix: Floats) -> None:
         """Open a flow for each pair that has traffic."""
         pairs = np.argwhere(matrix).tolist()
-        if len(pairs) > MOST_FLOWS:
+        if len(pairs) > MAX_FLOWS:
             raise InputError(
-                f"the pattern has {len(pairs):,} pairs, and TCP takes {MOST_FLOWS:,} at most: "
+                f"the pattern has {len(pairs):,} pairs, and TCP takes {MAX_FLOWS:,} at most: "
                 "use probes, or a pattern such as 'permutation'"
             )
         listeners = {}

@@ -10,10 +10,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from hoplab.common.errors import InputError
 from hoplab.emu.links.settings import FRAME_OVERHEAD
 from hoplab.emu.links.shaper import LinkCounts
+from hoplab.emu.linux.meter import Meter, Resources
 from hoplab.emu.live import Job
-from hoplab.emu.meter import Meter, Resources
 from hoplab.emu.probes.format import PROBE
 from hoplab.emu.probes.sockets import host_sockets
 from hoplab.emu.probes.taps import Taps
@@ -31,9 +32,8 @@ from hoplab.emu.traffic.request import (
 )
 from hoplab.emu.traffic.timetable import Event, Timetable
 from hoplab.topo.analysis.loads import Floats
-from hoplab.topo.errors import InputError
 from hoplab.topo.faults import Faults
-from hoplab.topo.routing.table import ForwardingTable
+from hoplab.topo.forwarding.table import ForwardingTable
 from hoplab.topo.topology import Ints
 
 SMALLEST_SIZE = UDP_HEADERS + PROBE.size
@@ -42,7 +42,7 @@ QUIET_SECONDS = 0.5  # beyond the transit time, after which nothing more is expe
 TAP_SECONDS = 0.02
 # Beside TCP flows, small probes measure latency and outages.
 COMPANION_UTILISATION = 0.02
-MOST_COMPANION_SECONDS = 1000
+MAX_COMPANION_SECONDS = 1000
 
 
 @dataclass(frozen=True, eq=False)
@@ -134,8 +134,8 @@ class _Run:
         rate = gentle_rate(self._table, shaping, self._matrix, bits, COMPANION_UTILISATION)
         seconds = self._request.duration
         if math.isinf(seconds):
-            seconds = MOST_COMPANION_SECONDS
-        rate *= min(1, MOST_COMPANION_SECONDS / seconds)
+            seconds = MAX_COMPANION_SECONDS
+        rate *= min(1, MAX_COMPANION_SECONDS / seconds)
         return schedule(self._matrix, rate, seconds, self._request.seed, steady=True)
 
     def measure(self) -> Measurement:

@@ -9,8 +9,8 @@ from hoplab.emu.traffic.packets import Mask, Packets
 from hoplab.emu.traffic.results import EventReport
 from hoplab.emu.traffic.timetable import Event
 from hoplab.topo.faults import NO_FAULTS, Faults
-from hoplab.topo.routing.repair import repair
-from hoplab.topo.routing.table import ForwardingTable
+from hoplab.topo.forwarding.reroute import reroute
+from hoplab.topo.forwarding.table import ForwardingTable
 
 SLACK_SECONDS = 0.01  # a switch follows an old rule for a moment after it has confirmed the new
 
@@ -32,11 +32,11 @@ def periods(
     sent_at = (packets.sent_ns - start_ns) / 1e9
     margin = _time_under_way(packets)
     edges = [*(event.began - margin for event in events), np.inf]
-    table = repair(healthy, dead) if dead and events else healthy
+    table = reroute(healthy, dead) if dead and events else healthy
     for event, first, last in zip(events, edges, edges[1:], strict=False):
         parts = event.parts or NO_FAULTS
         dead = dead | parts if event.failing else dead - parts
-        before, table = table, repair(healthy, dead) if dead else healthy
+        before, table = table, reroute(healthy, dead) if dead else healthy
         yield Period(event, before, table, packets.sent & (first <= sent_at) & (sent_at < last))
 
 

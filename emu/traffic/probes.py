@@ -11,13 +11,13 @@ from typing import Protocol
 
 import numpy as np
 
+from hoplab.common.errors import MachineError
+from hoplab.emu.linux.sandbox import python_command
 from hoplab.emu.live import LiveLab
 from hoplab.emu.probes.format import PROBE, kernel_time
 from hoplab.emu.probes.sockets import HostSockets
-from hoplab.emu.sandbox import python_command
 from hoplab.emu.traffic.packets import Packets
 from hoplab.emu.traffic.sender import COLUMNS
-from hoplab.topo.errors import MachineError
 from hoplab.topo.topology import Ints
 
 UDP_HEADERS = 20 + 8

@@ -22,7 +22,7 @@ from hoplab.topo.analysis.loads import Floats, Loads, loads
 from hoplab.topo.topology import Topology
 
 WARM_UP = 0.2  # of a run, in which the queues fill; `accepted` leaves it out
-MOST_INTERVALS = 500
+MAX_INTERVALS = 500
 INTERVALS = [digit * 10.0**power for power in range(-2, 4) for digit in (1, 2, 5)]
 
 
@@ -151,7 +151,7 @@ def _offered_and_accepted(
 
 
 def _timeline(run: Measurement, seconds: float) -> tuple[Interval, ...]:
-    width = next(width for width in INTERVALS if seconds / width <= MOST_INTERVALS)
+    width = next(width for width in INTERVALS if seconds / width <= MAX_INTERVALS)
     edges = np.arange(max(1, np.ceil(round(seconds / width, 6))) + 1) * width
     packets = run.packets
     order = np.flatnonzero(packets.sent)

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from hoplab.common.errors import InputError
 from hoplab.emu.links.settings import FRAME_OVERHEAD, Shaping
 from hoplab.emu.traffic.script import Line
 from hoplab.topo.analysis.loads import Floats, loads
 from hoplab.topo.analysis.patterns import share_among
-from hoplab.topo.errors import InputError
-from hoplab.topo.routing.table import ForwardingTable
+from hoplab.topo.forwarding.table import ForwardingTable
 from hoplab.topo.topology import Topology
 
 DEFAULT_SECONDS = 5.0
@@ -18,7 +18,7 @@ AFTER_SCRIPT_SECONDS = 2.0
 DEFAULT_PACKETS_PER_SECOND = 1000  # from all hosts together
 DEFAULT_UTILISATION = 0.5  # of the busiest link
 DEFAULT_EXCHANGE = 10_000  # packets in all; from 1 to 10 a pair
-MOST_PACKETS = 5_000_000
+MAX_PACKETS = 5_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,7 +116,7 @@ def exchange_counts(request: Request, matrix: Floats) -> Floats:
 
 
 def require_few(packets: float, mend: str) -> None:
-    if packets > MOST_PACKETS:
+    if packets > MAX_PACKETS:
         raise InputError(
-            f"that is {packets:,.0f} packets, and one run sends {MOST_PACKETS:,} at most: {mend}"
+            f"that is {packets:,.0f} packets, and one run sends {MAX_PACKETS:,} at most: {mend}"
         )

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from hoplab.common.record import Record
 from hoplab.emu.links.settings import ShapingView
-from hoplab.emu.meter import Resources
+from hoplab.emu.linux.meter import Resources
 from hoplab.emu.spec import Datapath
 from hoplab.topo.analysis.loads import Floats
 from hoplab.topo.faults import Faults
-from hoplab.topo.record import Record
 
 
 @dataclass(frozen=True)

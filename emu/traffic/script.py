@@ -6,12 +6,12 @@ import shlex
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from hoplab.emu.links import units
-from hoplab.topo.errors import InputError, unknown
+from hoplab.common import units
+from hoplab.common.errors import InputError, unknown
 
 VERSION = 1
 ACTIONS = ("fail", "repair")
-MOST_LINES = 1000
+MAX_LINES = 1000
 
 _GAP = r"""[\s,;|:"']"""
 _EVENT = re.compile(
@@ -56,8 +56,8 @@ def parse_script(lines: Iterable[str], file: str | None = None) -> tuple[Line, .
                 events.append(_parse_line(text, place))
         except InputError as error:
             raise InputError(f"{place}: {error}") from None
-        if len(events) > MOST_LINES:
-            raise InputError(f"a fault script holds {MOST_LINES:,} events at most: split it")
+        if len(events) > MAX_LINES:
+            raise InputError(f"a fault script holds {MAX_LINES:,} events at most: split it")
     if file and not events:
         raise InputError(f"{file} holds no events: write lines such as `1.5s fail link 0 1`")
     return tuple(sorted(events, key=lambda line: line.at))

@@ -10,11 +10,17 @@ from functools import partial
 from itertools import groupby
 from typing import Self
 
+from hoplab.common.errors import InputError, NetworkError
 from hoplab.controller.messages import Settled
-from hoplab.emu.faults import all_working, break_parts, mend_parts, name_faults, still_working
 from hoplab.emu.live import Cancelled, Job
+from hoplab.emu.operations.faults import (
+    all_working,
+    break_parts,
+    mend_parts,
+    name_faults,
+    still_working,
+)
 from hoplab.emu.traffic.script import Line
-from hoplab.topo.errors import InputError, NetworkError
 from hoplab.topo.faults import NO_FAULTS, Faults
 
 SETTLE_SECONDS = 3.0  # after the run, for the controller to catch up with the script

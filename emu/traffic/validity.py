@@ -4,15 +4,15 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from hoplab.emu.linux.meter import SATURATED
 from hoplab.emu.live import LiveLab
-from hoplab.emu.meter import SATURATED
 from hoplab.emu.traffic.measure import Measurement
 from hoplab.emu.traffic.request import Request
 from hoplab.emu.traffic.results import Drops
 
 LATE_NS = 5_000_000
 LATE_SHARE = 0.01  # of the packets, that may be late without spoiling the percentiles
-LEAST_UTILISATION = 0.5  # of the busiest link, when hosts send as fast as they can
+MIN_UTILISATION = 0.5  # of the busiest link, when hosts send as fast as they can
 
 
 def explain_drops(run: Measurement, lost: int, at_events: int) -> Drops:
@@ -54,7 +54,7 @@ def doubts(
         yield f"the relay that delays the links was late with {share:.0%} of the frames"
     flat_out = request.is_exchange or run.work is None
     hindered = lab.spec.shaping.impaired or run.faults_changed
-    if flat_out and not hindered and utilisation < LEAST_UTILISATION:
+    if flat_out and not hindered and utilisation < MIN_UTILISATION:
         yield "no link's rate was the limit, so the machine set the pace: give a lower --rate"
     if request.script and not request.tcp and run.packets.hops.sum() < run.on_links.sum():
         yield "some packets crossed a link unobserved, so the stretch is too low"

@@ -3,10 +3,10 @@
 import warnings
 
 from hoplab.api.venue import Venue
-from hoplab.emu.broadcast import MAX_BYTES, broadcast
+from hoplab.common.errors import HoplabWarning, InputError
+from hoplab.emu.workloads.broadcast import MAX_BYTES, broadcast
 from hoplab.topo.broadcast.arrivals import Arrivals, Settings
 from hoplab.topo.broadcast.schedule import Schedule
-from hoplab.topo.errors import HoplabWarning, InputError
 from hoplab.topo.topology import Topology
 
 

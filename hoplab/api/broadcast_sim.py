@@ -6,6 +6,7 @@ import warnings
 import numpy as np
 
 from hoplab.api.plan import plan
+from hoplab.common.errors import HoplabWarning, InputError
 from hoplab.sim.settings import RANGES, hardware_for, number, require_sendable
 from hoplab.sim.single_broadcast import loaded_broadcast
 from hoplab.sim.study import Study
@@ -15,8 +16,7 @@ from hoplab.sim.wormhole.engine import lone_broadcast
 from hoplab.topo.analysis.patterns import traffic_matrix
 from hoplab.topo.broadcast.arrivals import Arrivals, Settings
 from hoplab.topo.broadcast.schedule import Schedule
-from hoplab.topo.errors import HoplabWarning, InputError
-from hoplab.topo.routing.table import ForwardingTable
+from hoplab.topo.forwarding.table import ForwardingTable
 from hoplab.topo.topology import Topology
 
 

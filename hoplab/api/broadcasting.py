@@ -10,16 +10,16 @@ from numbers import Integral
 from pkgutil import resolve_name
 from typing import Literal, Unpack
 
-from hoplab.api.plan import Net, network
 from hoplab.api.venue import Venue, VenueOptions
+from hoplab.common.errors import InputError, unknown
+from hoplab.common.record import Record
 from hoplab.topo.broadcast import build_schedule, require_schedule_size
 from hoplab.topo.broadcast.arrivals import Arrivals, BackEnd, Settings
 from hoplab.topo.broadcast.check import audience, check_schedule
 from hoplab.topo.broadcast.model import Average, model_average
 from hoplab.topo.broadcast.schedule import Schedule, Step
-from hoplab.topo.errors import InputError, unknown
 from hoplab.topo.faults import Faults, NodeName
-from hoplab.topo.record import Record
+from hoplab.topo.loading import Net, network
 from hoplab.topo.topology import Topology
 
 # Each entry is `module:function`; the function is a `BackEnd`.

@@ -13,16 +13,16 @@ from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from typing import Self
 
-from hoplab.emu.capture import Frame, close_capture, fetch, open_capture
-from hoplab.emu.client import Client
-from hoplab.emu.links import units
-from hoplab.emu.pcap import Pcap, PcapNg
-from hoplab.topo.errors import HoplabError, HoplabWarning, InputError
+from hoplab.common import units
+from hoplab.common.errors import HoplabError, HoplabWarning, InputError
+from hoplab.common.output import replacing
+from hoplab.common.record import Record
+from hoplab.emu.operations.capture import Frame, close_capture, fetch, open_capture
+from hoplab.emu.operations.pcap import Pcap, PcapNg
+from hoplab.emu.supervisor.client import Client
 from hoplab.topo.faults import LinkName, NodeName
-from hoplab.topo.output import replacing
-from hoplab.topo.record import Record
 
-MOST_SECONDS = 86_400
+MAX_SECONDS = 86_400
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ class Capture:
         self._client, self._path = client, os.fspath(path)
         if self._path == "-":
             raise InputError("a capture goes to a file: give a name, which may be a named pipe")
-        seconds = units.number("--seconds", seconds, 0.001, MOST_SECONDS)
+        seconds = units.number("--seconds", seconds, 0.001, MAX_SECONDS)
         self._most = math.inf if count is None else units.count("--count", count, 1, 10**12 - 1)
         self._format = PcapNg() if self._path.lower().endswith(".pcapng") else Pcap()
         self._dropped = 0

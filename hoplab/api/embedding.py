@@ -5,19 +5,19 @@ import warnings
 from dataclasses import dataclass, fields
 from typing import TYPE_CHECKING, Unpack
 
-from hoplab.api.plan import Net, network
 from hoplab.api.venue import Venue, VenueOptions
+from hoplab.common.errors import HoplabWarning, InputError, unknown
 from hoplab.topo.embedding.place import place, reembed
 from hoplab.topo.embedding.result import Embedding
-from hoplab.topo.errors import HoplabWarning, InputError, unknown
 from hoplab.topo.families.grid import Grid
 from hoplab.topo.faults import Faults, NodeName
+from hoplab.topo.loading import Net, network
 
 if TYPE_CHECKING:
-    from hoplab.emu.embedding import Emulation
+    from hoplab.emu.workloads.embedding import Emulation
 
 BACK_ENDS = ("model", "emu")
-_MOST_LISTED = 8
+_MAX_LISTED = 8
 
 
 @dataclass(frozen=True)
@@ -74,14 +74,14 @@ def embed(
 
 
 def _emulate(embedding: Embedding, victim: int | None, venue: Venue) -> "Emulation":
-    from hoplab.emu.embedding import emulate
+    from hoplab.emu.workloads.embedding import emulate
 
     if not embedding.paths:
         raise InputError(f"{embedding.guest} has no neighbours to exchange packets: enlarge it")
     if victim is None:
         victim = _first_replaceable(embedding, venue.seed)
     elif victim not in embedding.mapping:
-        holders = ", ".join(map(str, sorted(embedding.mapping)[:_MOST_LISTED]))
+        holders = ", ".join(map(str, sorted(embedding.mapping)[:_MAX_LISTED]))
         raise InputError(
             f"host {victim} holds no guest node: kill one that does, such as {holders}"
         )

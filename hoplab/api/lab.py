@@ -13,19 +13,21 @@ from typing import Any, Self, Unpack
 from hoplab.api.capture import Capture
 from hoplab.api.lab_setup import LabOptions, prepare
 from hoplab.api.mpi import mpi_command
-from hoplab.api.plan import Net
 from hoplab.api.traffic_request import Pattern, TrafficOptions, make_request
-from hoplab.emu import faults, inspection, machine, runtime, tools
-from hoplab.emu.client import Client
-from hoplab.emu.enter import NO_NODE, node_command
+from hoplab.common.errors import HoplabError, HoplabWarning, InputError
+from hoplab.common.record import Record
+from hoplab.emu import machine
+from hoplab.emu.linux.enter import NO_NODE, node_command
+from hoplab.emu.linux.sandbox import python_command
+from hoplab.emu.operations import faults, inspection, tools
 from hoplab.emu.probes import report
 from hoplab.emu.probes.report import Seconds, check_sample
-from hoplab.emu.sandbox import python_command
+from hoplab.emu.supervisor import runtime
+from hoplab.emu.supervisor.client import Client
 from hoplab.emu.traffic.report import topology_of, traffic
 from hoplab.emu.traffic.results import TrafficReport
-from hoplab.topo.errors import HoplabError, HoplabWarning, InputError
 from hoplab.topo.faults import LinkName, NodeName
-from hoplab.topo.record import Record
+from hoplab.topo.loading import Net
 
 Command = str | Sequence[str | os.PathLike[str]]
 Progress = Callable[[str], None]
@@ -214,7 +216,7 @@ class Lab:
         for needed in "mnexec", "ifconfig":
             machine.program(needed)
         self.status()
-        prompt = python_command("hoplab.cli.prompt", self.name, runtime.private_folder())
+        prompt = python_command("hoplab.emu.prompt", self.name, runtime.private_folder())
         return [*self._entering(NO_NODE), *prompt]
 
     def _entering(self, place: str) -> list[str]:

@@ -2,10 +2,11 @@
 
 from collections.abc import Callable
 
-from hoplab.api.plan import Net, RoutingOptions, healthy_table, network, read_options
+from hoplab.api.plan import RoutingOptions, healthy_table, read_options
 from hoplab.emu import machine, sizing
 from hoplab.emu.links.options import SETTINGS, LinkOptions, parse_shaping
 from hoplab.emu.spec import LabSpec
+from hoplab.topo.loading import Net, network
 
 
 class LabOptions(RoutingOptions, LinkOptions, total=False):

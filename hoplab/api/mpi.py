@@ -5,13 +5,14 @@ import shutil
 import subprocess
 from collections.abc import Sequence
 
-from hoplab.emu import machine, runtime
-from hoplab.emu.client import Client
-from hoplab.emu.enter import NO_NODE, node_command
-from hoplab.emu.mpi import place_ranks
-from hoplab.emu.mpi_launcher import launch_command
+from hoplab.common.errors import InputError, MachineError
+from hoplab.emu import machine
+from hoplab.emu.linux.enter import NO_NODE, node_command
 from hoplab.emu.spec import host_name
-from hoplab.topo.errors import InputError, MachineError
+from hoplab.emu.supervisor import runtime
+from hoplab.emu.supervisor.client import Client
+from hoplab.emu.workloads.mpi import place_ranks
+from hoplab.emu.workloads.mpi_launcher import launch_command
 from hoplab.topo.faults import NodeName
 
 

@@ -1,24 +1,18 @@
 """From users' names for a network, a router and faults to a forwarding table."""
 
-import os
 from collections.abc import Iterable
 from numbers import Integral
-from typing import TYPE_CHECKING, Any, TypeAlias, TypedDict, Union
+from typing import TypedDict
 
+from hoplab.common.errors import InputError, unknown
 from hoplab.topo.analysis.delivery import require_delivery
-from hoplab.topo.errors import InputError, unknown
-from hoplab.topo.families import FAMILIES, load_network
 from hoplab.topo.faults import Faults, LinkName, NodeName, parse_faults
-from hoplab.topo.routing import Routing, load_router, routing_name
-from hoplab.topo.routing.table import ForwardingTable
-from hoplab.topo.routing.tabulate import require_table_size, tabulate
-from hoplab.topo.routing.user import UserRouter
+from hoplab.topo.forwarding.table import ForwardingTable
+from hoplab.topo.forwarding.tabulate import require_table_size, tabulate
+from hoplab.topo.loading import Net, network
+from hoplab.topo.routing import Routing, load_routing, routing_name
+from hoplab.topo.routing.user import UserRouting
 from hoplab.topo.topology import Topology
-
-if TYPE_CHECKING:
-    import networkx as nx
-
-Net: TypeAlias = Union[str, os.PathLike[str], Topology, "nx.Graph[Any]"]
 
 
 class FaultOptions(TypedDict, total=False):
@@ -37,20 +31,6 @@ class RoutingOptions(FaultOptions, total=False):
     deadlock_free: bool
 
 
-def network(net: Net) -> Topology:
-    """The network `net`: a family such as `"mh:4,16"`, a file, or a NetworkX graph."""
-    if isinstance(net, Topology):
-        return net
-    if isinstance(net, str):
-        return load_network(net)
-    if isinstance(net, os.PathLike):
-        path = os.fspath(net)
-        return load_network(os.path.join(".", path) if path in FAMILIES else path)
-    from hoplab.topo.files.python import from_networkx
-
-    return from_networkx(net)
-
-
 def plan(
     net: Net,
     *,
@@ -65,9 +45,9 @@ def plan(
     topology = network(net)
     faults = parse_faults(topology, fail_links, fail_nodes, fail_hosts, seed)
     require_table_size(topology)
-    router = load_router(routing, topology, seed)
+    router = load_routing(routing, topology, seed)
     table = tabulate(router, routing_name(routing, topology))
-    if isinstance(router, UserRouter):
+    if isinstance(router, UserRouting):
         require_delivery(table)
     return finish(table, faults, deadlock_free)
 
@@ -104,9 +84,9 @@ def require_count(name: str, value: object, least: int, most: int) -> None:
 def finish(table: ForwardingTable, faults: Faults, deadlock_free: bool) -> ForwardingTable:
     """A healthy table that delivers, repaired round the faults and then made safe if asked."""
     if faults:
-        from hoplab.topo.routing.repair import repair
+        from hoplab.topo.forwarding.reroute import reroute
 
-        table = repair(table, faults)
+        table = reroute(table, faults)
     if deadlock_free:
         from hoplab.topo.routing.deadlock_free import make_deadlock_free
 

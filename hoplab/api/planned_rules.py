@@ -3,14 +3,15 @@
 from collections.abc import Sequence
 from typing import Unpack
 
-from hoplab.api.plan import Net, RoutingOptions, healthy_table, network, read_options
+from hoplab.api.plan import RoutingOptions, healthy_table, read_options
+from hoplab.common.errors import InputError
 from hoplab.controller import explain
 from hoplab.controller.compiler import Compiler
-from hoplab.emu.inspection import Rules, SwitchView
-from hoplab.emu.sizing import MOST_SWITCHES
-from hoplab.topo.errors import InputError
+from hoplab.emu.operations.inspection import Rules, SwitchView
+from hoplab.emu.sizing import MAX_SWITCHES
 from hoplab.topo.faults import NodeName
-from hoplab.topo.routing.repair import repair
+from hoplab.topo.forwarding.reroute import reroute
+from hoplab.topo.loading import Net, network
 
 
 def rules(
@@ -22,15 +23,15 @@ def rules(
 ) -> Rules:
     """The planned rules of all switches, or of some. Needs no lab; `Lab.rules` reads real ones."""
     topology = network(net)
-    if topology.nodes > MOST_SWITCHES:
+    if topology.nodes > MAX_SWITCHES:
         raise InputError(
             f"{topology.name} has {topology.nodes:,} nodes, and rules are compiled for "
-            f"{MOST_SWITCHES:,} at most: choose a smaller network"
+            f"{MAX_SWITCHES:,} at most: choose a smaller network"
         )
     nodes = [topology.node(name) for name in switches] if switches else range(topology.nodes)
     faults = read_options(topology, options, RoutingOptions)
     healthy = healthy_table(topology, options)
-    table = repair(healthy, faults) if faults else healthy
+    table = reroute(healthy, faults) if faults else healthy
     compiled = Compiler(healthy).compile(table)
     views = []
     for node in nodes:

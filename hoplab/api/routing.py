@@ -5,15 +5,16 @@ from functools import partial
 from itertools import pairwise
 from typing import TYPE_CHECKING, Unpack
 
-from hoplab.api.plan import Net, RoutingOptions, finish, network, plan, read_options, require_count
+from hoplab.api.plan import RoutingOptions, finish, plan, read_options, require_count
+from hoplab.common.errors import InputError
+from hoplab.common.record import Record
 from hoplab.topo.analysis import paths as pair_paths
 from hoplab.topo.analysis.delivery import Failure
-from hoplab.topo.errors import InputError
 from hoplab.topo.faults import Faults, NodeName
-from hoplab.topo.record import Record
-from hoplab.topo.routing import load_router, routing_name
-from hoplab.topo.routing.tabulate import MAX_TABLE_NODES, require_table_size, tabulate
-from hoplab.topo.routing.walk import MAX_HOPS, walk
+from hoplab.topo.forwarding.tabulate import MAX_TABLE_NODES, require_table_size, tabulate
+from hoplab.topo.forwarding.walk import MAX_HOPS, walk
+from hoplab.topo.loading import Net, network
+from hoplab.topo.routing import load_routing, routing_name
 from hoplab.topo.topology import Link, Topology
 
 if TYPE_CHECKING:  # `route` should not wait for what only `check` needs
@@ -129,16 +130,16 @@ def _steps(
     """(node, tag, tag's name) along the path. A table is built only if the answer depends on it."""
     routing, large = options.get("routing"), topology.nodes > MAX_TABLE_NODES
     if not options.get("deadlock_free"):
-        router = load_router(routing, topology, options.get("seed", 0))
+        router = load_routing(routing, topology, options.get("seed", 0))
         states = walk(router, routing_name(routing, topology), a, b) if routed else []
         intact = not any(faults.cuts(x, y) for (x, _), (y, _) in pairwise(states))
         if intact and (large or not faults or router.mode != "hashed"):
             return [(node, tag, router.tag_name(tag)) for node, tag in states]
         if large:
-            from hoplab.topo.routing.repair import REPAIR_TAG_NAME
+            from hoplab.topo.forwarding.reroute import REROUTE_TAG_NAME
 
             path = pair_paths.surviving_path(topology, a, b, faults)
-            return [(node, router.tags, REPAIR_TAG_NAME) for node in path]
+            return [(node, router.tags, REROUTE_TAG_NAME) for node in path]
     table = plan(topology, **options)
     return [(node, tag, table.tag_names[tag]) for node, tag in table.walk(a, b)]
 
@@ -174,7 +175,7 @@ def check(
         require_count("fault sets", fault_sets, 1, MAX_FAULT_SETS)
     sets = FaultSets(topology, given, faults, fault_kind)
     matrix = None if pattern is None else traffic_matrix(pattern, topology, seed=seed)
-    router = load_router(options.get("routing"), topology, seed)
+    router = load_routing(options.get("routing"), topology, seed)
     table = healthy = tabulate(router, routing_name(options.get("routing"), topology))
     table_for = partial(finish, healthy, deadlock_free=options.get("deadlock_free", False))
     verdict = verify(healthy, matrix)

@@ -4,11 +4,11 @@ import os
 from typing import Unpack
 
 from hoplab.api.plan import RoutingOptions, plan
-from hoplab.emu.links import units
-from hoplab.topo.errors import InputError
+from hoplab.common import units
+from hoplab.common.errors import InputError
+from hoplab.common.output import replacing
 from hoplab.topo.files.draft import warn
 from hoplab.topo.files.simgrid import platform_lines
-from hoplab.topo.output import replacing
 from hoplab.topo.topology import Topology
 
 MAX_HOSTS = 1024  # the file has a line for each pair

@@ -5,7 +5,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal, Unpack
 
-from hoplab.api.plan import Net, RoutingOptions, network, plan
+from hoplab.api.plan import RoutingOptions, plan
+from hoplab.common.errors import InputError, unknown
+from hoplab.common.record import Record
 from hoplab.sim import settings
 from hoplab.sim.curve import curve_loads, find_saturation, measure_all
 from hoplab.sim.measure import MAX_BACKLOG, MAX_CYCLES, measure, measure_packets
@@ -17,10 +19,9 @@ from hoplab.sim.traffic import Traffic
 from hoplab.sim.wormhole.state import Hardware
 from hoplab.topo.analysis.patterns import traffic_matrix
 from hoplab.topo.broadcast import ALGORITHMS
-from hoplab.topo.errors import InputError, unknown
 from hoplab.topo.faults import Faults
-from hoplab.topo.record import Record
-from hoplab.topo.routing.tabulate import require_table_size
+from hoplab.topo.forwarding.tabulate import require_table_size
+from hoplab.topo.loading import Net, network
 
 SWITCHING = ("wormhole", "store-and-forward")
 

@@ -7,14 +7,14 @@ from typing import TypeAlias, TypedDict
 
 import numpy as np
 
-from hoplab.emu.links import units
+from hoplab.common import units
+from hoplab.common.errors import InputError
 from hoplab.emu.spec import HOST_MTU
 from hoplab.emu.traffic.measure import SMALLEST_SIZE
-from hoplab.emu.traffic.request import MOST_PACKETS, Request
+from hoplab.emu.traffic.request import MAX_PACKETS, Request
 from hoplab.emu.traffic.script import Line, parse_script
 from hoplab.topo.analysis.patterns import Matrix, traffic_matrix
 from hoplab.topo.analysis.traffic_file import read_text
-from hoplab.topo.errors import InputError
 from hoplab.topo.faults import LinkName, parse_pair
 from hoplab.topo.topology import Topology
 
@@ -22,8 +22,8 @@ Pattern: TypeAlias = str | os.PathLike[str]
 Script: TypeAlias = str | os.PathLike[str] | Iterable[str]
 
 SMALLEST_TCP_SIZE = 128
-LEAST_SECONDS, MOST_SECONDS = 0.05, 86_400
-MOST_LOAD = 100
+MIN_SECONDS, MAX_SECONDS = 0.05, 86_400
+MAX_LOAD = 100
 _PACKET_UNITS = {"pps": 1, "kpps": 1000, "p/s": 1, "packets/s": 1}
 
 
@@ -57,11 +57,11 @@ def make_request(topology: Topology, pattern: Pattern | None, options: TrafficOp
     request = Request(
         pattern=name,
         matrix=matrix,
-        load=units.number("--load", options.get("load"), 1e-6, MOST_LOAD),
+        load=units.number("--load", options.get("load"), 1e-6, MAX_LOAD),
         host_bits_per_s=bits_per_s,
         host_packets_per_s=packets_per_s,
-        seconds=units.number("--seconds", options.get("seconds"), LEAST_SECONDS, MOST_SECONDS),
-        packets=None if packets is None else units.count("--packets", packets, 1, MOST_PACKETS),
+        seconds=units.number("--seconds", options.get("seconds"), MIN_SECONDS, MAX_SECONDS),
+        packets=None if packets is None else units.count("--packets", packets, 1, MAX_PACKETS),
         size=units.count("--size", options.get("size", HOST_MTU), least, HOST_MTU),
         tcp=tcp,
         steady=bool(options.get("steady")),
@@ -113,7 +113,7 @@ def _require_time_for_script(request: Request) -> None:
     if request.script and request.is_exchange:
         raise InputError("a fault script needs traffic that lasts: give a rate, not --packets")
     for line in request.script:
-        if line.at >= min(request.duration, MOST_SECONDS):
+        if line.at >= min(request.duration, MAX_SECONDS):
             raise InputError(
                 f"{line.place}: the traffic has ended by {line.at:g} s: raise --seconds, "
                 "or give an earlier time"

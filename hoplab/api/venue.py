@@ -5,14 +5,14 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 from hoplab.api.plan import FaultOptions
+from hoplab.common.errors import InputError
 from hoplab.emu.links.options import LinkOptions
-from hoplab.topo.errors import InputError
 from hoplab.topo.faults import parse_faults
 from hoplab.topo.topology import Topology
 
 if TYPE_CHECKING:
     from hoplab.api.lab import Lab, Progress
-    from hoplab.emu.client import Client
+    from hoplab.emu.supervisor.client import Client
 
 _BUILDING = ("datapath", *LinkOptions.__annotations__)
 
@@ -51,8 +51,8 @@ class Venue:
         return next((f"--{key.replace('links', 'link')}" for key in self._building), None)
 
     def _attach(self, name: str) -> None:
-        from hoplab.emu import inspection
-        from hoplab.emu.client import Client
+        from hoplab.emu.operations import inspection
+        from hoplab.emu.supervisor.client import Client
 
         if self.faults:
             raise InputError(f"the lab '{name}' has its own faults: use `hoplab fail {name} ...`")
@@ -72,7 +72,7 @@ class Venue:
     def client(self) -> Iterator["Client"]:
         """The lab, up and with its faults."""
         from hoplab.api.lab import Lab
-        from hoplab.emu.client import Client
+        from hoplab.emu.supervisor.client import Client
 
         if self._standing:
             yield self._standing

@@ -13,12 +13,12 @@ from hoplab.cli.output import emit, note, print_facts, print_table
 if TYPE_CHECKING:
     from hoplab.api.embedding import EmbeddedGuest
     from hoplab.api.venue import VenueOptions
-    from hoplab.emu.embedding import Emulation, Exchange
+    from hoplab.emu.workloads.embedding import Emulation, Exchange
     from hoplab.topo.embedding.result import Embedding
 
 app = typer.Typer()
 
-_MOST_ROWS = 64
+_MAX_ROWS = 64
 
 Guest = Annotated[
     str, typer.Argument(metavar="GUEST", help="A mesh or torus: mesh:4x2, torus:4x4x4, ...")
@@ -99,7 +99,7 @@ def _show_emulation(run: "Emulation") -> None:
         address = moved.guest_topology.address
         facts += [
             ("moved", f"guest {address(move.guest)} from {move.old} to {move.new}")
-            for move in moved.replacements[:_MOST_ROWS]
+            for move in moved.replacements[:_MAX_ROWS]
         ]
         total = "never" if took.total_ms is None else f"{took.total_ms} ms"
         steps = f"detect {took.detect_ms}, re-embed {took.reembed_ms}, install {took.install_ms}"
@@ -147,7 +147,7 @@ def show_embedding(result: "Embedding") -> None:
 def _show_nodes(result: "Embedding") -> None:
     """Every guest node of a small guest; of a large one, those that moved."""
     old = {move.guest: move.old for move in result.replacements}
-    roles = range(len(result.mapping)) if len(result.mapping) <= _MOST_ROWS else sorted(old)
+    roles = range(len(result.mapping)) if len(result.mapping) <= _MAX_ROWS else sorted(old)
     dead = result.faults.nodes | result.faults.hosts
     rows = [
         (
@@ -156,7 +156,7 @@ def _show_nodes(result: "Embedding") -> None:
             result.topology.address(result.mapping[role]),
             f"{old[role]}{' (faulty)' * (old[role] in dead)}" if role in old else "",
         )
-        for role in roles[:_MOST_ROWS]
+        for role in roles[:_MAX_ROWS]
     ]
     if rows:
         print()
@@ -172,7 +172,7 @@ def _show_stretched_links(result: "Embedding") -> None:
         for (a, b), path in zip(result.guest_links, result.paths, strict=True)
         if len(path) > 2
     ]
-    if len(rows) > _MOST_ROWS:
+    if len(rows) > _MAX_ROWS:
         print()
         print_table(
             ["hops", "guest links"], sorted(Counter(len(p) - 1 for p in result.paths).items())

@@ -14,12 +14,12 @@ from hoplab.cli import options
 from hoplab.cli.output import emit, note, print_facts
 
 if TYPE_CHECKING:
-    from hoplab.api.experiments import Sweep
+    from hoplab.experiments.sweep import Sweep
 
 app = typer.Typer()
 
 LOG_SECONDS = 5
-MOST_CAUSES = 5
+MAX_CAUSES = 5
 INTERRUPTED = 130
 
 
@@ -46,7 +46,7 @@ def sweep(
     """Run an experiment file, to tables, figures and a report. It resumes if repeated."""
     from pathlib import Path
 
-    from hoplab.api import experiments
+    from hoplab.experiments import sweep as experiments
 
     folder = f"{Path(file).stem}-results" if out is None else out
     try:
@@ -99,7 +99,7 @@ def _show(result: "Sweep") -> None:
     causes = Counter(row["error"] or row["status"] for row in failed)
     if result.failed:
         facts.append(("failed", result.failed))
-        facts += [("", f"{count:,}: {cause}") for cause, count in causes.most_common(MOST_CAUSES)]
+        facts += [("", f"{count:,}: {cause}") for cause, count in causes.most_common(MAX_CAUSES)]
     if result.invalid:
         facts.append(("invalid", f"{result.invalid:,} in the lab; --retry runs them again"))
     print_facts([*facts, ("results", result.results), ("report", result.report)])

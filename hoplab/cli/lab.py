@@ -12,8 +12,8 @@ from hoplab.cli.output import emit, print_facts, print_table
 if TYPE_CHECKING:
     from hoplab.api.lab import Labs
     from hoplab.api.lab_setup import LabOptions
-    from hoplab.emu.inspection import LabStatus
     from hoplab.emu.machine import Diagnosis
+    from hoplab.emu.operations.inspection import LabStatus
 
 app = typer.Typer()
 
@@ -160,7 +160,7 @@ def _show_labs(found: "Labs") -> None:
 def doctor(as_json: options.Json = False) -> None:
     """Say whether labs can run here, and how to get what is missing."""
     from hoplab.api import lab
-    from hoplab.topo.errors import MachineError
+    from hoplab.common.errors import MachineError
 
     diagnosis = lab.doctor()
     emit(diagnosis, as_json, _show_diagnosis)

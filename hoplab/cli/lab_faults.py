@@ -10,7 +10,7 @@ from hoplab.cli.lab_output import attached, list_faults, list_pairs
 from hoplab.cli.output import emit, print_facts
 
 if TYPE_CHECKING:
-    from hoplab.emu.faults import FaultReport
+    from hoplab.emu.operations.faults import FaultReport
 
 app = typer.Typer()
 

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from hoplab.topo.faults import Faults
 
 LOG_SECONDS = 5
-MOST_LISTED = 8
+MAX_LISTED = 8
 
 
 @contextmanager
@@ -50,8 +50,8 @@ def attached(name: str) -> Iterator["Lab"]:
 
 def list_pairs(pairs: Sequence[tuple[int, int]]) -> str:
     """The count and the first few; `--json` has them all."""
-    first = ", ".join(f"{a}>{b}" for a, b in pairs[:MOST_LISTED])
-    return f"{len(pairs):,} pairs: {first}{', ...' if len(pairs) > MOST_LISTED else ''}"
+    first = ", ".join(f"{a}>{b}" for a, b in pairs[:MAX_LISTED])
+    return f"{len(pairs):,} pairs: {first}{', ...' if len(pairs) > MAX_LISTED else ''}"
 
 
 def list_faults(faults: "Faults") -> str:
@@ -65,9 +65,9 @@ def link_facts(shaping: "ShapingView | None") -> Iterator[tuple[str, str]]:
     """Nothing for a lab whose links are not shaped."""
     if shaping:
         yield "links", str(shaping.common)
-        for link in shaping.links[:MOST_LISTED]:
+        for link in shaping.links[:MAX_LISTED]:
             yield f"link {link.a}-{link.b}", str(link.settings)
-        if len(shaping.links) > MOST_LISTED:
+        if len(shaping.links) > MAX_LISTED:
             yield "...", f"{len(shaping.links):,} links have settings of their own"
         if shaping.impaired_by:
             yield "delay, loss", f"by {shaping.impaired_by}"

@@ -9,12 +9,12 @@ from typer import Argument, Option
 from hoplab.cli import options
 from hoplab.cli.lab_output import attached
 from hoplab.cli.output import cell, emit, print_facts, print_table
-from hoplab.topo.errors import InputError
+from hoplab.common.errors import InputError
 
 if TYPE_CHECKING:
-    from hoplab.emu.inspection import Rules, SwitchView
+    from hoplab.emu.operations.inspection import Rules, SwitchView
+    from hoplab.emu.operations.tools import Iperf, Ping
     from hoplab.emu.probes.report import Trace
-    from hoplab.emu.tools import Iperf, Ping
 
 app = typer.Typer()
 
@@ -153,12 +153,12 @@ def rules(
 
 def _names_a_lab(target: str) -> bool:
     """A lab's name wins. A bare word that is no network is taken for a lab that is missing."""
-    from hoplab.emu.runtime import NAME, lab_names
-    from hoplab.topo.families import FAMILIES
+    from hoplab.emu.supervisor.runtime import NAME, lab_names
+    from hoplab.topo.loading import BUILT_IN
 
     if not NAME.fullmatch(target):
         return False
-    return target in lab_names() or not (target in FAMILIES or os.path.exists(target))
+    return target in lab_names() or not (target in BUILT_IN or os.path.exists(target))
 
 
 def _show_rules(result: "Rules") -> None:

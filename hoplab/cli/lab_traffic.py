@@ -11,7 +11,7 @@ from typer import Option
 from hoplab.cli import options
 from hoplab.cli.lab_output import attached, link_facts, list_faults
 from hoplab.cli.output import cell, emit, note, print_facts, print_table
-from hoplab.topo.errors import InputError
+from hoplab.common.errors import InputError
 
 if TYPE_CHECKING:
     from hoplab.api.capture import CaptureReport

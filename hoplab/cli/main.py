@@ -12,7 +12,7 @@ from typing import Annotated, Any
 import typer
 
 from hoplab.cli.output import note
-from hoplab.topo.errors import HoplabError, HoplabWarning, InputError
+from hoplab.common.errors import HoplabError, HoplabWarning, InputError
 
 # The modules of this package that define an `app` of commands, in the order of `--help`.
 COMMAND_MODULES = (

@@ -43,7 +43,7 @@ def mpirun(
 ) -> None:
     """Run an Open MPI program in a lab, with one rank per host."""
     from hoplab.api.mpi import mpi_command
-    from hoplab.emu.client import Client
+    from hoplab.emu.supervisor.client import Client
 
     arguments = mpi_command(Client(lab), program, ranks, host or None)
     os.execv(arguments[0], arguments)

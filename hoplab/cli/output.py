@@ -7,8 +7,8 @@ from typing import TypeVar
 
 import typer
 
-from hoplab.text import readable
-from hoplab.topo.record import Record
+from hoplab.common.record import Record
+from hoplab.common.wording import readable
 
 Result = TypeVar("Result", bound=Record)
 

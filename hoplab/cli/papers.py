@@ -12,7 +12,7 @@ from hoplab.cli import options
 from hoplab.cli.output import emit, note, print_table
 
 if TYPE_CHECKING:
-    from hoplab.api.reproduction import Reproduction
+    from hoplab.reproduction.papers import Reproduction
 
 app = typer.Typer()
 
@@ -36,7 +36,7 @@ Full = Annotated[
 @app.command()
 def papers(out: Out, only: Only = None, full: Full = False, as_json: options.Json = False) -> None:
     """Recompute the five papers, and judge each published value."""
-    from hoplab.api import reproduction as api
+    from hoplab.reproduction import papers as api
 
     with _progress() as tell:
         result = api.papers(out, only=only or None, full=full, progress=tell)

@@ -18,7 +18,7 @@ from hoplab.cli.options import (
     routing_options,
 )
 from hoplab.cli.output import cell, emit, note, print_facts, print_table
-from hoplab.topo.errors import InputError
+from hoplab.common.errors import InputError
 
 if TYPE_CHECKING:
     from hoplab.api.simulation import Simulation

@@ -12,13 +12,13 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
+from hoplab.common.errors import HoplabError, InputError
 from hoplab.topo.analysis.patterns import PATTERNS
-from hoplab.topo.errors import HoplabError, InputError
-from hoplab.topo.families import FAMILIES
 from hoplab.topo.files.source import MAX_FILE_BYTES
-from hoplab.topo.routing import ROUTERS
+from hoplab.topo.loading import BUILT_IN
+from hoplab.topo.routing import ROUTINGS
 
-_BUILT_IN = {"network": FAMILIES, "router": ROUTERS, "pattern": PATTERNS, "file": ()}
+_KNOWN = {"network": BUILT_IN, "router": ROUTINGS, "pattern": PATTERNS, "file": ()}
 _PRODUCT = "product:"
 _running_python = threading.RLock()  # the search path and the current folder are the process's
 
@@ -49,7 +49,7 @@ def attach(kind: str, name: str, folder: Path) -> Attachment:
     """Read what the `network`, `router`, `pattern` or `file` called `name` needs."""
     if kind == "network" and name.startswith(_PRODUCT):
         return _attach_factors(name, folder)
-    if name.partition(":")[0] in _BUILT_IN[kind]:
+    if name.partition(":")[0] in _KNOWN[kind]:
         return Attachment(((name, False),))
     written = _file_part(name, folder)
     if written is None:

@@ -12,11 +12,11 @@ from dataclasses import dataclass
 from queue import Empty, SimpleQueue
 from typing import Any, Self
 
+from hoplab.common.errors import InputError, MachineError
 from hoplab.experiments.local import LocalWorkers, cores
 from hoplab.experiments.points import Task
 from hoplab.experiments.results import Result
 from hoplab.experiments.work import perform, stamped
-from hoplab.topo.errors import InputError, MachineError
 
 MAX_WORKERS = 1024
 CONNECT_SECONDS = 10

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from hoplab.api.plan import network
+from hoplab.common.errors import InputError, unknown
+from hoplab.common.usercode import load_function, names_function
 from hoplab.experiments import sections
 from hoplab.experiments.attachments import Attachment, attach, unpacked
 from hoplab.experiments.points import Task, tasks_of
@@ -21,12 +22,11 @@ from hoplab.experiments.schema import (
     refusal,
 )
 from hoplab.topo.analysis.patterns import traffic_matrix
-from hoplab.topo.errors import InputError, unknown
 from hoplab.topo.faults import parse_faults
-from hoplab.topo.routing import ROUTERS
-from hoplab.topo.routing.tabulate import require_table_size
+from hoplab.topo.forwarding.tabulate import require_table_size
+from hoplab.topo.loading import network
+from hoplab.topo.routing import ROUTINGS
 from hoplab.topo.topology import Topology
-from hoplab.topo.usercode import load_function, names_function
 
 
 @dataclass(frozen=True)
@@ -138,5 +138,5 @@ def _try_pattern(name: str, topology: Topology) -> None:
 def _require_router(name: str) -> None:
     if names_function(name):
         load_function(name)
-    elif name not in (*ROUTERS, DEFAULT_ROUTER):
-        raise unknown("router", name, [*ROUTERS, DEFAULT_ROUTER, "my.py:route"])
+    elif name not in (*ROUTINGS, DEFAULT_ROUTER):
+        raise unknown("router", name, [*ROUTINGS, DEFAULT_ROUTER, "my.py:route"])

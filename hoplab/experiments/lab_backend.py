@@ -5,6 +5,7 @@ from typing import Any
 
 from hoplab.api.lab import Lab
 from hoplab.api.lab_setup import LabOptions
+from hoplab.common.errors import NetworkError
 from hoplab.emu.links.settings import FRAME_OVERHEAD
 from hoplab.emu.probes.report import ProbeReport
 from hoplab.emu.traffic.measure import SMALLEST_SIZE
@@ -13,14 +14,13 @@ from hoplab.experiments.backends import Case, analysis
 from hoplab.experiments.points import KINDS_OF_RUN, Settings
 from hoplab.experiments.results import Measurement, Row, flatten
 from hoplab.experiments.schema import LINE_SEPARATOR
-from hoplab.topo.errors import NetworkError
 
 TOLERATED_LOSS = 0.02  # a finite queue drops a little before its link is full
 BUSIEST = 0.98  # of the greatest demand on a link
 FIRST_STEP = 1.08
 PRECISION = 0.025
 SEARCH_RANGE = 30  # times the first guess, either way
-MOST_INTERVALS = 125
+MAX_INTERVALS = 125
 _NOT_COLUMNS = ("network", "routing", "pattern", "faults", "seed", "shaping")
 
 
@@ -122,7 +122,7 @@ def _with_faults(report: TrafficReport, values: Row) -> Measurement:
     for name in ("reroute_ms", "outage_ms"):
         known = [time for event in events if (time := getattr(event, name)) is not None]
         values[name] = max(known, default=None)
-    step = -(-len(bins) // MOST_INTERVALS)
+    step = -(-len(bins) // MAX_INTERVALS)
     timeline = []
     for part in (bins[first : first + step] for first in range(0, len(bins), step)):
         seconds = report.seconds * len(part) / len(bins)

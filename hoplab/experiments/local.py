@@ -18,7 +18,7 @@ import sys
 import tempfile
 from typing import Any
 
-from hoplab.emu.sandbox import python_command
+from hoplab.emu.linux.sandbox import python_command
 
 LOOPBACK = "127.0.0.1"
 END_SECONDS = 5

@@ -10,6 +10,7 @@ from typing import Any, TypeAlias
 
 from pydantic import BaseModel, ConfigDict
 
+from hoplab.common.errors import InputError
 from hoplab.experiments.attachments import Attachment
 from hoplab.experiments.schema import (
     DEFAULT_ROUTER,
@@ -21,7 +22,6 @@ from hoplab.experiments.schema import (
     SimulatorSection,
 )
 from hoplab.sim.settings import WormholeOptions
-from hoplab.topo.errors import InputError
 from hoplab.topo.topology import Topology
 
 Value: TypeAlias = bool | int | float | str | None

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal, TypeAlias, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
-from hoplab.topo.errors import InputError, unknown
+from hoplab.common.errors import InputError, unknown
 
 FILE_VERSION = 1
 MAX_FILE_BYTES = 1_000_000

@@ -7,10 +7,10 @@ from math import prod
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
+from hoplab.common.errors import InputError, unknown
 from hoplab.experiments.points import MAX_POINTS, WORMHOLE_ONLY, crossed_settings
 from hoplab.experiments.schema import LINE_SEPARATOR, LabSection, Section, SimulatorSection
 from hoplab.sim import settings
-from hoplab.topo.errors import InputError, unknown
 from hoplab.topo.faults import parse_faults
 from hoplab.topo.topology import Topology
 

@@ -6,7 +6,8 @@ from pathlib import Path
 
 from hoplab.api.lab import Lab
 from hoplab.api.lab_setup import LabOptions
-from hoplab.api.plan import Net, network
+from hoplab.common.errors import InputError
+from hoplab.common.output import make_folder
 from hoplab.emu.links.options import SETTINGS
 from hoplab.emu.probes.report import ProbeReport
 from hoplab.emu.traffic.results import TrafficReport
@@ -16,9 +17,8 @@ from hoplab.experiments.points import Point
 from hoplab.experiments.results import Measurement, Result
 from hoplab.experiments.schema import FaultSet
 from hoplab.experiments.work import stamped
-from hoplab.topo.errors import InputError
 from hoplab.topo.faults import Faults
-from hoplab.topo.output import make_folder
+from hoplab.topo.loading import Net, network
 from hoplab.topo.topology import Topology
 
 

@@ -9,10 +9,10 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
+from hoplab.common.errors import HoplabWarning, InputError
+from hoplab.common.output import give_to_caller, make_folder, replacing
 from hoplab.experiments.points import Point
 from hoplab.experiments.results import RESULT_VERSION, Result
-from hoplab.topo.errors import HoplabWarning, InputError
-from hoplab.topo.output import give_to_caller, make_folder, replacing
 
 
 class Store:

@@ -7,7 +7,7 @@ import fcntl
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from hoplab.emu.runtime import runtime_folder
+from hoplab.emu.supervisor.runtime import runtime_folder
 
 
 @contextmanager

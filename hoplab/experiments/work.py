@@ -8,14 +8,14 @@ from functools import cache
 from importlib.metadata import version
 from pkgutil import resolve_name
 
-from hoplab.api.plan import network
+from hoplab.common.errors import HoplabError, HoplabWarning, MachineError
 from hoplab.experiments.attachments import unpacked
 from hoplab.experiments.backends import Case
 from hoplab.experiments.points import Task
 from hoplab.experiments.results import Measurement, Result
 from hoplab.experiments.schema import in_file_terms
 from hoplab.experiments.turns import machine_turn
-from hoplab.topo.errors import HoplabError, HoplabWarning, MachineError
+from hoplab.topo.loading import network
 
 BACKENDS = {
     "graph": "backends:graph",

@@ -19,8 +19,8 @@ from hoplab.topo.embedding.routes import links_of
 
 _DIRECT, _STRETCHED, _MOVE = ROUTE_COLORS[:3]
 _AT_HOME, _MOVED = "#bfe0f7", "#9be0c4"
-_MOST_LABELLED_NODES = 300
-_MOST_ARROWS = 16
+_MAX_LABELLED_NODES = 300
+_MAX_ARROWS = 16
 _INCHES_PER_RADIUS = 0.24
 _LARGEST_PANEL = 16  # inches
 
@@ -58,7 +58,7 @@ def _draw_guest(axes: Axes, embedding: Embedding) -> None:
     drawing = draw_network(axes, guest, node_colors=fills, labels="none")
     curves = [drawing.curve(a, b) for a, b in embedding.guest_links]
     drawing.add_lines(curves, 3, colors=[_color(path) for path in embedding.paths], zorder=3)
-    if guest.nodes <= _MOST_LABELLED_NODES:
+    if guest.nodes <= _MAX_LABELLED_NODES:
         for role, node in enumerate(embedding.mapping):
             _label(drawing, role, node, guest.address(role))
 
@@ -75,7 +75,7 @@ def _draw_host(axes: Axes, embedding: Embedding) -> None:
     drawing.add_routes(others, [_color(path) for path in others])
     for old, new in _arrows(embedding):
         _draw_arrow(drawing, old, new)
-    if embedding.topology.nodes <= _MOST_LABELLED_NODES:
+    if embedding.topology.nodes <= _MAX_LABELLED_NODES:
         address = embedding.guest_topology.address
         roles = {node: address(role) for role, node in enumerate(embedding.mapping)}
         for node in range(embedding.topology.nodes):
@@ -98,7 +98,7 @@ def _arrows(embedding: Embedding) -> list[tuple[int, int]]:
     """Faulty nodes and their replacements, unless so many arrows would bury the picture."""
     dead = embedding.faults.nodes | embedding.faults.hosts
     moves = [(move.old, move.new) for move in embedding.replacements if move.old in dead]
-    return moves if len(moves) <= _MOST_ARROWS else []
+    return moves if len(moves) <= _MAX_ARROWS else []
 
 
 def _draw_arrow(drawing: Drawing, old: int, new: int) -> None:

@@ -15,7 +15,7 @@ from hoplab.topo.topology import Topology
 
 Points: TypeAlias = NDArray[np.float64]
 
-_LEAST_GAP = 6.0  # between centres, in node radii: room for a caption or a passing link
+_MIN_GAP = 6.0  # between centres, in node radii: room for a caption or a passing link
 
 
 def known_places(topology: Topology) -> Mapping[int, Place]:
@@ -85,12 +85,12 @@ def _spread(points: Points) -> Points:
     """Push apart the nodes that are too close."""
     points = points + np.random.default_rng(0).normal(0, 0.01, points.shape)
     for _ in range(300):
-        a, b = KDTree(points).query_pairs(_LEAST_GAP, output_type="ndarray").T
+        a, b = KDTree(points).query_pairs(_MIN_GAP, output_type="ndarray").T
         if not len(a):
             break
         apart = points[a] - points[b]
         gap = np.hypot(*apart.T)[:, None]
-        push = apart / gap * (1.05 * _LEAST_GAP - gap) / 2
+        push = apart / gap * (1.05 * _MIN_GAP - gap) / 2
         np.add.at(points, a, push)
         np.add.at(points, b, -push)
     return points

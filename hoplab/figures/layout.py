@@ -6,8 +6,8 @@ from functools import lru_cache, singledispatch
 
 import numpy as np
 
+from hoplab.common.errors import InputError
 from hoplab.figures.free_layout import Points, free_layout, known_places, nearest_gap
-from hoplab.topo.errors import InputError
 from hoplab.topo.families.circulant import Circulant
 from hoplab.topo.families.cubes import CubeConnectedCycles, FoldedHypercube
 from hoplab.topo.families.dragonfly import Dragonfly

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from hoplab.common.errors import InputError
 from hoplab.figures.saving import picture_format, save_figure
-from hoplab.topo.errors import InputError
 
 if TYPE_CHECKING:
     from hoplab.api.simulation import Simulation

@@ -18,12 +18,12 @@ from matplotlib.patches import Circle, Patch, Rectangle
 from matplotlib.typing import ColorType
 from numpy.typing import ArrayLike
 
+from hoplab.common.errors import InputError
 from hoplab.figures.curves import SAMPLES, link_curves
 from hoplab.figures.free_layout import Points
 from hoplab.figures.layout import Layout, layout
 from hoplab.figures.lettering import fonts, printable, write_beside, write_inside
 from hoplab.figures.saving import save_figure
-from hoplab.topo.errors import InputError
 from hoplab.topo.faults import NO_FAULTS, Faults
 from hoplab.topo.files.imported import ImportedGraph
 from hoplab.topo.topology import Link, Topology
@@ -35,7 +35,7 @@ Labels: TypeAlias = Literal["auto", "id", "address", "none"]
 # Okabe and Ito's colours, which readers with any common colour blindness can tell apart.
 ROUTE_COLORS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#000000")
 _INK, _FAINT, _FILL, _DEAD, _FAULT = "#39424e", "#a3adba", "#eef3f9", "#d9d9d9", "#d62728"
-_MOST_NUMBERED_NODES = 300
+_MAX_NUMBERED_NODES = 300
 _OFF_CENTRE = 13  # the sample that carries a dead link's cross: links often meet at their middles
 
 
@@ -221,7 +221,7 @@ def _draw_labels(
     labels: Labels,
 ) -> None:
     nodes = range(
-        topology.nodes if labels != "auto" or topology.nodes <= _MOST_NUMBERED_NODES else 0
+        topology.nodes if labels != "auto" or topology.nodes <= _MAX_NUMBERED_NODES else 0
     )
     for node, text in ({node: str(node) for node in nodes} | dict(texts)).items():
         dark = np.dot(to_rgb(fills[node]), [0.3, 0.59, 0.11]) < 0.5

@@ -16,8 +16,8 @@ from hoplab.topo.faults import Faults
 from hoplab.topo.topology import Link
 
 _PITCH, _GAP, _WIDEST = 4.5, 5.0, 1300  # in node radii
-_MOST_IN_A_ROW = 36
-_MOST_NUMBERED_NODES = 128
+_MAX_IN_A_ROW = 36
+_MAX_NUMBERED_NODES = 128
 _LINK, _OUTLINE, _FAULT = "#a3adba", "#39424e", "#d62728"
 _ALONG = np.linspace(0, 1, SAMPLES)[:, None]
 
@@ -26,7 +26,7 @@ def plane_positions(mesh: Grid) -> Points:
     """Within a plane x runs right and y up. The planes run right, in rows if they are many."""
     places = np.array([mesh.coordinates(node) for node in range(mesh.nodes)])
     size = np.array(mesh.sizes[:2]) * _PITCH + _GAP
-    row, column = np.divmod(places[:, 2], np.clip(_WIDEST // size[0], 1, _MOST_IN_A_ROW))
+    row, column = np.divmod(places[:, 2], np.clip(_WIDEST // size[0], 1, _MAX_IN_A_ROW))
     points: Points = places[:, :2] * _PITCH + np.column_stack([column, -row]) * size
     return points
 
@@ -96,6 +96,6 @@ def _draw_nodes(drawing: Drawing, fills: Mapping[int, str], faults: Faults) -> N
         zorder=5,
     )
     drawing.axes.add_collection(circles)
-    if len(nodes) <= _MOST_NUMBERED_NODES:
+    if len(nodes) <= _MAX_NUMBERED_NODES:
         for node in nodes:
             write_inside(drawing.axes, drawing.points[node], str(node), "black")

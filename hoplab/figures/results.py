@@ -15,7 +15,7 @@ from hoplab.figures.load_curves import GREY
 from hoplab.figures.network import ROUTE_COLORS
 
 MARKERS = "osD^vP*"
-MOST_SERIES = len(ROUTE_COLORS)
+MAX_SERIES = len(ROUTE_COLORS)
 _LEGEND_LETTERS = 100  # that fit across a figure of two panels
 _MARKS = {"saturated": "^", "deadlock": "X"}
 

@@ -7,8 +7,8 @@ from pathlib import Path
 from matplotlib import rc_context
 from matplotlib.figure import Figure
 
-from hoplab.topo.errors import HoplabWarning, InputError
-from hoplab.topo.output import replacing
+from hoplab.common.errors import HoplabWarning, InputError
+from hoplab.common.output import replacing
 
 # What each format would otherwise stamp in, so that the same figure gives the same bytes.
 _UNDATED: dict[str, dict[str, None]] = {

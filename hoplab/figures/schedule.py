@@ -23,8 +23,8 @@ from hoplab.topo.families.grid import Grid
 from hoplab.topo.faults import Faults
 from hoplab.topo.topology import Topology
 
-MOST_PANELS = 16
-_MOST_NUMBERED_NODES = 128
+MAX_PANELS = 16
+_MAX_NUMBERED_NODES = 128
 _SOURCE, _HOLDER, _NEW, _WAITING, _DEAD = "#f08a7e", "#9ecbea", "#ffd43b", "#ffffff", "#d9d9d9"
 _FAULT = "#d62728"
 _TITLE, _PAD, _MARGIN = 0.35, 0.1, 0.4  # inches: above a panel, round it, and round them all
@@ -74,7 +74,7 @@ def _panels(schedule: Schedule) -> Iterator[tuple[str, list[Send]]]:
     if not schedule.steps:
         yield "No steps", []
         return
-    share = math.ceil(len(schedule.steps) / MOST_PANELS)
+    share = math.ceil(len(schedule.steps) / MAX_PANELS)
     for first in range(0, len(schedule.steps), share):
         steps = schedule.steps[first : first + share]
         name = f"Steps {first + 1}-{first + len(steps)}" if steps[1:] else f"Step {first + 1}"
@@ -117,7 +117,7 @@ def _draw_panel(
         routes = [jumps(mesh, send.path, send.deliver) for send in sends]
         drawing = draw_planes(axes, mesh, routes, fills, faults)
     else:
-        labels: Labels = "auto" if topology.nodes <= _MOST_NUMBERED_NODES else "none"
+        labels: Labels = "auto" if topology.nodes <= _MAX_NUMBERED_NODES else "none"
         drawing = draw_network(axes, topology, faults=faults, node_colors=fills, labels=labels)
         for backdrop in axes.collections:
             if backdrop.get_zorder() < 2:  # the live links, which would hide the sends

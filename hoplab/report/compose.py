@@ -11,7 +11,7 @@ from hoplab.report.page import Block, Listing, Note, Page, Picture, Section
 from hoplab.report.samples import samples_of
 from hoplab.topo.topology import Topology
 
-MOST_PICTURES = 24  # of one kind
+MAX_PICTURES = 24  # of one kind
 
 
 def results_page(
@@ -56,10 +56,10 @@ class _Drawer:
 
     def __call__(self, sketches: Iterable[curves.Sketch]) -> Iterator[Block]:
         wanted = list(sketches)
-        yield from (self._named(sketch()) for sketch in wanted[:MOST_PICTURES])
-        if len(wanted) > MOST_PICTURES:
+        yield from (self._named(sketch()) for sketch in wanted[:MAX_PICTURES])
+        if len(wanted) > MAX_PICTURES:
             yield Note(
-                f"These are the first {MOST_PICTURES} of {len(wanted):,} pictures. For others, "
+                f"These are the first {MAX_PICTURES} of {len(wanted):,} pictures. For others, "
                 "sweep a narrower file into the same folder: its points are not computed again."
             )
 

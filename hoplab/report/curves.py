@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 
 from hoplab.experiments.points import Value
 from hoplab.figures.results import (
-    MOST_SERIES,
+    MAX_SERIES,
     Dot,
     Panel,
     curves_figure,
@@ -54,7 +54,7 @@ def _series(runs: Sequence[Sample]) -> list[list[Sample]]:
 
 def _legible(runs: list[Sample], names: Sequence[str]) -> Iterator[list[Sample]]:
     """The runs in parts with no more curves than colours."""
-    if len(_series(runs)) <= MOST_SERIES or not names:
+    if len(_series(runs)) <= MAX_SERIES or not names:
         yield runs
     else:
         for part in split_by(runs, names[:1]):

@@ -12,9 +12,9 @@ from typing import TypeAlias
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib.figure import Figure
 
+from hoplab.common.output import replacing
 from hoplab.figures.saving import save_figure
 from hoplab.report.tables import Table, Tone, shown, write_latex, write_table_csv
-from hoplab.topo.output import replacing
 
 
 @dataclass(frozen=True)

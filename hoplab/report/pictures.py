@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 from matplotlib.figure import Figure
 
+from hoplab.common.errors import InputError
 from hoplab.experiments.points import Point
 from hoplab.figures.layout import layout
 from hoplab.figures.network import Labels, draw_network, network_figure
@@ -14,7 +15,6 @@ from hoplab.report.agreement import SOURCES, LinkLoads, Trio, trios
 from hoplab.report.curves import Sketch
 from hoplab.report.page import Picture
 from hoplab.report.samples import CASE, Sample, grouped, settings_of, slug, words
-from hoplab.topo.errors import InputError
 from hoplab.topo.faults import Faults, parse_faults
 from hoplab.topo.topology import Topology
 

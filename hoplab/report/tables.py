@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, TypeAlias
 
-from hoplab.text import readable
-from hoplab.topo.output import replacing
+from hoplab.common.output import replacing
+from hoplab.common.wording import readable
 
 Tone: TypeAlias = Literal["", "good", "doubt", "bad"]
 

@@ -5,7 +5,6 @@ from itertools import pairwise, product
 from typing import TypeAlias
 
 from hoplab.api.broadcasting import broadcast
-from hoplab.api.plan import network
 from hoplab.report.page import Note, Picture
 from hoplab.report.tables import Table
 from hoplab.reproduction import mixed_load, plots
@@ -13,6 +12,7 @@ from hoplab.reproduction.exhibits import Exhibits, Run, claims_table, values_tab
 from hoplab.reproduction.findings import MODELLED_TOLERANCE, Claim, Finding, Trial
 from hoplab.reproduction.published import BROADCAST_CV, BROADCAST_GAIN, BROADCAST_MESHES
 from hoplab.topo.broadcast.model import Average
+from hoplab.topo.loading import network
 
 Averages: TypeAlias = Mapping[tuple[str, str], Average]  # by algorithm and mesh
 

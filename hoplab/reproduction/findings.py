@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 from typing import Literal, TypeAlias
 
-from hoplab.topo.record import Record
+from hoplab.common.record import Record
 
 Verdict: TypeAlias = Literal["reproduced", "refuted", "not-reproduced", "unchecked"]
 Trial: TypeAlias = tuple[bool, str]  # whether the claim held in one case, and what was seen there

@@ -4,7 +4,6 @@ from collections.abc import Iterator, Mapping
 from itertools import combinations_with_replacement
 from typing import TypeAlias
 
-from hoplab.api.plan import network
 from hoplab.api.routing import check
 from hoplab.report.page import Note, Picture
 from hoplab.report.tables import Table
@@ -13,11 +12,12 @@ from hoplab.reproduction.exhibits import Exhibits, Row, Run, claims_table
 from hoplab.reproduction.findings import Claim, Finding, Trial, listed
 from hoplab.reproduction.searched import searched
 from hoplab.topo.families.product import Product
+from hoplab.topo.loading import network
 from hoplab.topo.routing.balanced import optimum
 
 Pairs: TypeAlias = Mapping[str, tuple[Row, Row]]  # by network: Floyd-Warshall's row, and balanced's
 
-ROUTERS = ("floyd-warshall", "balanced")
+ROUTINGS = ("floyd-warshall", "balanced")
 FACTORS = ("ring:5", "wagner", "petersen", "heawood")
 PICTURED = ("heawood", "product:petersen+heawood")
 UNORDERED = ("heawood", "moebius-kantor", "torus:4x4", "ring:16")
@@ -63,7 +63,7 @@ def reproduce(run: Run) -> Exhibits:
 
 def _pairs(rows: list[Row]) -> Pairs:
     found = {(row["network"], row["routing"]): row for row in rows}
-    return {net: (found[net, ROUTERS[0]], found[net, ROUTERS[1]]) for net, _ in found}
+    return {net: (found[net, ROUTINGS[0]], found[net, ROUTINGS[1]]) for net, _ in found}
 
 
 def _properties() -> Iterator[Finding]:
@@ -134,7 +134,7 @@ def _benchmarks(bursts: Pairs) -> Iterator[Finding]:
 def _loads_picture() -> Picture:
     figure, row = plots.panels(*PICTURED)
     for axes, net in zip(row, PICTURED, strict=True):
-        loads = {router: check(net, routing=router).node_load.by_node for router in ROUTERS}
+        loads = {router: check(net, routing=router).node_load.by_node for router in ROUTINGS}
         plots.lines(axes, range(len(loads["balanced"])), loads)
         axes.set(xlabel="node", ylabel="paths through it", ylim=(0, None))
     caption = "Each node's load in a base graph, and in a product of it."
@@ -145,7 +145,7 @@ def _bursts_picture(bursts: Pairs) -> Picture:
     first = next(iter(bursts.values()))[0]
     figure, (axes,) = plots.panels(f"{first['packets']:,} packets at once, stored and forwarded")
     names = [net.removeprefix("product:").replace("+", "\nx ") for net in bursts]
-    latency = {name: [p[i]["latency"] for p in bursts.values()] for i, name in enumerate(ROUTERS)}
+    latency = {name: [p[i]["latency"] for p in bursts.values()] for i, name in enumerate(ROUTINGS)}
     plots.bars(axes, names, latency)
     axes.set_ylabel("mean latency (time units)")
     caption = "Our stand-in for the paper's benchmarks of global communication."

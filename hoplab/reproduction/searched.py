@@ -9,7 +9,7 @@ import networkx as nx
 import numpy as np
 
 from hoplab.topo.analysis.connectivity import connectivity
-from hoplab.topo.routing.distances import distances
+from hoplab.topo.distances import distances
 from hoplab.topo.topology import Ints, Topology
 
 

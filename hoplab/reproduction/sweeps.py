@@ -4,13 +4,13 @@ import warnings
 from collections.abc import Callable
 from pathlib import Path
 
+from hoplab.common.errors import HoplabWarning, MachineError
+from hoplab.common.output import replacing
 from hoplab.experiments.cluster import Cluster
 from hoplab.experiments.runner import run_file
 from hoplab.report.page import Listing
 from hoplab.report.tables import write_rows
 from hoplab.reproduction.exhibits import Row
-from hoplab.topo.errors import HoplabWarning, MachineError
-from hoplab.topo.output import replacing
 
 FILES = Path(__file__).with_name("experiments")
 

@@ -9,7 +9,7 @@ from hoplab.sim.compiled import NONE, Records, records
 from hoplab.sim.routes import links_between
 from hoplab.sim.wormhole.state import LEG, RELAY, SEND, Broadcasts
 from hoplab.topo.broadcast.schedule import Schedule, Send
-from hoplab.topo.routing.table import ForwardingTable
+from hoplab.topo.forwarding.table import ForwardingTable
 from hoplab.topo.topology import Topology
 
 

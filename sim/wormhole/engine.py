@@ -14,7 +14,7 @@ from hoplab.sim.wormhole.broadcasts import Script, with_script
 from hoplab.sim.wormhole.cycle import run_cycles
 from hoplab.sim.wormhole.deadlock import waiting_cycle
 from hoplab.sim.wormhole.state import Hardware, build_network
-from hoplab.topo.routing.table import ForwardingTable
+from hoplab.topo.forwarding.table import ForwardingTable
 from hoplab.topo.topology import Ints
 
 

@@ -12,12 +12,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from hoplab.common.errors import InputError
+from hoplab.common.record import Record
 from hoplab.sim.compiled import NONE, Records, layout, records
 from hoplab.sim.packets import Pool, empty_pool
 from hoplab.sim.routes import Routes, directed_links, links_between, routes_of
-from hoplab.topo.errors import InputError
-from hoplab.topo.record import Record
-from hoplab.topo.routing.table import ForwardingTable
+from hoplab.topo.forwarding.table import ForwardingTable
 from hoplab.topo.topology import Ints
 
 MAX_CHANNELS = 8_000_000

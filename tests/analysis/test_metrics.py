@@ -12,9 +12,9 @@ import hoplab
 from hoplab.topo.analysis import bisection, connectivity, hop_counts
 from hoplab.topo.analysis.measure import measure, measure_graph
 from hoplab.topo.analysis.metrics import describe
-from hoplab.topo.analysis.shape import Range
 from hoplab.topo.families.product import Product
 from hoplab.topo.faults import Faults
+from hoplab.topo.metrics import Range
 from hoplab.topo.topology import Graph
 from tests.families.figures import FIGURES, PETERSEN_TABLE
 from tests.families.graphs import graph_of, graphs

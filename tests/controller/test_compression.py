@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hoplab.api.plan import plan
+from hoplab.common.errors import InputError, NetworkError
 from hoplab.controller import compiler as compiler_module
 from hoplab.controller import failover
 from hoplab.controller.changes import changes
@@ -13,9 +14,8 @@ from hoplab.controller.compiler import Compiler
 from hoplab.controller.compress import ANY, compress
 from hoplab.controller.proof import prove
 from hoplab.controller.rules import IPV4, Priority, Table, to_hosts
-from hoplab.topo.errors import InputError, NetworkError
 from hoplab.topo.faults import Faults
-from hoplab.topo.routing.repair import repair
+from hoplab.topo.forwarding.reroute import reroute
 
 
 def compiled(net, routing=None):
@@ -90,7 +90,7 @@ def test_the_compiler_proves_healthy_and_repaired_tables(monkeypatch):
     with pytest.raises(NetworkError, match="differ from the table"):
         Compiler(table)
     with pytest.raises(NetworkError, match="differ from the table"):
-        compiler.compile(repair(table, Faults(nodes=frozenset({5}))))
+        compiler.compile(reroute(table, Faults(nodes=frozenset({5}))))
 
 
 @pytest.mark.parametrize(("net", "routing"), [("mh:3,4", "mesh-first"), ("ring:5", None)])
@@ -112,7 +112,7 @@ def test_a_fault_changes_only_entries_and_the_repair_tag():
     table = plan("mh:4,16")
     compiler = Compiler(table)
     before = compiler.compile(table)
-    after = compiler.compile(repair(table, Faults(frozenset({(0, 1)}))))
+    after = compiler.compile(reroute(table, Faults(frozenset({(0, 1)}))))
     differences = list(map(changes, before, after))
     assert 0 < sum(map(len, differences)) < sum(len(switch.rules) for switch in before) / 5
     assert not any(difference.clean for difference in differences)

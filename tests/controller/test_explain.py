@@ -5,14 +5,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hoplab.api.plan import network, plan
+from hoplab.api.plan import plan
 from hoplab.controller.compiler import Compiler
 from hoplab.controller.explain import explain, raw
 from hoplab.controller.notation import AddressPatterns
 from hoplab.controller.pinned import PinnedPath
 from hoplab.topo.faults import Faults
+from hoplab.topo.forwarding.reroute import reroute
+from hoplab.topo.loading import network
 from hoplab.topo.routing.detours import detours
-from hoplab.topo.routing.repair import repair
 
 
 @pytest.mark.parametrize(
@@ -21,7 +22,7 @@ from hoplab.topo.routing.repair import repair
 @pytest.mark.parametrize("faults", [Faults(), Faults(nodes=frozenset({2}))])
 def test_the_views_say_what_the_table_says(net, routing, faults):
     healthy = plan(net, routing=routing)
-    table = repair(healthy, faults)
+    table = reroute(healthy, faults)
     ways_round = detours(table.topology)
     switches = Compiler(healthy).compile(table, [PinnedPath(tuple(healthy.path(0, 1)), (1,))])
     for node, switch in enumerate(switches):

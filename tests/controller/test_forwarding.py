@@ -8,12 +8,12 @@ import networkx as nx
 import pytest
 
 from hoplab.api.plan import plan
+from hoplab.common.errors import InputError
 from hoplab.controller.addressing import DETOUR_VLANS, host_ip, vlan_tag
 from hoplab.controller.compiler import Compiler
 from hoplab.controller.pinned import PinnedPath, pinned_ip
-from hoplab.topo.errors import InputError
 from hoplab.topo.faults import Faults
-from hoplab.topo.routing.repair import repair
+from hoplab.topo.forwarding.reroute import reroute
 from hoplab.topo.topology import Graph
 from tests.controller.fake_network import FakeNetwork, Packet
 from tests.routing.test_repair import random_faults, surviving_graph
@@ -131,7 +131,7 @@ def test_random_faults_are_repaired_and_mending_restores_the_rules(net, routing)
         hosts = set(range(healthy.topology.endpoints)) - faults.nodes - faults.hosts
         for pair in permutations(hosts, 2):
             network.send(*pair)  # before the controller acts, a packet may be lost but not loop
-        table = repair(healthy, faults)
+        table = reroute(healthy, faults)
         network.install(compiler.compile(table))
         assert_forwards_as(network, table)
         for pair in permutations(hosts, 2):
@@ -146,7 +146,7 @@ def test_no_step_of_a_change_loses_a_pair_that_had_a_way(net, routing):
     one, two = Faults(frozenset({(0, 1)})), Faults(frozenset({(0, 1)}), frozenset({6}))
     for faults in one, two, one, Faults():
         network.faults = faults
-        table = repair(healthy, faults)
+        table = reroute(healthy, faults)
         working = [(s, d) for s, d in table.pairs().tolist() if network.send(s, d)]
         assert working
         for _ in network.steps(compiler.compile(table)):
@@ -159,7 +159,7 @@ def test_no_step_between_random_faults_moves_an_intact_pair(net, routing):
     rng, before = random.Random(3), healthy
     for _ in range(4):
         network.faults = random_faults(healthy.topology, rng)
-        table = repair(healthy, network.faults)
+        table = reroute(healthy, network.faults)
         kept = (before.first_tag == healthy.first_tag) & (table.first_tag == healthy.first_tag)
         intact = [(s, d) for s, d in table.pairs().tolist() if kept[s, d]]
         for _ in network.steps(compiler.compile(table)):

@@ -8,9 +8,9 @@ from pathlib import Path
 import pytest
 
 import hoplab
+from hoplab.common.errors import HoplabWarning
 from hoplab.experiments.store import open_store
 from hoplab.experiments.turns import machine_turn
-from hoplab.topo.errors import HoplabWarning
 from tests.experiments.helpers import rows, wait_until, write
 
 pytestmark = pytest.mark.usefixtures("in_process")

@@ -8,7 +8,7 @@ import networkx as nx
 import pytest
 
 import hoplab
-from hoplab.topo.families import FAMILIES
+from hoplab.topo.loading import BUILT_IN
 from tests.families.figures import FIGURES
 from tests.families.graphs import graph_of
 
@@ -92,7 +92,7 @@ def test_built_graph_has_the_reference_figures(name):
 
 
 def test_examples_cover_the_registry():
-    assert {name.partition(":")[0] for name in EXAMPLES} == set(FAMILIES)
+    assert {name.partition(":")[0] for name in EXAMPLES} == set(BUILT_IN)
 
 
 @pytest.mark.parametrize("name", EXAMPLES)

@@ -8,7 +8,7 @@ import networkx as nx
 import pytest
 
 import hoplab
-from hoplab.topo.usercode import load_function
+from hoplab.common.usercode import load_function
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "custom_topology.py"
 

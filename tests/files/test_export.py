@@ -8,11 +8,11 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 import hoplab
-from hoplab.topo.errors import HoplabWarning
+from hoplab.common.errors import HoplabWarning
 from hoplab.topo.files import FORMATS
 from tests.families.graphs import graphs
 
-pytestmark = pytest.mark.filterwarnings("ignore::hoplab.topo.errors.HoplabWarning")
+pytestmark = pytest.mark.filterwarnings("ignore::hoplab.common.errors.HoplabWarning")
 
 WRITABLE = {name: form for name, form in FORMATS.items() if form.writer}
 in_one_folder = settings(suppress_health_check=[HealthCheck.function_scoped_fixture])

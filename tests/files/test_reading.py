@@ -7,7 +7,7 @@ import networkx as nx
 import pytest
 
 import hoplab
-from hoplab.topo.errors import HoplabWarning
+from hoplab.common.errors import HoplabWarning
 from hoplab.topo.files import source
 from hoplab.topo.files.imported import Changes
 

@@ -15,13 +15,13 @@ import sys
 import tempfile
 from pathlib import Path
 
+from hoplab.common.errors import MachineError
 from hoplab.emu.machine import search_path
-from hoplab.topo.errors import MachineError
 
 CHECKOUT = Path(__file__).resolve().parents[2]
 CACHE = CHECKOUT / ".cache" / "kernel"
 BOOT_MODULES = ("virtio_pci", "9pnet_virtio", "9p", "overlay")  # the guest loads others on demand
-MOST_SECONDS = 3600
+MAX_SECONDS = 3600
 EXIT_DEVICE_PORT = 0xF4  # writing the byte b ends QEMU with the code 2b + 1
 EXIT_BASE = 32  # added to pytest's code, to tell it from QEMU's own
 
@@ -145,9 +145,9 @@ def boot(kernel, initrd):
         *("-virtfs", "local,path=/,mount_tag=host,security_model=none,readonly=on,multidevs=remap"),
     ]
     try:
-        code = subprocess.run(command, stdin=subprocess.DEVNULL, timeout=MOST_SECONDS).returncode
+        code = subprocess.run(command, stdin=subprocess.DEVNULL, timeout=MAX_SECONDS).returncode
     except subprocess.TimeoutExpired:
-        raise MachineError(f"the guest did not finish within {MOST_SECONDS} s") from None
+        raise MachineError(f"the guest did not finish within {MAX_SECONDS} s") from None
     if code < 2 * EXIT_BASE:
         raise MachineError("the guest stopped before its tests had ended: see the lines above")
     return code // 2 - EXIT_BASE

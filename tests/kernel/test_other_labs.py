@@ -12,7 +12,7 @@ from tests.lab.test_rootless import as_nobody
 @pytest.fixture(scope="module")
 def shared():
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(sizing, "MOST_DAEMONS", 2)
+        patch.setattr(sizing, "MAX_DAEMONS", 2)
         with hoplab.Lab("hypercube:3", routing="ecmp") as lab:
             yield lab
 

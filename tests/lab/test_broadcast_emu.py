@@ -3,8 +3,8 @@
 import pytest
 
 import hoplab
-from hoplab.emu.broadcast import broadcast
-from hoplab.emu.client import Client
+from hoplab.emu.supervisor.client import Client
+from hoplab.emu.workloads.broadcast import broadcast
 from hoplab.topo.broadcast.schedule import Schedule, Send
 
 pytestmark = pytest.mark.lab

@@ -155,7 +155,7 @@ def test_bfd_finds_a_silent_fault():
 
 
 def test_faults_at_the_start_can_be_mended_and_daemons_shared(monkeypatch):
-    monkeypatch.setattr(sizing, "MOST_DAEMONS", 3)
+    monkeypatch.setattr(sizing, "MAX_DAEMONS", 3)
     with hoplab.Lab("hypercube:3", fail_nodes=[1], fail_links=["random:1"], seed=4) as lab:
         assert lab.exec("s2", "ovs-vsctl list-br").stdout.split() == ["s0", "s2"]
         assert lab.probe().paths_as_planned == 7 * 6

@@ -78,7 +78,7 @@ def test_two_labs_stand_at_once_and_the_machine_is_untouched(marked, runtime_fol
 
 
 STAGES = {
-    "name claimed": lambda names: hoplab.emu.runtime.lab_names(),
+    "name claimed": lambda names: hoplab.emu.supervisor.runtime.lab_names(),
     "switches starting": lambda names: "ovsdb-server" in names(),
     "rules being installed": lambda names: names().count("ovs-vswitchd") == 16,
 }
@@ -95,7 +95,7 @@ STAGES = {
     ],
 )
 def test_an_interrupted_start_leaves_nothing(marked, command, stage, stop):
-    import hoplab.emu.runtime
+    import hoplab.emu.supervisor.runtime
 
     with subprocess.Popen([*HOPLAB, command, "hypercube:4"], stderr=subprocess.PIPE) as process:
         eventually(lambda: STAGES[stage](marked))

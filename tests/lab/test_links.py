@@ -8,7 +8,7 @@ from scapy.layers.l2 import Dot1Q
 from scapy.utils import rdpcap
 
 import hoplab
-from hoplab.topo.errors import HoplabWarning
+from hoplab.common.errors import HoplabWarning
 from tests.lab.helpers import controller_stopped, eventually
 
 pytestmark = pytest.mark.lab

@@ -11,7 +11,7 @@ from hypothesis import assume, given
 
 import hoplab
 from hoplab.api.plan import plan
-from hoplab.topo import kernels
+from hoplab.common import kernels
 from hoplab.topo.analysis import bounds
 from hoplab.topo.analysis.loads import loads
 from hoplab.topo.routing import balanced, trees

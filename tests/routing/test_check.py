@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 import hoplab
 from hoplab.api.plan import plan
-from hoplab.topo import kernels
+from hoplab.common import kernels
 from hoplab.topo.analysis import dependencies
 from hoplab.topo.analysis.delivery import require_delivery
 from hoplab.topo.analysis.loads import loads

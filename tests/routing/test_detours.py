@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hoplab.api.plan import network
+from hoplab.topo.loading import network
 from hoplab.topo.routing.detours import detours
 from hoplab.topo.topology import Graph
 

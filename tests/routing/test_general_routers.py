@@ -10,8 +10,9 @@ from hypothesis import given
 import hoplab
 from hoplab.api.plan import plan
 from hoplab.topo.families.product import Product
-from hoplab.topo.routing import load_router, tabulate
-from hoplab.topo.routing.router import Hops, Router
+from hoplab.topo.forwarding import tabulate
+from hoplab.topo.forwarding.function import Hops, RoutingFunction
+from hoplab.topo.routing import load_routing
 from hoplab.topo.topology import Graph
 from tests.routing.reference import all_ways, as_networkx, assert_minimal, graphs, is_safe
 
@@ -129,7 +130,7 @@ def test_a_product_keeps_a_factors_choices():
 
 @pytest.mark.parametrize("there", [2, 99])
 def test_tabulating_names_a_hop_to_a_stranger(there):
-    class Wrong(Router):
+    class Wrong(RoutingFunction):
         def hops(self, node, destination, tag):
             return Hops(np.full_like(node, there), tag)
 
@@ -140,4 +141,4 @@ def test_tabulating_names_a_hop_to_a_stranger(there):
 def test_a_table_too_large_to_hold_is_refused(monkeypatch):
     monkeypatch.setattr(tabulate, "MAX_TABLE_ENTRIES", 200)
     with pytest.raises(hoplab.InputError, match="smaller network"):
-        tabulate.tabulate(load_router("ecmp", hoplab.network("hypercube:4")), "ecmp")
+        tabulate.tabulate(load_routing("ecmp", hoplab.network("hypercube:4")), "ecmp")

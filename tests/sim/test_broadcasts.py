@@ -4,13 +4,13 @@ import pytest
 
 import hoplab
 from hoplab.api.plan import plan
+from hoplab.common.errors import HoplabWarning
 from hoplab.sim.packets import EVERYONE, new_packets
 from hoplab.sim.routes import directed_links
 from hoplab.sim.settings import UNICAST
 from hoplab.sim.wormhole.broadcasts import write_script
 from hoplab.sim.wormhole.engine import Wormhole
 from hoplab.topo.broadcast.schedule import Schedule, Send
-from hoplab.topo.errors import HoplabWarning
 
 MESH_ALGORITHMS = ["rd", "edn", "db", "ab", "tree"]
 

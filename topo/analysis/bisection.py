@@ -11,8 +11,8 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from hoplab.topo.analysis.shape import Range
-from hoplab.topo.routing.distances import distances, packed
+from hoplab.topo.distances import distances, packed
+from hoplab.topo.metrics import Range
 from hoplab.topo.topology import Ints
 
 Mask: TypeAlias = NDArray[np.bool_]

@@ -9,11 +9,11 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
+from hoplab.common.kernels import Kernel
 from hoplab.topo.analysis.flows import EXACT_STEPS, Demand, least_busiest_link, least_squares
 from hoplab.topo.analysis.loads import Floats
+from hoplab.topo.distances import distances, packed
 from hoplab.topo.families.product import Product
-from hoplab.topo.kernels import Kernel
-from hoplab.topo.routing.distances import distances, packed
 from hoplab.topo.topology import Ints, Topology, components
 
 MAX_PROGRAM_ARCS = 8_000

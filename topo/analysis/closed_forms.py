@@ -7,11 +7,11 @@ from math import comb, prod
 import numpy as np
 
 from hoplab.topo.analysis.bisection import crossing_pairs, round_up
-from hoplab.topo.analysis.shape import Distances, Range, Shape
 from hoplab.topo.families.arguments import require
 from hoplab.topo.families.cubes import CubeConnectedCycles, FoldedHypercube
 from hoplab.topo.families.grid import Line
 from hoplab.topo.families.supercube import Supercube
+from hoplab.topo.metrics import Distances, Range, Shape
 
 MAX_CCC_DIMENSIONS = 20
 

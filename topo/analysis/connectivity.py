@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hoplab.topo.analysis.shape import Range
-from hoplab.topo.kernels import Kernel
+from hoplab.common.kernels import Kernel
+from hoplab.topo.metrics import Range
 from hoplab.topo.topology import Ints
 
 MAX_ARCS = 2_500_000

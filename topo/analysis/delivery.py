@@ -5,11 +5,11 @@ from typing import Literal
 
 import numpy as np
 
+from hoplab.common.errors import NetworkError
+from hoplab.common.record import Record
 from hoplab.topo.analysis.routes import FAILS, Routes, all_routes
-from hoplab.topo.errors import NetworkError
-from hoplab.topo.record import Record
-from hoplab.topo.routing.router import RUNS_AWAY, describe_dead_end, describe_loop
-from hoplab.topo.routing.table import ForwardingTable
+from hoplab.topo.forwarding.function import RUNS_AWAY, describe_dead_end, describe_loop
+from hoplab.topo.forwarding.table import ForwardingTable
 
 
 @dataclass(frozen=True)

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from hoplab.common.kernels import Kernel
 from hoplab.topo.analysis.loads import Floats
 from hoplab.topo.analysis.routes import Routes, all_routes, steps
-from hoplab.topo.kernels import Kernel
-from hoplab.topo.routing.table import ForwardingTable
+from hoplab.topo.forwarding.table import ForwardingTable
 from hoplab.topo.topology import Ints, Link
 
 MAX_SLOTS = (1 << 22) - 3

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hoplab.topo.analysis.loads import Floats
-from hoplab.topo.routing.distances import packed
+from hoplab.topo.distances import packed
 from hoplab.topo.topology import Ints
 
 if TYPE_CHECKING:

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from hoplab.topo.analysis.shape import Distances, Range, moore_bound
-from hoplab.topo.routing.distances import distances, packed
+from hoplab.topo.distances import distances, packed
+from hoplab.topo.metrics import Distances, Range, moore_bound
 from hoplab.topo.topology import Ints
 
 MAX_STEPS = 3_000_000_000  # link visits; past them, the figures are bounded from a sample

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from hoplab.common.record import Record
 from hoplab.topo.analysis.bounds import link_bound, product_link_bound, rounded_up, ssd, ssd_bound
 from hoplab.topo.analysis.flows import Demand
 from hoplab.topo.analysis.loads import Floats
 from hoplab.topo.analysis.verdict import Verdict
 from hoplab.topo.families.product import Product
-from hoplab.topo.record import Record
-from hoplab.topo.routing.table import ForwardingTable
+from hoplab.topo.forwarding.table import ForwardingTable
 from hoplab.topo.topology import Link
 
 

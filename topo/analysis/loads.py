@@ -6,10 +6,10 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from hoplab.common.kernels import Kernel
+from hoplab.common.record import Record
 from hoplab.topo.analysis.routes import Routes, all_routes, steps
-from hoplab.topo.kernels import Kernel
-from hoplab.topo.record import Record
-from hoplab.topo.routing.table import ForwardingTable
+from hoplab.topo.forwarding.table import ForwardingTable
 from hoplab.topo.topology import Ints
 
 Floats: TypeAlias = NDArray[np.float64]

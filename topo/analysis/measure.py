@@ -9,7 +9,7 @@ from hoplab.topo.analysis import closed_forms
 from hoplab.topo.analysis.bisection import bisection, congestion, crossing_pairs, round_up
 from hoplab.topo.analysis.connectivity import connectivity
 from hoplab.topo.analysis.hop_counts import hop_counts
-from hoplab.topo.analysis.shape import Range, Shape
+from hoplab.topo.distances import packed
 from hoplab.topo.families.circulant import Circulant
 from hoplab.topo.families.cubes import CubeConnectedCycles, FoldedHypercube
 from hoplab.topo.families.fat_tree import FatTree
@@ -17,7 +17,7 @@ from hoplab.topo.families.grid import Line
 from hoplab.topo.families.product import Product
 from hoplab.topo.families.supercube import Supercube
 from hoplab.topo.families.symmetric import Symmetric
-from hoplab.topo.routing.distances import packed
+from hoplab.topo.metrics import Range, Shape
 from hoplab.topo.topology import Ints, Topology, components
 
 MAX_TIGHTENED_NODES = 2048

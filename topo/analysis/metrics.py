@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
+from hoplab.common.errors import InputError
+from hoplab.common.record import Record
 from hoplab.topo.analysis.hop_counts import hop_counts
 from hoplab.topo.analysis.measure import component_labels, measure, measure_graph, subgraph
-from hoplab.topo.analysis.shape import Distances, Range, Shape, moore_bound
-from hoplab.topo.errors import InputError
 from hoplab.topo.families.symmetric import Symmetric
 from hoplab.topo.faults import NO_FAULTS, Faults
 from hoplab.topo.files.imported import Changes, ImportedGraph
-from hoplab.topo.record import Record
+from hoplab.topo.metrics import Distances, Range, Shape, moore_bound
 from hoplab.topo.topology import Ints, Topology
 
 MAX_LISTED_NODES = 20_000

@@ -7,7 +7,7 @@ from itertools import accumulate, count
 from operator import xor
 from typing import TypeAlias
 
-from hoplab.topo.errors import InputError
+from hoplab.common.errors import InputError
 from hoplab.topo.families.grid import Line
 from hoplab.topo.families.mesh_hypercube import MeshHypercube
 from hoplab.topo.families.product import Product

@@ -9,8 +9,8 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from hoplab.common.errors import InputError, unknown
 from hoplab.topo.analysis.traffic_file import read_traffic_file
-from hoplab.topo.errors import InputError, unknown
 from hoplab.topo.families.product import Product
 from hoplab.topo.topology import Ints, Topology
 

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hoplab.topo.kernels import Kernel
-from hoplab.topo.routing.table import ForwardingTable
+from hoplab.common.kernels import Kernel
+from hoplab.topo.forwarding.table import ForwardingTable
 from hoplab.topo.topology import Ints
 
 FAILS, OPEN, UNSEEN = -3, -2, -1

@@ -8,9 +8,9 @@ from hoplab.topo.analysis.delivery import Failure, find_failure
 from hoplab.topo.analysis.dependencies import Cycle, Dependencies
 from hoplab.topo.analysis.loads import Floats, LoadCounter, Loads
 from hoplab.topo.analysis.routes import all_routes
-from hoplab.topo.routing.distances import distances
-from hoplab.topo.routing.router import RUNS_AWAY
-from hoplab.topo.routing.table import ForwardingTable
+from hoplab.topo.distances import distances
+from hoplab.topo.forwarding.function import RUNS_AWAY
+from hoplab.topo.forwarding.table import ForwardingTable
 from hoplab.topo.topology import Ints
 
 

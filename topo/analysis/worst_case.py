@@ -9,14 +9,14 @@ from typing import TypeAlias
 
 import numpy as np
 
+from hoplab.common.errors import InputError, unknown
+from hoplab.common.record import Record
 from hoplab.topo.analysis.load_report import plain
 from hoplab.topo.analysis.loads import Floats
 from hoplab.topo.analysis.verdict import verify
-from hoplab.topo.errors import InputError, unknown
+from hoplab.topo.distances import distances
 from hoplab.topo.faults import Faults
-from hoplab.topo.record import Record
-from hoplab.topo.routing.distances import distances
-from hoplab.topo.routing.table import ForwardingTable
+from hoplab.topo.forwarding.table import ForwardingTable
 from hoplab.topo.topology import Ints, Link, Topology
 
 Part: TypeAlias = int | Link

@@ -4,8 +4,8 @@ from collections.abc import Callable
 from pkgutil import resolve_name
 from typing import TypeAlias
 
+from hoplab.common.errors import InputError, unknown
 from hoplab.topo.broadcast.schedule import Schedule
-from hoplab.topo.errors import InputError, unknown
 from hoplab.topo.faults import NO_FAULTS, Faults
 from hoplab.topo.topology import Topology
 

@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import pairwise
 
+from hoplab.common.errors import NetworkError
 from hoplab.topo.broadcast.mesh import mesh_sides
 from hoplab.topo.broadcast.schedule import Schedule, Send, Step
-from hoplab.topo.errors import NetworkError
 from hoplab.topo.families.grid import Grid
 from hoplab.topo.faults import NO_FAULTS, Faults
 from hoplab.topo.topology import Topology, components

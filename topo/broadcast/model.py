@@ -7,10 +7,10 @@ from statistics import fmean
 
 import numpy as np
 
+from hoplab.common.record import Record
 from hoplab.topo.broadcast import build_schedule
 from hoplab.topo.broadcast.arrivals import Arrivals, Settings
 from hoplab.topo.broadcast.schedule import Schedule
-from hoplab.topo.record import Record
 from hoplab.topo.topology import Topology
 
 

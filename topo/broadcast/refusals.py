@@ -1,6 +1,6 @@
 """How a fixed pattern refuses a network or faults that it does not fit."""
 
-from hoplab.topo.errors import InputError
+from hoplab.common.errors import InputError
 from hoplab.topo.faults import Faults
 from hoplab.topo.topology import Topology
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import TypeAlias
 
-from hoplab.topo.record import Record
+from hoplab.common.record import Record
 
 
 @dataclass(frozen=True)

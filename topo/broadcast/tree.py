@@ -21,7 +21,7 @@ from hoplab.topo.topology import Topology
 Rows: TypeAlias = tuple[tuple[int, ...], ...]  # each node's neighbours
 Steps: TypeAlias = tuple[Step, ...]
 
-MOST_ROUNDS = 20
+MAX_ROUNDS = 20
 SEARCH_CHANNELS = 100_000  # rounds times channels: large networks get fewer rounds
 SEARCH_NODES = 2048  # spreading needs all distances; larger networks get one attempt
 
@@ -98,7 +98,7 @@ class TreeSearch:
 
     def _further_attempts(self) -> Iterator[Steps]:
         if len(self._rows) <= SEARCH_NODES:
-            for _ in range(min(MOST_ROUNDS, SEARCH_CHANNELS // sum(map(len, self._rows)))):
+            for _ in range(min(MAX_ROUNDS, SEARCH_CHANNELS // sum(map(len, self._rows)))):
                 yield self.grow_urgent(lambda _: self._rng.random())
                 yield self.grow_spread()
 

@@ -7,6 +7,7 @@ from sys import maxsize
 
 import numpy as np
 
+from hoplab.common.record import Record
 from hoplab.topo.embedding.exact import search
 from hoplab.topo.embedding.gray import gray_mapping
 from hoplab.topo.embedding.mttos import NoEmbeddingError, mttos, replacing_sequence
@@ -14,7 +15,6 @@ from hoplab.topo.embedding.problem import Budget, Fabric, Guest, Limits, Problem
 from hoplab.topo.families.grid import Grid
 from hoplab.topo.families.supercube import Supercube
 from hoplab.topo.faults import NO_FAULTS
-from hoplab.topo.record import Record
 
 
 @dataclass(frozen=True)

@@ -5,10 +5,10 @@ The paper gives neither an order for several faults nor paths. Both are our reco
 
 from collections.abc import Sequence
 
+from hoplab.common.errors import NetworkError
 from hoplab.topo.embedding.gray import gray_mapping
 from hoplab.topo.embedding.problem import Problem
 from hoplab.topo.embedding.routes import Solution, route
-from hoplab.topo.errors import NetworkError
 from hoplab.topo.families.grid import Grid
 from hoplab.topo.families.supercube import Supercube
 from hoplab.topo.topology import Topology

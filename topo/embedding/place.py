@@ -9,13 +9,13 @@ from math import isqrt
 
 import numpy as np
 
+from hoplab.common.errors import InputError, unknown
 from hoplab.topo.embedding.best import best
 from hoplab.topo.embedding.gray import Cube, gray_mapping
 from hoplab.topo.embedding.mttos import NoEmbeddingError, misfit, mttos
 from hoplab.topo.embedding.problem import NOWHERE, Fabric, Guest, Problem, healthy_nodes
 from hoplab.topo.embedding.result import Embedding, Replacement
 from hoplab.topo.embedding.routes import Solution
-from hoplab.topo.errors import InputError, unknown
 from hoplab.topo.families.grid import Grid
 from hoplab.topo.families.supercube import Supercube
 from hoplab.topo.faults import NO_FAULTS, Faults

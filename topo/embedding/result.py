@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass, field
 
+from hoplab.common.record import Record
 from hoplab.topo.families.grid import Grid
 from hoplab.topo.faults import Faults
-from hoplab.topo.record import Record
 from hoplab.topo.topology import Link, Topology
 
 

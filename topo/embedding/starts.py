@@ -17,7 +17,7 @@ from hoplab.topo.families.grid import Grid
 from hoplab.topo.families.supercube import Supercube
 from hoplab.topo.topology import Ints
 
-_MOST_IMAGES = 4000
+_MAX_IMAGES = 4000
 _IMAGE_NODES = 1 << 21
 
 
@@ -99,7 +99,7 @@ def _healthy_image(problem: Problem, gray: Ints, rng: np.random.Generator) -> It
     dimensions = width(host.nodes)
     if gray.max() >> dimensions:
         return
-    count = min(_MOST_IMAGES, _IMAGE_NODES // len(gray))
+    count = min(_MAX_IMAGES, _IMAGE_NODES // len(gray))
     # A few exchanges and flips of bits leave more nodes at home than a full shuffle does.
     boldness = rng.random((count, 1))
     shuffled = np.argsort(

@@ -7,13 +7,13 @@ Such a graph is a list of pairs (a, b), each standing for the links (a + k*perio
 
 import numpy as np
 
-from hoplab.topo.analysis.shape import moore_bound
+from hoplab.common.kernels import Kernel
 from hoplab.topo.families.jellyfish import random_regular
-from hoplab.topo.kernels import Kernel
+from hoplab.topo.metrics import moore_bound
 from hoplab.topo.topology import Ints, Link
 
 STEPS = 200_000_000  # link visits for each period
-MOST_MOVES = 100_000
+MAX_MOVES = 100_000
 SHORT_PERIODS = 5
 _UNFIT = 1 << 60
 
@@ -28,7 +28,7 @@ def search(nodes: int, degree: int, seed: int) -> list[Link]:
     best, best_total = np.array(start), _UNFIT
     for period in _periods(nodes, degree):
         pairs = np.array(start) if period == nodes else _random_pairs(nodes, degree, period, rng)
-        moves = min(MOST_MOVES, STEPS // (period * nodes * degree))
+        moves = min(MAX_MOVES, STEPS // (period * nodes * degree))
         picks = rng.randint(0, 1 << 30, size=(moves + 1, 4), dtype=np.int64)
         heat = np.geomspace(4 + nodes / 32, 0.4, moves + 1)
         tolerated = (heat * rng.standard_exponential(moves + 1)).astype(np.int64)

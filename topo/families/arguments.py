@@ -2,10 +2,10 @@
 
 import re
 
-from hoplab.topo.errors import InputError
+from hoplab.common.errors import InputError
+from hoplab.topo.topology import MAX_STORED_LINKS
 
 MAX_NODES = 1 << 40
-MAX_STORED_LINKS = 1_000_000
 
 
 def integers(text: str, usage: str, fewest: int = 1, most: int | None = None) -> list[int]:

@@ -1,12 +1,10 @@
 """Cartesian products of networks."""
 
-import os
 from collections.abc import Sequence
 from math import prod
 
 import numpy as np
 
-from hoplab.topo.families import load_network
 from hoplab.topo.families.arguments import MAX_NODES, require
 from hoplab.topo.topology import Ints, Topology
 
@@ -82,28 +80,3 @@ class Product(Topology):
                 port += 1
         adjacency.view(np.uint32).sort(axis=1)  # unsigned, -1 comes last
         return adjacency
-
-
-def product(arguments: str) -> Product:
-    name, names = f"product:{arguments}", _factor_names(arguments)
-    usage = "give 2 to 40 factors, as in product:petersen+heawood"
-    require(2 <= len(names) <= 40 and all(names), name, usage)
-    loaded = {factor: load_network(factor) for factor in dict.fromkeys(names)}
-    factors = [loaded[factor] for factor in names]
-    return Product(f"product:{'+'.join(factor.name for factor in factors)}", factors)
-
-
-def _factor_names(text: str) -> list[str]:
-    """The text split at each plus sign that is not part of an existing file's path."""
-    parts, names = text.split("+", 100), []
-    while parts:
-        joins = ("+".join(parts[:count]) for count in range(len(parts), 1, -1))
-        files = (join for join in joins if _is_file(join))
-        names.append(next(files, parts[0]))
-        del parts[: names[-1].count("+") + 1]
-    return names
-
-
-def _is_file(name: str) -> bool:
-    path, _, options = name.rpartition(":")
-    return os.path.isfile(name) or ("+" not in options and os.path.isfile(path))

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from hoplab.topo.errors import InputError
+from hoplab.common.errors import InputError
 from hoplab.topo.files.draft import Draft
 from hoplab.topo.files.imported import node_attributes
 from hoplab.topo.files.source import Source

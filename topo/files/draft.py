@@ -7,9 +7,9 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from hoplab.topo.errors import HoplabWarning, InputError
-from hoplab.topo.families.arguments import MAX_STORED_LINKS
+from hoplab.common.errors import HoplabWarning, InputError
 from hoplab.topo.files.imported import Changes, ImportedGraph, Place
+from hoplab.topo.topology import MAX_STORED_LINKS
 
 MAX_FILE_NODES = 100_000
 

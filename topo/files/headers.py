@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from hoplab.topo.errors import InputError
+from hoplab.common.errors import InputError
 from hoplab.topo.files.rows import NUMBER, Row
 from hoplab.topo.files.source import Source
 
@@ -14,7 +14,7 @@ _END_NAMES = (
     re.compile(f"{_NOUN}(?:source|src|from|origin|start){_NOUN}"),
     re.compile(f"{_NOUN}(?:target|dst|dest|destination|to|end){_NOUN}"),
 )
-_MOST_LEADING_ROWS = 30
+_MAX_LEADING_ROWS = 30
 
 
 class Table(NamedTuple):
@@ -28,7 +28,7 @@ class Table(NamedTuple):
 
 def find_named_columns(rows: Sequence[Row]) -> Table | None:
     """The table under a header such as `source,target`."""
-    for index, row in enumerate(rows[:_MOST_LEADING_ROWS]):
+    for index, row in enumerate(rows[:_MAX_LEADING_ROWS]):
         words = [re.sub(r"[\W_]", "", field.lower()) for field in row.fields]
         found = [[i for i, word in enumerate(words) if end.fullmatch(word)] for end in _END_NAMES]
         if all(found):
@@ -45,7 +45,7 @@ def find_links(source: Source, rows: Sequence[Row]) -> Table:
     if source.skip is not None or len(rows) == 1:
         return Table(rows)
     uses = Counter(name for row in rows for name in set(row.fields[:2]))
-    leading = rows[: min(_MOST_LEADING_ROWS, len(rows) - 1)]
+    leading = rows[: min(_MAX_LEADING_ROWS, len(rows) - 1)]
     start = next(
         (i for i, row in enumerate(leading) if not _is_title(source, row, rows[i + 1 :], uses)),
         len(leading),

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from hoplab.topo.errors import InputError
+from hoplab.common.errors import InputError
 from hoplab.topo.files.draft import Draft, require_size
 from hoplab.topo.files.rows import NUMBER, Row, read_rows
 from hoplab.topo.files.source import Source

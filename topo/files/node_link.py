@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from hoplab.topo.errors import InputError
+from hoplab.common.errors import InputError
 from hoplab.topo.files.draft import Draft, is_true, name_of
 from hoplab.topo.files.imported import node_attributes
 from hoplab.topo.files.source import Source

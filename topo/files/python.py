@@ -2,11 +2,11 @@
 
 from typing import TYPE_CHECKING, Any
 
-from hoplab.topo.errors import InputError
+from hoplab.common.errors import InputError
+from hoplab.common.usercode import describe_error, load_function, running
 from hoplab.topo.files.draft import Draft, name_of, require_size
 from hoplab.topo.files.imported import ImportedGraph
 from hoplab.topo.topology import Topology
-from hoplab.topo.usercode import describe_error, load_function, running
 
 if TYPE_CHECKING:
     import networkx as nx

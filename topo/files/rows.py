@@ -8,9 +8,9 @@ from functools import partial
 from itertools import islice
 from typing import NamedTuple
 
-from hoplab.topo.families.arguments import MAX_STORED_LINKS
 from hoplab.topo.files.draft import MAX_FILE_NODES, require_size
 from hoplab.topo.files.source import Source
+from hoplab.topo.topology import MAX_STORED_LINKS
 
 Splitter = Callable[[str], list[str]]
 

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
-from hoplab.topo.errors import InputError
+from hoplab.common.errors import InputError
 from hoplab.topo.files.draft import warn
 
 MAX_FILE_BYTES = 64_000_000

@@ -4,21 +4,21 @@ from collections.abc import Callable
 from pkgutil import resolve_name
 from typing import TypeAlias
 
-from hoplab.topo.errors import InputError, unknown
-from hoplab.topo.routing.router import Router
-from hoplab.topo.routing.user import RouteFunction, UserRouter
+from hoplab.common.errors import InputError, unknown
+from hoplab.common.usercode import load_function, names_function
+from hoplab.topo.forwarding.function import RoutingFunction
+from hoplab.topo.routing.user import RouteFunction, UserRouting
 from hoplab.topo.topology import Topology
-from hoplab.topo.usercode import load_function, names_function
 
 Routing: TypeAlias = str | RouteFunction
 
 # Each entry is `module:callable`; the callable takes the topology and a seed.
-ROUTERS = {
-    "mh-tag": "mesh_hypercube:TagRouter",
+ROUTINGS = {
+    "mh-tag": "mesh_hypercube:TagRouting",
     "cube-first": "mesh_hypercube:CubeFirst",
     "mesh-first": "mesh_hypercube:MeshFirst",
-    "petersen": "petersen:PetersenRouter",
-    "supercube": "supercube:SupercubeRouter",
+    "petersen": "petersen:PetersenRouting",
+    "supercube": "supercube:SupercubeRouting",
     "dimension-order": "product:dimension_order",
     "west-first": "west_first:WestFirst",
     "floyd-warshall": "floyd_warshall:floyd_warshall",
@@ -38,14 +38,14 @@ def routing_name(routing: Routing | None, topology: Topology) -> str:
     return routing or topology.default_routing
 
 
-def load_router(routing: Routing | None, topology: Topology, seed: int = 0) -> Router:
+def load_routing(routing: Routing | None, topology: Topology, seed: int = 0) -> RoutingFunction:
     """A router by name, from a file as in `my.py:route`, or as a function; ready for `topology`."""
     name = routing_name(routing, topology)
     if callable(routing):
-        return UserRouter(topology, routing, name)
+        return UserRouting(topology, routing, name)
     if names_function(name):
-        return UserRouter(topology, load_function(name), name)
-    if name not in ROUTERS:
-        raise unknown("router", name, [*ROUTERS, "my.py:route"])
-    build: Callable[[Topology, int], Router] = resolve_name(f"{__name__}.{ROUTERS[name]}")
+        return UserRouting(topology, load_function(name), name)
+    if name not in ROUTINGS:
+        raise unknown("router", name, [*ROUTINGS, "my.py:route"])
+    build: Callable[[Topology, int], RoutingFunction] = resolve_name(f"{__name__}.{ROUTINGS[name]}")
     return build(topology, seed)

@@ -11,6 +11,8 @@ from itertools import pairwise
 
 import numpy as np
 
+from hoplab.common.errors import InputError
+from hoplab.common.record import Record
 from hoplab.topo.analysis.bounds import (
     MAX_PROGRAM_ARCS,
     TOLERANCE,
@@ -22,11 +24,9 @@ from hoplab.topo.analysis.bounds import (
     ssd_from_squares,
 )
 from hoplab.topo.analysis.flows import Demand, least_squares
-from hoplab.topo.errors import InputError
 from hoplab.topo.families.product import Product
-from hoplab.topo.record import Record
+from hoplab.topo.forwarding.function import Lookup, RoutingFunction
 from hoplab.topo.routing.product import MAX_SEARCHED_NODES, FactorByFactor
-from hoplab.topo.routing.router import Lookup, Router
 from hoplab.topo.routing.trees import Trees
 from hoplab.topo.topology import Ints, Topology
 
@@ -51,7 +51,7 @@ class Balance(Record):
         return self.ssd <= self.bound + TOLERANCE
 
 
-def balanced(topology: Topology, seed: int = 0) -> Router:
+def balanced(topology: Topology, seed: int = 0) -> RoutingFunction:
     """A product goes by factors if they balance perfectly, for then so does the product."""
     return _balance(topology, seed)[0]
 
@@ -69,12 +69,12 @@ def optimum(topology: Topology, *, ordered: bool = True, seed: int = 0) -> Balan
     return _exact(upwards, np.array(balance.load) // 2)[1]
 
 
-def _balance(topology: Topology, seed: int) -> tuple[Router, bool]:
+def _balance(topology: Topology, seed: int) -> tuple[RoutingFunction, bool]:
     """The router, and whether all loads are equal."""
     if isinstance(topology, Product) and len(topology.factors) > 1:
         even = []
 
-        def balance_factor(factor: Topology) -> Router:
+        def balance_factor(factor: Topology) -> RoutingFunction:
             router, is_even = _balance(factor, seed)
             even.append(is_even)
             return router
@@ -87,7 +87,7 @@ def _balance(topology: Topology, seed: int) -> tuple[Router, bool]:
     return router, balance.ssd == 0
 
 
-def _solve(trees: Trees) -> tuple[Router, Balance]:
+def _solve(trees: Trees) -> tuple[RoutingFunction, Balance]:
     demand = all_pairs(trees.topology, trees.distance)
     router, found = _search(trees, demand)
     if found.optimal or demand.size > MAX_PROGRAM_ARCS:
@@ -99,7 +99,7 @@ def _solve(trees: Trees) -> tuple[Router, Balance]:
     return _tagged_router(trees.topology, _paths(demand, flows)), replace(exact, bound=bound)
 
 
-def _search(trees: Trees, demand: Demand) -> tuple[Router, Balance]:
+def _search(trees: Trees, demand: Demand) -> tuple[RoutingFunction, Balance]:
     """A node that stays above the mean gathers a surcharge, which leads out of local minima."""
     load, exits = trees.load.copy(), trees.exit.copy()
     bound = rounding_bound(int(load.sum()), len(load)) if trees.has_choices else ssd(load)
@@ -150,13 +150,13 @@ def _paths(demand: Demand, flows: Ints) -> list[list[int]]:
 def _tagged_router(topology: Topology, paths: list[list[int]]) -> Lookup:
     """Give each path the first tag whose tree to that destination it does not contradict."""
     trees: list[Ints] = []
-    first_tags = np.zeros((topology.endpoints, topology.endpoints), dtype=np.int16)
+    first_tags = np.zeros((topology.edge_switches, topology.edge_switches), dtype=np.int16)
     for path in paths:
         to = path[-1]
         fits = (all(tree[a, to] in (-1, b) for a, b in pairwise(path)) for tree in trees)
         tag = next((tag for tag, fit in enumerate(fits) if fit), len(trees))
         if tag == len(trees):
-            trees.append(np.full((topology.nodes, topology.endpoints), -1, dtype=np.int16))
+            trees.append(np.full((topology.nodes, topology.edge_switches), -1, dtype=np.int16))
         trees[tag][path[:-1], to] = path[1:]
         first_tags[path[0], to] = tag
     return Lookup(topology, np.stack(trees), first_tags)

@@ -4,8 +4,8 @@ import numpy as np
 
 from hoplab.topo.analysis.bounds import all_pairs, link_bound, product_link_bound, rounded_up
 from hoplab.topo.families.product import Product
+from hoplab.topo.forwarding.function import RoutingFunction
 from hoplab.topo.routing.product import MAX_SEARCHED_NODES, FactorByFactor
-from hoplab.topo.routing.router import Router
 from hoplab.topo.routing.trees import Trees
 from hoplab.topo.topology import Topology
 
@@ -17,17 +17,17 @@ PRESSURE = 0.15
 TEMPERATURE = 0.1
 
 
-def balanced_links(topology: Topology, seed: int = 0) -> Router:
+def balanced_links(topology: Topology, seed: int = 0) -> RoutingFunction:
     """One path per destination and node, so one tag."""
     return _balance(topology, seed)[0]
 
 
-def _balance(topology: Topology, seed: int) -> tuple[Router, int]:
+def _balance(topology: Topology, seed: int) -> tuple[RoutingFunction, int]:
     """The router and its busiest link's load. A product goes by factors if that is optimal."""
     if isinstance(topology, Product) and len(topology.factors) > 1:
         busiest = []
 
-        def balance_factor(factor: Topology) -> Router:
+        def balance_factor(factor: Topology) -> RoutingFunction:
             router, load = _balance(factor, seed)
             busiest.append(load * topology.nodes // factor.nodes)
             return router
@@ -39,7 +39,7 @@ def _balance(topology: Topology, seed: int) -> tuple[Router, int]:
     return _search(Trees(topology, seed, of_nodes=False))
 
 
-def _search(trees: Trees) -> tuple[Router, int]:
+def _search(trees: Trees) -> tuple[RoutingFunction, int]:
     """Even all loads out, then press those above a target down.
 
     This is the method of multipliers: a link that stays above the target is charged from ever

@@ -12,15 +12,15 @@ from dataclasses import replace
 
 import numpy as np
 
+from hoplab.common.errors import InputError
+from hoplab.common.kernels import Kernel
 from hoplab.topo.analysis.delivery import require_delivery
 from hoplab.topo.analysis.dependencies import Turns, dependency_cycle, grouped
 from hoplab.topo.analysis.loads import Floats
 from hoplab.topo.analysis.routes import Routes, all_routes, steps
-from hoplab.topo.errors import InputError
-from hoplab.topo.kernels import Kernel
-from hoplab.topo.routing.router import MAX_TAG
-from hoplab.topo.routing.table import ForwardingTable, smallest_type
-from hoplab.topo.routing.tabulate import require_table_memory
+from hoplab.topo.forwarding.function import MAX_TAG
+from hoplab.topo.forwarding.table import ForwardingTable, smallest_type
+from hoplab.topo.forwarding.tabulate import require_table_memory
 from hoplab.topo.topology import Ints
 
 # A turn weighs four times more for each further hop that waits behind it, up to a limit.
@@ -115,14 +115,14 @@ def _rank_links(turns: Turns) -> Ints:
 
 def _with_classes(table: ForwardingTable, ranks: Ints) -> ForwardingTable:
     """Tag t in class c becomes the tag `c * table.tags + t`. Only states reached get entries."""
-    old_tags, nodes, endpoints, choices = table.port.shape
+    old_tags, nodes, edges, choices = table.port.shape
     tags = len(ranks) * old_tags
     if tags > MAX_TAG + 1:
         raise InputError(
             f"the router '{table.routing}' would need {tags:,} tags to be free of deadlock, and "
             f"there are {MAX_TAG + 1:,}: use fewer tags"
         )
-    shape = (tags, nodes, endpoints, choices)
+    shape = (tags, nodes, edges, choices)
     require_table_memory(table.topology, table.routing, tags, choices)
     port = np.full(shape, -1, dtype=table.port.dtype)
     next_tag = np.zeros(shape, dtype=smallest_type(tags))

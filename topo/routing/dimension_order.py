@@ -3,11 +3,11 @@
 import numpy as np
 
 from hoplab.topo.families.grid import Grid
-from hoplab.topo.routing.router import Hops, Router, require_family
+from hoplab.topo.forwarding.function import Hops, RoutingFunction, require_family
 from hoplab.topo.topology import Ints, Topology
 
 
-class DimensionOrder(Router):
+class DimensionOrder(RoutingFunction):
     """Finishes the first coordinate, then the second, and so on.
 
     On a ring it goes the shorter way. A tie goes up from an even coordinate and down from an odd

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from hoplab.topo.routing.distances import chosen_first, distances
-from hoplab.topo.routing.router import Hops, Router
+from hoplab.topo.distances import chosen_first, distances
+from hoplab.topo.forwarding.function import Hops, RoutingFunction
 from hoplab.topo.topology import Ints, Topology
 
 
-class Ecmp(Router):
+class Ecmp(RoutingFunction):
     """Splits flows equally among the neighbours that are nearer to the destination."""
 
     mode = "hashed"

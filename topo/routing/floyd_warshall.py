@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from hoplab.topo.kernels import Kernel
-from hoplab.topo.routing.distances import packed
-from hoplab.topo.routing.router import Lookup
-from hoplab.topo.routing.tabulate import require_table_size
+from hoplab.common.kernels import Kernel
+from hoplab.topo.distances import packed
+from hoplab.topo.forwarding.function import Lookup
+from hoplab.topo.forwarding.tabulate import require_table_size
 from hoplab.topo.topology import Ints, Topology
 
 

@@ -5,13 +5,13 @@ from abc import abstractmethod
 import numpy as np
 
 from hoplab.topo.families.mesh_hypercube import MeshHypercube
-from hoplab.topo.routing.router import Hops, Router, lowest_bit, require_family
+from hoplab.topo.forwarding.function import Hops, RoutingFunction, lowest_bit, require_family
 from hoplab.topo.topology import Ints, Topology
 
 SOURCE, HYPERCUBE, MESH = range(3)
 
 
-class MeshHypercubeRouter(Router):
+class MeshHypercubeRouter(RoutingFunction):
     """A cube hop flips the lowest differing bit; a mesh hop goes one level nearer."""
 
     name: str
@@ -31,7 +31,7 @@ class MeshHypercubeRouter(Router):
         """Pick between the two hops. One that is no longer needed equals `node`."""
 
 
-class TagRouter(MeshHypercubeRouter):
+class TagRouting(MeshHypercubeRouter):
     """Alternates the kinds of hop while both are needed. The tag is the kind last taken."""
 
     name = "mh-tag"

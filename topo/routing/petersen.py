@@ -3,11 +3,11 @@
 import numpy as np
 
 from hoplab.topo.families.petersen import RecursivePetersen
-from hoplab.topo.routing.router import Hops, Router, require_family
+from hoplab.topo.forwarding.function import Hops, RoutingFunction, require_family
 from hoplab.topo.topology import Ints, Topology
 
 
-class PetersenRouter(Router):
+class PetersenRouting(RoutingFunction):
     """Corrects the most significant differing digit, directly or by the one common neighbour.
 
     This is the paper's rule with its case of two inner nodes mended: as printed, that case goes

@@ -6,15 +6,15 @@ import numpy as np
 
 from hoplab.topo.families.grid import Grid, Line
 from hoplab.topo.families.product import Product
-from hoplab.topo.routing import load_router
+from hoplab.topo.forwarding.function import Hops, RoutingFunction, require_family
+from hoplab.topo.routing import load_routing
 from hoplab.topo.routing.dimension_order import DimensionOrder
-from hoplab.topo.routing.router import Hops, Router, require_family
 from hoplab.topo.topology import Graph, Ints, Topology
 
 MAX_SEARCHED_NODES = 4096  # the balanced routers search no larger product as a whole
 
 
-class FactorByFactor(Router):
+class FactorByFactor(RoutingFunction):
     """Finishes the first factor with that factor's router, then the second, and so on.
 
     No packet returns to a factor, and a link keeps the class of virtual channel that its factor
@@ -23,7 +23,7 @@ class FactorByFactor(Router):
     The others share the lowest tags, which are just their classes.
     """
 
-    def __init__(self, product: Product, build: Callable[[Topology], Router]) -> None:
+    def __init__(self, product: Product, build: Callable[[Topology], RoutingFunction]) -> None:
         super().__init__(product)
         self.product = product
         built = {factor: build(_all_endpoints(factor)) for factor in dict.fromkeys(product.factors)}
@@ -79,24 +79,24 @@ class FactorByFactor(Router):
         return self._classes[tag]
 
 
-def _has_state(router: Router) -> bool:
+def _has_state(router: RoutingFunction) -> bool:
     return router.tags > 1 and router.reads_tag
 
 
 def _all_endpoints(factor: Topology) -> Topology:
     """In a product every node carries a host, also those that have none in the factor."""
-    if factor.endpoints == factor.nodes:
+    if factor.edge_switches == factor.nodes:
         return factor
     return Graph(factor.name, factor.nodes, factor.links)
 
 
-def dimension_order(topology: Topology, seed: int = 0) -> Router:
+def dimension_order(topology: Topology, seed: int = 0) -> RoutingFunction:
     """Each factor by its own default router; on a grid, the classic dimension order."""
 
-    def default(factor: Topology) -> Router:
+    def default(factor: Topology) -> RoutingFunction:
         if isinstance(factor, Line):
             return DimensionOrder(Grid(factor.name, [factor.nodes], factor.wraps))
-        return load_router(factor.default_routing, factor, seed)
+        return load_routing(factor.default_routing, factor, seed)
 
     if isinstance(topology, Grid):
         return DimensionOrder(topology)

@@ -3,11 +3,11 @@
 import numpy as np
 
 from hoplab.topo.families.supercube import Supercube
-from hoplab.topo.routing.router import Hops, Router, lowest_bit, require_family
+from hoplab.topo.forwarding.function import Hops, RoutingFunction, lowest_bit, require_family
 from hoplab.topo.topology import Ints, Topology
 
 
-class SupercubeRouter(Router):
+class SupercubeRouting(RoutingFunction):
     """Corrects the low k bits one by one, and changes half for free where a merged node allows.
 
     A hop between the halves costs extra only if every node on the way has a twin in the other.

@@ -2,11 +2,11 @@
 
 import numpy as np
 
+from hoplab.common.kernels import Kernel
 from hoplab.topo.analysis.loads import Floats
-from hoplab.topo.kernels import Kernel
-from hoplab.topo.routing.distances import distances, packed
-from hoplab.topo.routing.router import Lookup
-from hoplab.topo.routing.tabulate import require_table_size
+from hoplab.topo.distances import distances, packed
+from hoplab.topo.forwarding.function import Lookup
+from hoplab.topo.forwarding.tabulate import require_table_size
 from hoplab.topo.topology import Ints, Topology
 
 BARRED = 1 << 60
@@ -29,18 +29,18 @@ class Trees:
         self._random = np.random.default_rng(seed)
         self._first, self._heads = packed(topology.adjacency)
         self._loaded = self._heads if of_nodes else np.arange(len(self._heads), dtype=np.int32)
-        self.distance = distances(topology.adjacency, np.arange(topology.endpoints))
+        self.distance = distances(topology.adjacency, np.arange(topology.edge_switches))
         self.exit = np.full(self.distance.shape, -1, dtype=np.int16)
         self._senders = np.zeros(self.distance.shape, dtype=np.int16)  # in each node's subtree
-        self._senders[:, : topology.endpoints] = self.distance[:, : topology.endpoints] > 0
+        self._senders[:, : topology.edge_switches] = self.distance[:, : topology.edge_switches] > 0
         self.load = np.zeros(topology.nodes if of_nodes else len(self._heads), dtype=np.int64)
         if of_nodes:  # a hop loads the node that it enters, and the last hop should not
-            self.load[: topology.endpoints] -= self._senders.sum(axis=1)
-        self._size = 4 * topology.endpoints * len(self._heads)
+            self.load[: topology.edge_switches] -= self._senders.sum(axis=1)
+        self._size = 4 * topology.edge_switches * len(self._heads)
         self._lightest = 8 if self._size // 4 > MAX_FULL_SWEEP else 1
         plant = _plant.sized(self._size)
         choices = 0
-        for to in self._random.permutation(topology.endpoints):
+        for to in self._random.permutation(topology.edge_switches):
             far_first = np.argsort(-self.distance[to], kind="stable")
             tree = self.distance[to], self.exit[to], self._senders[to]
             choices += plant(self._first, self._heads, self._loaded, self.load, far_first, *tree)

@@ -2,15 +2,15 @@
 
 import numpy as np
 
-from hoplab.topo.routing.distances import distances
-from hoplab.topo.routing.router import Hops, Router
-from hoplab.topo.routing.tabulate import require_table_size
+from hoplab.topo.distances import distances
+from hoplab.topo.forwarding.function import Hops, RoutingFunction
+from hoplab.topo.forwarding.tabulate import require_table_size
 from hoplab.topo.topology import Ints, Topology, components
 
 UP, DOWN = range(2)
 
 
-class UpDown(Router):
+class UpDown(RoutingFunction):
     """Takes a shortest path among those that never go up after going down.
 
     A link points up to the end nearer to the root, or to the lower id if they are level. The root
@@ -29,7 +29,7 @@ class UpDown(Router):
         down = np.where(goes_up | (near < 0), -1, near + nodes)
         self.moves = np.concatenate([np.where(goes_up, near, down), down])
         # A legal path is legal backwards, and one that only goes down then only goes up.
-        back = distances(self.moves, np.arange(topology.endpoints)).view(np.uint16)
+        back = distances(self.moves, np.arange(topology.edge_switches)).view(np.uint16)
         only_down = back[:, :nodes]
         self.remaining = np.hstack([np.minimum(only_down, back[:, nodes:]), only_down]).T.copy()
 
@@ -54,7 +54,7 @@ def _scrambled(node: Ints, destination: Ints) -> Ints:
 
 def _levels(topology: Topology) -> Ints:
     """Each node's distance from the root of its component."""
-    distance = distances(topology.adjacency, np.arange(topology.endpoints))
+    distance = distances(topology.adjacency, np.arange(topology.edge_switches))
     central_first = np.argsort(distance.sum(axis=1), kind="stable")
     _, first = np.unique(components(topology.adjacency)[central_first], return_index=True)
     levels: Ints = distance[central_first[first]].max(axis=0).astype(np.int64)

@@ -12,10 +12,10 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from hoplab.topo.errors import InputError
-from hoplab.topo.routing.router import MAX_TAG, RUNS_AWAY, Hops, Router
+from hoplab.common.errors import InputError
+from hoplab.common.usercode import describe_error, running
+from hoplab.topo.forwarding.function import MAX_TAG, RUNS_AWAY, Hops, RoutingFunction
 from hoplab.topo.topology import Ints, Topology
-from hoplab.topo.usercode import describe_error, running
 
 RouteFunction: TypeAlias = Callable[[Topology, int, int, int], int | tuple[int, int]]
 MAX_CLASSES = 64
@@ -27,7 +27,7 @@ class _Mistake(Exception):
     """What the function did wrong, as the end of a sentence about it."""
 
 
-class UserRouter(Router):
+class UserRouting(RoutingFunction):
     """Calls `route(topology, node, destination, tag)` packet by packet, and distrusts the answer.
 
     Where it raises or answers wrongly the packet has no hop, and `mistakes` says why. The

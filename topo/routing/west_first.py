@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from hoplab.topo.errors import InputError
+from hoplab.common.errors import InputError
+from hoplab.topo.distances import chosen_first
 from hoplab.topo.families.grid import Grid
-from hoplab.topo.routing.distances import chosen_first
-from hoplab.topo.routing.router import Hops, Router, require_family
+from hoplab.topo.forwarding.function import Hops, RoutingFunction, require_family
 from hoplab.topo.topology import Ints, Topology
 
 
-class WestFirst(Router):
+class WestFirst(RoutingFunction):
     """Finishes z (and any later coordinate), then all hops west; after that either x or y will do.
 
     West is towards x = 0. No packet turns west, which breaks every cycle with one virtual

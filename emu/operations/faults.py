@@ -1,0 +1,168 @@
+"""Real faults. These operations break and mend parts, then wait for the controller to notice."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from hoplab.common.errors import InputError, unknown
+from hoplab.common.record import Record
+from hoplab.controller.messages import Settled
+from hoplab.emu.live import Job, LiveLab
+from hoplab.emu.spec import link_interface, switch_interface
+from hoplab.topo.faults import Faults, NodeName, parse_faults
+from hoplab.topo.topology import Link
+
+KINDS = ("link", "node", "host")
+
+
+@dataclass(frozen=True)
+class FaultReport(Record):
+    """`changed` is what the command failed or mended, and `faults` all that is dead now.
+
+    `reroute_ms` runs from the fault until the switches confirmed the new ways; it is None if
+    nothing can detect the fault. `unreachable_pairs` are the live hosts that are cut off.
+    """
+
+    changed: Faults
+    faults: Faults
+    reroute_ms: float | None
+    rules_changed: int
+    unreachable: int
+    unreachable_pairs: tuple[tuple[int, int], ...]
+
+
+def name_faults(job: Job, kind: str, names: Sequence[NodeName], seed: int = 0) -> Faults:
+    """The faults in words such as `link 0 1`, `node 3`, `host random:2` or `all`."""
+    lab = job.lab
+    if kind == "all" and not names:
+        return lab.injected | lab.control.settled(allow_error=True).faults
+    if kind not in KINDS:
+        raise unknown("kind of fault", kind, KINDS)
+    if not names or (kind == "link" and len(names) > 2):
+        raise InputError(f"write `{kind} {'A B' if kind == 'link' else 'N'}` or `{kind} random:K`")
+    if kind == "link":
+        link = [lab.node(name) for name in names] if len(names) == 2 else str(names[0])
+        return parse_faults(lab.topology, links=[link], seed=seed)
+    parts = [name if str(name).startswith("random:") else lab.node(name) for name in names]
+    if kind == "node":
+        return parse_faults(lab.topology, nodes=parts, seed=seed)
+    return parse_faults(lab.topology, hosts=parts, seed=seed)
+
+
+def inject(job: Job, faults: Faults, silent: bool = False) -> FaultReport:
+    """Break things, and return once traffic goes round them."""
+    lab = job.lab
+    if silent and (faults.nodes or faults.hosts):
+        raise InputError("only a link can fail silently: leave --silent out")
+    with lab.changing:
+        before = lab.control.settled()
+        start = time.monotonic()
+        break_parts(lab, faults, silent)
+        if silent and not lab.spec.bfd:
+            return _report(lab, faults, None, 0)
+        after = lab.control.settled(
+            lambda seen: not still_working(faults, seen.faults),
+            "notice the fault",
+            check=lambda: job.progress("rerouting"),
+        )
+        return _rerouted(lab, faults, start, before, after)
+
+
+def mend(job: Job, faults: Faults) -> FaultReport:
+    """Mend things, however they were broken, and return once traffic uses them again."""
+    lab = job.lab
+    with lab.changing:
+        before = lab.control.settled(allow_error=True)
+        start = time.monotonic()
+        revived = mend_parts(lab, faults)
+        after = lab.control.settled(
+            lambda seen: all_working(revived, seen.faults),
+            "notice the repair",
+            check=lambda: job.progress("rerouting"),
+        )
+        for node in revived.nodes:
+            lab.wiring.daemon_of[node].tune_ports()
+        return _rerouted(lab, faults, start, before, after)
+
+
+def break_parts(lab: LiveLab, faults: Faults, silent: bool = False) -> None:
+    """A dead switch loses its daemon and, like one without power, the carrier on its ports."""
+    for node in faults.nodes:
+        lab.wiring.daemon_of[node].stop_switch(node)
+    for node in faults.nodes:
+        lab.wiring.switch(node).set_up(lab.wiring.switch_interfaces(node), up=False)
+    for node in faults.hosts:
+        lab.wiring.switch(node).set_up([switch_interface(node)], up=False)
+    for link in faults.links:
+        if silent:
+            _silence(lab, link)
+        else:
+            _set_link(lab, link, up=False)
+    lab.injected |= faults
+
+
+def mend_parts(lab: LiveLab, faults: Faults) -> Faults:
+    """Returns the parts that should work again: a switch's own links and host among them."""
+    lab.injected = dead = lab.injected - faults
+    topology = lab.topology
+    own_links = {(min(a, b), max(a, b)) for a in faults.nodes for b in topology.neighbors(a)}
+    links = {link for link in own_links | faults.links if not dead.cuts(*link)}
+    own_hosts = {node for node in faults.nodes if node < topology.endpoints}
+    hosts = (own_hosts | faults.hosts) - dead.hosts - dead.nodes
+    for link in faults.links & lab.silenced:
+        _unsilence(lab, link)
+    for link in links | (own_links & lab.silenced):
+        if not {*link} & dead.nodes:
+            _set_link(lab, link, up=True)
+    for node in hosts:
+        lab.wiring.switch(node).set_up([switch_interface(node)])
+        lab.wiring.configure_host(node)
+    for node in faults.nodes:
+        lab.wiring.daemon_of[node].start_switch(node)
+    return Faults(frozenset(links), faults.nodes, frozenset(hosts))
+
+
+def _set_link(lab: LiveLab, link: Link, up: bool) -> None:
+    for node, neighbor in link, link[::-1]:
+        lab.wiring.switch(node).set_up([link_interface(lab.topology, node, neighbor)], up)
+
+
+def _silence(lab: LiveLab, link: Link) -> None:
+    lab.wiring.shaper.silence(link)
+    lab.silenced.add(link)
+
+
+def _unsilence(lab: LiveLab, link: Link) -> None:
+    lab.wiring.shaper.restore(link)
+    lab.silenced.remove(link)
+
+
+def still_working(parts: Faults, seen: Faults) -> Faults:
+    """The controller names no link or host of a dead switch, so those count as seen."""
+    links = frozenset(link for link in parts.links if not seen.cuts(*link))
+    return Faults(links, parts.nodes - seen.nodes, parts.hosts - seen.hosts - seen.nodes)
+
+
+def all_working(parts: Faults, seen: Faults) -> bool:
+    return parts - seen == parts
+
+
+def _rerouted(
+    lab: LiveLab, changed: Faults, start: float, before: Settled, after: Settled
+) -> FaultReport:
+    lab.wiring.flush_caches()  # so that the caller's very next packet takes the new way
+    seconds = max(0.0, after.rerouted_at - start)
+    return _report(lab, changed, seconds, after.rules_sent - before.rules_sent)
+
+
+def _report(lab: LiveLab, changed: Faults, seconds: float | None, rules: int) -> FaultReport:
+    table = lab.table()
+    cut_off = table.unreachable_pairs()
+    return FaultReport(
+        changed=changed,
+        faults=table.faults,
+        reroute_ms=None if seconds is None else round(seconds * 1000, 1),
+        rules_changed=max(0, rules),
+        unreachable=len(cut_off),
+        unreachable_pairs=cut_off,
+    )

@@ -1,0 +1,1 @@
+"""The process that owns a lab, and how callers reach it."""

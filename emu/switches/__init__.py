@@ -1,0 +1,1 @@
+"""The switch back ends."""

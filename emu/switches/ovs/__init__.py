@@ -1,0 +1,1 @@
+"""The Open vSwitch back end."""

@@ -1,0 +1,166 @@
+"""Open vSwitch's daemons: a database server and a switch daemon, for one switch or a few."""
+
+import json
+import os
+import socket
+import subprocess
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from hoplab.common.errors import MachineError
+from hoplab.controller.addressing import HOST_PORT, datapath_id
+from hoplab.emu.linux.enter import ovs_environment
+from hoplab.emu.linux.namespaces import Namespace, run
+from hoplab.emu.machine import program
+from hoplab.emu.spec import LabSpec, switch_interface, switch_name, switch_ports
+from hoplab.emu.switches.ovs.buffers import enlarge_port_buffers
+
+START_SECONDS = 120
+QUIET_ABOVE = 128  # switches; larger labs refresh their counters less often, to idle cheaply
+
+
+def blank_database(folder: Path) -> bytes:
+    """An empty configuration database, with the schema of the installed Open vSwitch."""
+    run(["ovsdb-tool", "create", str(folder / "blank.db")])
+    return (folder / "blank.db").read_bytes()
+
+
+def bfd_interval_ms(spec: LabSpec) -> int:
+    """BFD finds a fault in three intervals. Larger labs ask less often, to spare the CPU."""
+    return max(100, len(spec.topology.links))
+
+
+class Daemon:
+    """Serves the switches `nodes`, in a namespace of their own whose folder holds its files."""
+
+    def __init__(self, spec: LabSpec, nodes: Sequence[int], namespace: Namespace) -> None:
+        self.spec = spec
+        self.nodes = tuple(nodes)
+        self.namespace = namespace
+        self.folder = namespace.folder
+        self._env = {**os.environ, **ovs_environment(str(self.folder))}
+        self._switchd: subprocess.Popen[bytes] | None = None
+
+    def start(self, database: bytes, controller: Path) -> None:
+        """Configure the switches and start the daemon, which then calls the controller."""
+        (self.folder / "conf.db").write_bytes(database)
+        # Open vSwitch accepts a controller's Unix socket only below its own run folder.
+        (self.folder / "controller").symlink_to(controller)
+        listener = self.folder / "db.sock"
+        server = self._spawn("ovsdb-server", "conf.db", f"--remote=punix:{listener}")
+        deadline = time.monotonic() + START_SECONDS
+        while not _answers(listener):
+            if server.poll() is not None or time.monotonic() > deadline:
+                raise MachineError(f"ovsdb-server did not start: {self.last_words('ovsdb-server')}")
+            time.sleep(0.005)
+        bridges = [command for node in self.nodes for command in self._bridge(node)]
+        self._vsctl("init", f"set Open_vSwitch . {self._settings()}", *bridges)
+        self._start_switchd()
+
+    @property
+    def running(self) -> bool:
+        return self._switchd is not None and self._switchd.poll() is None
+
+    @property
+    def _takes_large_frames(self) -> bool:
+        return self.spec.datapath == "user" and not self.spec.shaping
+
+    def tune_ports(self) -> None:
+        """Call this once the daemon has opened its ports."""
+        if self._switchd and self._takes_large_frames:
+            enlarge_port_buffers(self._switchd.pid)
+
+    def stop_switch(self, node: int) -> None:
+        """Kill the daemon, or remove the one switch if the daemon serves others."""
+        if len(self.nodes) > 1:
+            self._vsctl(f"--if-exists del-br {switch_name(node)}")
+        elif self._switchd:
+            self._switchd.kill()
+
+    def start_switch(self, node: int) -> None:
+        """Undo `stop_switch`, or whatever a user did to the same effect."""
+        if switch_name(node) not in self._vsctl("list-br").split():
+            self._vsctl(*self._bridge(node))
+        if self._switchd and len(self.nodes) == 1:
+            with suppress(subprocess.TimeoutExpired):
+                self._switchd.wait(0.2)  # one that was just killed takes a moment to end
+        if not self.running:
+            self._start_switchd()
+
+    def flush_cache(self) -> None:
+        """Empty the datapath's flow cache, which credits the rules with its packets.
+
+        By itself the cache follows new rules only some milliseconds after they are confirmed.
+        """
+        if not self._switchd or not self.running:
+            return
+        request = {"id": 0, "method": "revalidator/purge", "params": []}
+        with suppress(ConnectionError, FileNotFoundError), socket.socket(socket.AF_UNIX) as control:
+            control.settimeout(START_SECONDS)
+            control.connect(str(self.folder / f"ovs-vswitchd.{self._switchd.pid}.ctl"))
+            control.sendall(json.dumps(request).encode())
+            control.recv(4096)
+
+    def ofctl(self, *arguments: str) -> str:
+        """The output of `ovs-ofctl`, aimed at this daemon."""
+        return run(["ovs-ofctl", "-O", "OpenFlow13", *arguments], env=self._env)
+
+    def last_words(self, name: str = "ovs-vswitchd") -> str:
+        """The last line that one of the two programs logged."""
+        lines = (self.folder / f"{name}.log").read_text(errors="replace").splitlines()
+        return lines[-1].rpartition("|")[2] if lines else "it logged nothing"
+
+    def _start_switchd(self) -> None:
+        self._switchd = self._spawn("ovs-vswitchd")
+
+    def _spawn(self, name: str, *arguments: str) -> subprocess.Popen[bytes]:
+        command = [program(name), *arguments, "--pidfile", "-vsyslog:off", "-vconsole:warn"]
+        with (self.folder / f"{name}.log").open("ab") as log, self.namespace.entered():
+            return subprocess.Popen(command, cwd=self.folder, env=self._env, stdout=log, stderr=log)
+
+    def _vsctl(self, *commands: str) -> str:
+        words = [word for command in commands for word in ("--", *command.split())]
+        return run(["ovs-vsctl", "--no-wait", "-vsyslog:off", *words], env=self._env)
+
+    def _settings(self) -> str:
+        settings: dict[str, object] = {
+            "vlan-limit": 2,  # a detour's tag goes outside the router's
+            "n-handler-threads": 1,
+            "n-revalidator-threads": 1,
+            "max-idle": 3_600_000,  # ms; a flow stays cached, so latency does not depend on pauses
+        }
+        if self._takes_large_frames:
+            settings["userspace-tso-enable"] = "true"  # hosts leave checksums and segments to us
+        if self.spec.topology.nodes > QUIET_ABOVE:
+            settings |= {"max-revalidator": 10_000, "stats-update-interval": 600_000}
+        return " ".join(f"other_config:{key}={value}" for key, value in settings.items())
+
+    def _bridge(self, node: int) -> Iterator[str]:
+        name = switch_name(node)
+        kind = "netdev" if self.spec.datapath == "user" else "system"
+        yield f"add-br {name}"
+        yield (
+            f'--id=@{name} create Controller target="unix:{self.folder}/controller" '
+            "max_backoff=1000 inactivity_probe=0 connection_mode=out-of-band"
+        )
+        yield (
+            f"set Bridge {name} datapath_type={kind} fail_mode=secure controller=@{name} "
+            f"other_config:datapath-id={datapath_id(node):016x} other_config:disable-in-band=true"
+        )
+        for port in switch_ports(self.spec.topology, node):
+            interface = switch_interface(node, port)
+            yield f"add-port {name} {interface}"
+            yield f"set Interface {interface} ofport_request={port}"
+            if self.spec.shaping and port != HOST_PORT:  # or the daemon deletes the link's queue
+                yield f"--id=@{interface} create QoS type=linux-noop"
+                yield f"set Port {interface} qos=@{interface}"
+            if self.spec.bfd and port != HOST_PORT:
+                ms = bfd_interval_ms(self.spec)
+                yield f"set Interface {interface} bfd:enable=true bfd:min_tx={ms} bfd:min_rx={ms}"
+
+
+def _answers(path: Path) -> bool:
+    with socket.socket(socket.AF_UNIX) as probe:
+        return probe.connect_ex(str(path)) == 0

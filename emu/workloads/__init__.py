@@ -1,0 +1,1 @@
+"""Programs that run on a lab's hosts: broadcasts, embedded guests and MPI."""

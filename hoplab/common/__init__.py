@@ -1,0 +1,1 @@
+"""What every layer uses: errors, options, records, units, files, users' code and Numba."""

@@ -1,0 +1,54 @@
+"""Writing users' files: whole or not at all, and owned by the caller even under sudo."""
+
+import os
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from hoplab.common.errors import InputError
+
+
+def give_to_caller(path: Path) -> None:
+    """Under sudo, make the user who called sudo the owner of `path`, which we created."""
+    if os.geteuid() == 0 and "SUDO_UID" in os.environ:
+        user, group = int(os.environ["SUDO_UID"]), int(os.environ.get("SUDO_GID", -1))
+        try:
+            os.chown(path, user, group, follow_symlinks=False)
+        except PermissionError:
+            return  # a file system without owners, such as FAT or a shared folder
+
+
+def make_folder(path: Path) -> None:
+    """Create a folder and its missing parents."""
+    for folder in reversed([path, *path.parents]):
+        if not folder.is_dir():
+            try:
+                folder.mkdir(exist_ok=True)
+            except OSError as error:
+                raise InputError(f"cannot make the folder {folder}: {error.strerror}") from None
+            give_to_caller(folder)
+
+
+@contextmanager
+def replacing(target: str | os.PathLike[str]) -> Iterator[Path]:
+    """A path to write, with the target's suffix, that replaces the target if all goes well."""
+    path = Path(target)
+    if path.is_dir():
+        raise InputError(f"cannot write {path}: it is a folder; give a file's name")
+    if path.exists() and not path.is_file():  # a device or a pipe must not be replaced
+        yield path
+        return
+    path = path.resolve() if path.is_symlink() else path  # nor a link, but the file behind it
+    make_folder(path.parent)
+    draft = path.with_name(f".{secrets.token_hex(4)}.{path.name}")
+    try:
+        draft.touch(exist_ok=False)
+    except OSError as error:
+        raise InputError(f"cannot write {path}: {error.strerror}") from None
+    try:
+        yield draft
+        give_to_caller(draft)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)

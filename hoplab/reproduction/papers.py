@@ -1,0 +1,117 @@
+"""`papers`: the five papers recomputed, and a report that judges each published value."""
+
+import os
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from hoplab.common.errors import InputError, unknown
+from hoplab.common.output import make_folder
+from hoplab.common.record import Record
+from hoplab.experiments.cluster import Cluster
+from hoplab.report.page import Note, Page, Section, write_page
+from hoplab.report.tables import Table, write_rows
+from hoplab.reproduction.catalogue import PAPERS
+from hoplab.reproduction.exhibits import Judged, Run, verdict_cell
+from hoplab.reproduction.findings import VERDICTS, Finding, Verdict
+from hoplab.reproduction.sweeps import Sweeps
+
+
+@dataclass(frozen=True)
+class Paper(Record):
+    """A paper's findings, and how many have each verdict."""
+
+    name: str
+    citation: str
+    counts: Mapping[Verdict, int]
+    findings: tuple[Finding, ...]
+
+
+@dataclass(frozen=True)
+class Reproduction(Record):
+    """`report` is the path of report.html."""
+
+    report: str
+    full: bool
+    papers: tuple[Paper, ...]
+
+
+def papers(
+    out: str | os.PathLike[str],
+    *,
+    only: str | Sequence[str] | None = None,
+    full: bool = False,
+    progress: Callable[[str], None] | None = None,
+) -> Reproduction:
+    """Recompute the papers' tables and claims, and write the report into the folder `out`.
+
+    `only` names some of `mesh-hypercube`, `supercube`, `products`, `broadcast` and `petersen`.
+    `full` adds the broadcast paper's mixed load. `progress` is told what is being computed.
+    Sweep points that `out` already holds are reused.
+    """
+    names, folder, tell = _chosen(only), Path(out), progress or (lambda text: None)
+    if full and "broadcast" not in names:
+        raise InputError("--full adds to the broadcast paper: add --only broadcast, or drop --full")
+    make_folder(folder / "experiments")
+    found, sections = [], []
+    with Cluster() as cluster:
+        for name in names:
+            tell(name)
+            paper, section = _reproduce(name, Sweeps(folder / "experiments", cluster, tell), full)
+            found.append(paper)
+            sections.append(section)
+    tell("report")
+    rows = [{"paper": paper.name} | f.to_json() for paper in found for f in paper.findings]
+    write_rows(folder / "findings.csv", rows)
+    write_page(_page(found, sections), folder / "report.html", files=folder)
+    return Reproduction(str(folder / "report.html"), full, tuple(found))
+
+
+def _chosen(only: str | Sequence[str] | None) -> list[str]:
+    if only is None:
+        return list(PAPERS)
+    names = list(only) if isinstance(only, list | tuple | set) else [only]
+    if not names:
+        raise InputError(f"no paper is named: choose from {', '.join(PAPERS)}")
+    for name in names:
+        if not isinstance(name, str) or name not in PAPERS:
+            raise unknown("paper", str(name), PAPERS)
+    return [name for name in PAPERS if name in names]
+
+
+def _reproduce(name: str, sweeps: Sweeps, full: bool) -> tuple[Paper, Section]:
+    source = PAPERS[name]
+    exhibits = list(source.reproduce(Run(sweeps.rows, full)))
+    findings = tuple(f for each in exhibits if isinstance(each, Judged) for f in each.findings)
+    counts = {verdict: sum(f.verdict == verdict for f in findings) for verdict in VERDICTS}
+    blocks = [each.table if isinstance(each, Judged) else each for each in exhibits]
+    section = Section(source.title, [Note(source.citation), *blocks, *sweeps.listings])
+    return Paper(name, source.citation, counts, findings), section
+
+
+def _page(found: list[Paper], sections: list[Section]) -> Page:
+    lead = Note(
+        "Each published value or claim stands beside ours, with the rule that compares them and "
+        "the verdict that it gave in this run. Claims are in our words. A claim about all cases is "
+        "tried on those counted beside it, which can refute it but not prove it."
+    )
+    summary = Table(
+        "summary",
+        "Verdicts. A cell of a published table counts as one, and so does a claim.",
+        [
+            "Paper",
+            *(verdict.replace("-", " ").capitalize() for verdict in VERDICTS),
+            "Where findings fail",
+        ],
+        [[PAPERS[p.name].title, *p.counts.values(), _failures(p)] for p in found],
+    )
+    meanings = [(verdict_cell(verdict), meaning) for verdict, meaning in VERDICTS.items()]
+    key = Table("verdicts", "What the verdicts mean.", ["Verdict", "Meaning"], meanings)
+    return Page("The papers, recomputed", [lead, summary, key], sections)
+
+
+def _failures(paper: Paper) -> str:
+    tried = Counter(f.source for f in paper.findings if f.verdict != "unchecked")
+    failed = tried - Counter(f.source for f in paper.findings if f.verdict == "reproduced")
+    return "; ".join(f"{place} ({failed[place]} of {tried[place]})" for place in sorted(failed))

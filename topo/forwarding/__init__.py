@@ -1,0 +1,1 @@
+"""Routing functions and the forwarding tables that they give."""

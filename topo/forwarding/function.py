@@ -1,0 +1,113 @@
+"""What every router is: a local decision, made for many packets at once."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from typing import Literal, NamedTuple, TypeAlias, TypeVar
+
+import numpy as np
+
+from hoplab.common.errors import InputError
+from hoplab.topo.topology import Ints, Topology
+
+Mode: TypeAlias = Literal["single", "hashed", "adaptive"]
+Family = TypeVar("Family", bound=Topology)
+
+MAX_TAG = 2046  # a tag travels as VLAN id tag+1, and the ids from 2048 are reserved
+RUNS_AWAY = "loops: the packet comes round again and again with new tags"
+
+
+class Hops(NamedTuple):
+    """The next node and the new tag for each packet.
+
+    The arrays have one entry per packet, or one row per packet where there is a choice; a row
+    lists its hops first and is padded with node -1.
+    """
+
+    node: Ints
+    tag: Ints
+
+
+class RoutingFunction(ABC):
+    """Maps (node, destination, tag) to hops. The tag is a packet's only routing state.
+
+    A router is asked only about packets that can still reach their destination and have not
+    arrived. `mode` says what a choice of hops means: `hashed` splits flows equally; with
+    `adaptive` the simulator chooses by credits and everything else takes the first hop.
+    Its tags are 0..tags-1; `reads_tag` is false if they serve only to choose virtual channels.
+    `mistakes[node, destination]` says why it gave no hop there, which only users' routers do.
+    """
+
+    mode: Mode = "single"
+    tags = 1
+    reads_tag = True
+    ssd_bound = 0.0  # how uneven node loads on shortest paths must be, if its search proved that
+
+    def __init__(self, topology: Topology, seed: int = 0) -> None:
+        self.topology = topology
+        self.mistakes: dict[tuple[int, int], str] = {}
+
+    @abstractmethod
+    def hops(self, node: Ints, destination: Ints, tag: Ints) -> Hops:
+        """The decisions for the packets described by three int64 arrays of one length."""
+
+    def first_tag(self, source: Ints, destination: Ints) -> Ints:
+        """The tag that each source gives its packet."""
+        return np.zeros_like(source)
+
+    def tag_name(self, tag: int) -> str:
+        """The tag as the router's paper writes it."""
+        return str(tag)
+
+    def vc_class(self, tag: int) -> int:
+        """The class of virtual channel that a packet takes on a link that it crosses with `tag`."""
+        return 0
+
+
+class Lookup(RoutingFunction):
+    """Next hops worked out beforehand, as `next_node[tag, node, destination]`.
+
+    A packet keeps the tag `first_tags[source, destination]`, or 0.
+    """
+
+    def __init__(self, topology: Topology, next_node: Ints, first_tags: Ints | None = None) -> None:
+        super().__init__(topology)
+        self.next_node = next_node
+        self.first_tags = first_tags
+        self.tags = len(next_node)
+
+    def hops(self, node: Ints, destination: Ints, tag: Ints) -> Hops:
+        return Hops(self.next_node[tag, node, destination].astype(np.int64), tag)
+
+    def first_tag(self, source: Ints, destination: Ints) -> Ints:
+        if self.first_tags is None:
+            return np.zeros_like(source)
+        return self.first_tags[source, destination].astype(np.int64)
+
+
+def require_family(topology: Topology, family: type[Family], routing: str, example: str) -> Family:
+    """The topology, if it is of the family that the router `routing` is made for."""
+    if not isinstance(topology, family):
+        raise InputError(
+            f"the router '{routing}' needs a network such as {example}; "
+            f"for {topology.name} try --routing {topology.default_routing}"
+        )
+    return topology
+
+
+def describe_loop(routing: str, loop: Sequence[int], destination: int) -> str:
+    """The complaint about a packet that visits the nodes of `loop`, whose last is its first."""
+    shown = " -> ".join(map(str, loop if len(loop) <= 12 else (*loop[:10], "...", loop[-1])))
+    return f"the router '{routing}' loops at node {loop[0]} for destination {destination}: {shown}"
+
+
+def describe_dead_end(
+    routing: str, node: int, destination: int, mistakes: Mapping[tuple[int, int], str]
+) -> str:
+    """The complaint about a packet that gets no further than `node`."""
+    mistake = mistakes.get((node, destination), "has no next hop")
+    return f"the router '{routing}', at node {node} for destination {destination}, {mistake}"
+
+
+def lowest_bit(values: Ints) -> Ints:
+    """Each value's lowest set bit, or 0."""
+    return values & -values

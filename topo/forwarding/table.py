@@ -1,0 +1,98 @@
+"""The forwarding table: the one form of a routing that the verifier, lab and simulator read."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import pairwise
+
+import numpy as np
+
+from hoplab.common.errors import NetworkError
+from hoplab.topo.faults import NO_FAULTS, Faults
+from hoplab.topo.forwarding.function import Mode
+from hoplab.topo.topology import Ints, Topology
+
+
+@dataclass(frozen=True, eq=False)
+class ForwardingTable:
+    """A router evaluated in every state that a packet can reach.
+
+    `port[tag, node, destination, choice]` is the port that a packet leaves by, and `next_tag`
+    the tag that it then carries. The choices come first and are padded with port -1. A packet at
+    its destination is delivered whatever its tag; such states, and unreachable ones, hold -1.
+    `first_tag[source, destination]` is -1 where a host is dead or the pair is cut off.
+    `vc_class[tag]` is the class of virtual channel on a link that is crossed with that tag.
+    `mistakes[node, destination]` says why a user's router gave no hop there.
+    """
+
+    topology: Topology
+    routing: str
+    mode: Mode
+    port: Ints
+    next_tag: Ints
+    first_tag: Ints
+    vc_class: tuple[int, ...]
+    tag_names: tuple[str, ...]
+    faults: Faults = NO_FAULTS
+    mistakes: Mapping[tuple[int, int], str] = field(default_factory=dict)
+
+    @property
+    def tags(self) -> int:
+        """The number of tags."""
+        return len(self.port)
+
+    @property
+    def live_choices(self) -> int:
+        """How many of a state's choices packets take outside the simulator."""
+        return int(self.port.shape[3]) if self.mode == "hashed" else 1
+
+    def hops(self, node: int, destination: int, tag: int) -> list[tuple[int, int]]:
+        """Every (next node, new tag) that the table offers in one state."""
+        state = tag, node, destination
+        choices = zip(self.port[state].tolist(), self.next_tag[state].tolist(), strict=True)
+        return [(int(self.topology.adjacency[node, p]), new) for p, new in choices if p >= 0]
+
+    def walk(self, source: int, destination: int) -> list[tuple[int, int]]:
+        """The path of first choices, as (node, tag on arrival); empty if the pair is cut off."""
+        tag = int(self.first_tag[source, destination])
+        if tag < 0:
+            return []
+        states = {(source, tag): None}
+        node = source
+        while node != destination:
+            hops = self.hops(node, destination, tag)
+            if not hops or hops[0] in states:
+                raise NetworkError(
+                    f"the router '{self.routing}' {'loops' if hops else 'stops'} at node {node} "
+                    f"on the way from {source} to destination {destination}"
+                )
+            node, tag = hops[0]
+            states[node, tag] = None
+        return list(states)
+
+    def path(self, source: int, destination: int) -> list[int]:
+        """The nodes of `walk`."""
+        return [node for node, _ in self.walk(source, destination)]
+
+    def allows(self, path: Sequence[int], tags: Sequence[int]) -> bool:
+        """Whether a packet may take `path` to its last node, arriving at each node with `tags`."""
+        states = list(zip(path, tags, strict=True))
+        return tags[0] == self.first_tag[path[0], path[-1]] >= 0 and all(
+            after in self.hops(node, path[-1], tag) for (node, tag), after in pairwise(states)
+        )
+
+    def pairs(self) -> Ints:
+        """The ordered pairs of distinct, live, connected hosts, one to a row."""
+        routed = self.first_tag >= 0
+        np.fill_diagonal(routed, False)
+        return np.argwhere(routed)
+
+    def unreachable_pairs(self) -> tuple[tuple[int, int], ...]:
+        """The ordered pairs of live hosts that no path joins."""
+        live = self.faults.live_hosts(self.topology)
+        cut_off = np.argwhere((self.first_tag < 0) & live & live[:, None]).tolist()
+        return tuple((a, b) for a, b in cut_off if a != b)
+
+
+def smallest_type(largest: int) -> type[np.int8] | type[np.int16]:
+    """The signed integer type for a table's ports or tags."""
+    return np.int8 if largest <= np.iinfo(np.int8).max else np.int16
