@@ -2,13 +2,13 @@
 
 import time
 
-from hoplab.api.plan import plan
 from hoplab.controller.changes import changes
 from hoplab.controller.compiler import Compiler
 from hoplab.controller.openflow import bundle
 from hoplab.controller.rules import SwitchRules
 from hoplab.topo.faults import Faults
 from hoplab.topo.forwarding.reroute import reroute
+from hoplab.topo.scenario import Scenario
 
 DEAD_SWITCH = Faults(nodes=frozenset({21}))
 
@@ -38,7 +38,7 @@ def show(what: str, figure: float, target: float | None = None, note: str = "") 
 
 def measure(net: str, most: int | None, to_compile: float | None, to_react: float | None) -> None:
     print(net)
-    table = plan(net)
+    table = Scenario(net).table
     start = time.process_time()
     compiler = Compiler(table)
     healthy = compiler.compile(table)
@@ -66,7 +66,7 @@ def main() -> None:
     for net, targets in TARGETS.items():
         measure(net, *targets)
     print("hypercube:12")
-    table = plan("hypercube:12")
+    table = Scenario("hypercube:12").table
     start = time.process_time()
     reroute(table, DEAD_SWITCH)
     show("dead switch: repair the table (CPU s)", time.process_time() - start)

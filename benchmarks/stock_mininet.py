@@ -17,10 +17,10 @@ from mininet.node import OVSSwitch
 from mininet.topo import Topo
 from mininet.util import specialClass
 
-from hoplab.api.plan import plan
 from hoplab.controller.addressing import HOST_PORT, host_ip, link_port
 from hoplab.emu.linux.enter import ovs_environment
 from hoplab.topo.forwarding.table import ForwardingTable
+from hoplab.topo.scenario import Scenario
 
 
 def start_daemons(folder: Path) -> None:
@@ -74,7 +74,7 @@ def main() -> None:
     net_name, datapath, folder = sys.argv[1:]
     if os.getpid() != 1:
         sys.exit("run benchmarks/lab_speed.py, which gives this its own namespaces")
-    table = plan(net_name)
+    table = Scenario(net_name).table
     setLogLevel("error")
     Mininet.inited = True  # its own set-up would change the machine's sysctls
     start = time.monotonic()

@@ -1,11 +1,10 @@
 """One broadcast among unicasts."""
 
-import warnings
 from dataclasses import replace
 
 import numpy as np
 
-from hoplab.common.errors import HoplabWarning, NetworkError
+from hoplab.common.errors import NetworkError, warn
 from hoplab.sim.compiled import Records
 from hoplab.sim.measure import MAX_BACKLOG, measure, settling_cycles, slice_cycles
 from hoplab.sim.packets import EVERYONE, new_packets
@@ -24,7 +23,7 @@ def loaded_broadcast(study: Study, load: float, script: Script, source: int) -> 
     rng, start = np.random.default_rng(study.seed), settling_cycles(study)
     if measure(replace(study, cycles=3 * start), load).status == "saturated":
         message = f"a load of {load:g} saturates the network: arrivals grow with the warm-up"
-        warnings.warn(message, HoplabWarning, stacklevel=2)
+        warn(message)
     step, backlog = min(slice_cycles(study, load), max(idle // 4, 100)), 0
     while backlog <= MAX_BACKLOG and (now := engine.now) <= start + PATIENCE * idle:
         until = min(now + step, start) if now < start else now + step

@@ -1,9 +1,7 @@
 """The back end that runs a broadcast as real packets in a lab."""
 
-import warnings
-
 from hoplab.api.venue import Venue
-from hoplab.common.errors import HoplabWarning, InputError
+from hoplab.common.errors import InputError, warn
 from hoplab.emu.workloads.broadcast import MAX_BYTES, broadcast
 from hoplab.topo.broadcast.arrivals import Arrivals, Settings
 from hoplab.topo.broadcast.schedule import Schedule
@@ -20,6 +18,6 @@ def run_emulated(
         )
     if (settings.startup_us, settings.flit_time_us) != (Settings.startup_us, Settings.flit_time_us):
         message = "a lab's times are measured: --startup and --flit-time change only the model's"
-        warnings.warn(message, HoplabWarning, stacklevel=3)
+        warn(message)
     with venue.client() as client:
         return client.call(broadcast, schedule, settings.flits)

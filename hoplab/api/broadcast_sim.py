@@ -1,12 +1,11 @@
 """The back end that runs a broadcast in the wormhole simulator."""
 
 import math
-import warnings
 
 import numpy as np
 
 from hoplab.api.plan import plan
-from hoplab.common.errors import HoplabWarning, InputError
+from hoplab.common.errors import InputError, warn
 from hoplab.sim.settings import RANGES, hardware_for, number, require_sendable
 from hoplab.sim.single_broadcast import loaded_broadcast
 from hoplab.sim.study import Study
@@ -76,5 +75,5 @@ def _startup_cycles(settings: Settings) -> int:
     exact = settings.startup_us / settings.flit_time_us
     if not math.isclose(exact, round(exact)):
         message = f"the start-up latency is {exact:.6g} flit times: simulating {round(exact):,}"
-        warnings.warn(message, HoplabWarning, stacklevel=2)
+        warn(message)
     return round(exact)

@@ -5,7 +5,6 @@ import math
 import os
 import threading
 import time
-import warnings
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future
@@ -14,7 +13,7 @@ from dataclasses import dataclass
 from typing import Self
 
 from hoplab.common import units
-from hoplab.common.errors import HoplabError, HoplabWarning, InputError
+from hoplab.common.errors import HoplabError, InputError, warn
 from hoplab.common.output import replacing
 from hoplab.common.record import Record
 from hoplab.emu.operations.capture import Frame, close_capture, fetch, open_capture
@@ -84,7 +83,7 @@ class Capture:
         report = self._outcome.result()
         if cause := self._cut_short:
             self._cut_short = None
-            warnings.warn(f"the capture ended early: {cause}", HoplabWarning, stacklevel=2)
+            warn(f"the capture ended early: {cause}")
         return report
 
     def wait(self) -> CaptureReport:

@@ -1,12 +1,11 @@
 """Embedding a mesh or torus in a network with faults, and running it in a lab."""
 
 import os
-import warnings
 from dataclasses import dataclass, fields
 from typing import TYPE_CHECKING, Unpack
 
 from hoplab.api.venue import Venue, VenueOptions
-from hoplab.common.errors import HoplabWarning, InputError, unknown
+from hoplab.common.errors import InputError, unknown, warn
 from hoplab.topo.embedding.place import place, reembed
 from hoplab.topo.embedding.result import Embedding
 from hoplab.topo.families.grid import Grid
@@ -95,5 +94,5 @@ def _first_replaceable(embedding: Embedding, seed: int) -> int | None:
         if reembed(embedding, Faults(hosts=frozenset([host])), seed).placed:
             return host
     message = f"{embedding.method} has a replacement for no host, so none is killed"
-    warnings.warn(message, HoplabWarning, stacklevel=4)
+    warn(message)
     return None

@@ -5,7 +5,6 @@ import secrets
 import shlex
 import subprocess
 import time
-import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self, Unpack
@@ -14,7 +13,7 @@ from hoplab.api.capture import Capture
 from hoplab.api.lab_setup import LabOptions, prepare
 from hoplab.api.mpi import mpi_command
 from hoplab.api.traffic_request import Pattern, TrafficOptions, make_request
-from hoplab.common.errors import HoplabError, HoplabWarning, InputError
+from hoplab.common.errors import HoplabError, InputError, warn
 from hoplab.common.record import Record
 from hoplab.emu import machine
 from hoplab.emu.linux.enter import NO_NODE, node_command
@@ -169,7 +168,7 @@ class Lab:
         result = self._client.call(faults.inject, parts, silent)
         if result.reroute_ms is None:
             message = "nothing will detect this silent fault: start the lab with --bfd for that"
-            warnings.warn(message, HoplabWarning, stacklevel=2)
+            warn(message)
         return result
 
     def repair(self, kind: str = "all", *names: NodeName, seed: int = 0) -> faults.FaultReport:

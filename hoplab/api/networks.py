@@ -8,12 +8,11 @@ from typing import TYPE_CHECKING, Unpack
 import numpy as np
 
 from hoplab.api.plan import FaultOptions, RoutingOptions, plan, read_options
-from hoplab.common.errors import InputError, unknown
+from hoplab.common.errors import InputError, unknown, warn
 from hoplab.common.record import Record
 from hoplab.topo.analysis.metrics import Comparison, Info, describe, node_list
 from hoplab.topo.faults import Faults, LinkName, parse_pair
 from hoplab.topo.files import write_network
-from hoplab.topo.files.draft import warn
 from hoplab.topo.loading import Net, network
 from hoplab.topo.topology import Link, Topology
 

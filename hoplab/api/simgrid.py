@@ -5,9 +5,8 @@ from typing import Unpack
 
 from hoplab.api.plan import RoutingOptions, plan
 from hoplab.common import units
-from hoplab.common.errors import InputError
+from hoplab.common.errors import InputError, warn
 from hoplab.common.output import replacing
-from hoplab.topo.files.draft import warn
 from hoplab.topo.files.simgrid import platform_lines
 from hoplab.topo.topology import Topology
 

@@ -1,6 +1,7 @@
 """The `hoplab` program."""
 
 import io
+import logging
 import os
 import sys
 import warnings
@@ -12,7 +13,8 @@ from typing import Annotated, Any
 import typer
 
 from hoplab.cli.output import note
-from hoplab.common.errors import HoplabError, HoplabWarning, InputError
+from hoplab.common.errors import HoplabError, HoplabWarning, InputError, speaking
+from hoplab.common.logs import logging_to
 
 # The modules of this package that define an `app` of commands, in the order of `--help`.
 COMMAND_MODULES = (
@@ -51,11 +53,17 @@ def _print_version(wanted: bool) -> None:
 
 @app.callback()
 def _program(
+    context: typer.Context,
     version: Annotated[
         bool, typer.Option("--version", callback=_print_version, help="Print the version.")
     ] = False,
+    verbose: Annotated[
+        bool, typer.Option("--verbose", "-v", help="Log what is done to standard error.")
+    ] = False,
 ) -> None:
     """Define an interconnection network once: prove it, simulate it, run packets through it."""
+    if verbose:
+        context.with_resource(logging_to(logging.StreamHandler()))
 
 
 @contextmanager
@@ -81,7 +89,7 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # labels that the locale cannot write
     try:
-        with _warnings_as_lines():
+        with speaking("command"), _warnings_as_lines():
             app(prog_name="hoplab")
     except HoplabError as error:
         note(f"hoplab: {error}")

@@ -1,8 +1,14 @@
 """The arguments and options that several commands share."""
 
-from typing import TYPE_CHECKING, Annotated
+from collections.abc import Callable, Collection
+from functools import wraps
+from inspect import Parameter, Signature, get_annotations, signature
+from typing import TYPE_CHECKING, Annotated, Any, cast
 
 from typer import Argument, Option
+
+from hoplab.common import options
+from hoplab.common.options import Configuration
 
 if TYPE_CHECKING:
     from hoplab.api.plan import FaultOptions, RoutingOptions
@@ -46,6 +52,54 @@ Links = Annotated[
     list[str] | None,
     Option("--link", metavar="A-B:SETTINGS", help="As in 0-1:rate=1mbit,delay=5ms. Repeatable."),
 ]
+
+
+def flags(
+    *kinds: type[Configuration], without: Collection[str] = ()
+) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Give a command a flag for each option of the configurations `kinds`.
+
+    Its `**options` receives those that the user gave, under their Python keywords. An option
+    that the command has a parameter for is left to that parameter.
+    """
+
+    def decorate(command: Callable[..., None]) -> Callable[..., None]:
+        *own, _ = signature(command).parameters.values()
+        taken = {*without, *(parameter.name for parameter in own)}
+        # The most specific configuration's options come first, and the shared ones last.
+        bases = [base for kind in kinds for base in kind.__mro__[:-1]]
+        options = {
+            name: kind.options()[name]
+            for kind in kinds
+            for base in bases
+            for name in get_annotations(base)
+            if name in kind.options() and name not in taken and kind.options()[name].kind.flag_type
+        }
+
+        @wraps(command)
+        def run(**arguments: object) -> None:
+            unused = [name for name in options if arguments[name] is None]
+            command(**{name: value for name, value in arguments.items() if name not in unused})
+
+        added = [_parameter(name, declared) for name, declared in options.items()]
+        json = [each.replace(kind=each.KEYWORD_ONLY) for each in own if each.name == "as_json"]
+        rest = [each for each in own if each.name != "as_json"]
+        cast(Any, run).__signature__ = Signature([*rest, *added, *json])
+        return run
+
+    return decorate
+
+
+def _parameter(name: str, declared: options.Option) -> Parameter:
+    text = declared.help
+    if declared.kind.flag_type == list[str]:
+        text += " Repeatable."
+    elif declared.default:
+        text += f" Default: {declared.default}."
+    names = declared.flags or [f"--{name.replace('_', '-')}"]
+    flag = Option(*names, metavar=declared.metavar, help=text, show_default=False)
+    annotation = Annotated[declared.kind.flag_type | None, flag]  # type: ignore[name-defined]
+    return Parameter(name, Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
 
 
 def link_options(

@@ -1,23 +1,15 @@
 """`route` and `check`."""
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
-from typer import Argument, Option
+from typer import Argument
 
-from hoplab.cli.options import (
-    DeadlockFree,
-    FailHost,
-    FailLink,
-    FailNode,
-    Json,
-    Net,
-    Routing,
-    Seed,
-    routing_options,
-)
+from hoplab.api.routing_options import CheckOptions, RouteOptions
+from hoplab.cli.options import Json, Net, flags
 from hoplab.cli.output import cell, emit, note, print_facts, print_table
+from hoplab.common.wording import count_of
 
 if TYPE_CHECKING:
     from hoplab.api.routing import Check, Route
@@ -28,67 +20,28 @@ app = typer.Typer()
 
 
 @app.command()
+@flags(RouteOptions)
 def route(
     net: Net,
     source: Annotated[str, Argument(metavar="A", help="The source: an id or an address.")],
     destination: Annotated[str, Argument(metavar="B", help="The destination.")],
-    disjoint: Annotated[bool, Option("--disjoint", help="Add the node-disjoint paths.")] = False,
-    routing: Routing = None,
-    deadlock_free: DeadlockFree = False,
-    fail_link: FailLink = None,
-    fail_node: FailNode = None,
-    fail_host: FailHost = None,
-    seed: Seed = 0,
     as_json: Json = False,
+    **options: Any,
 ) -> None:
     """Show the planned path between two hosts, with its tags."""
     from hoplab.api import routing as api
 
-    options = routing_options(routing, deadlock_free, fail_link, fail_node, fail_host, seed)
-    result = api.route(net, source, destination, disjoint=disjoint, **options)
+    result = api.route(net, source, destination, **options)
     emit(result, as_json, _show_route, failed=not result.path)
 
 
 @app.command()
-def check(
-    net: Net,
-    routing: Routing = None,
-    deadlock_free: DeadlockFree = False,
-    pattern: Annotated[
-        str | None,
-        Option("--pattern", metavar="PATTERN", help="Give the loads of a traffic pattern or file."),
-    ] = None,
-    paths: Annotated[bool, Option("--paths", help="List every pair's path.")] = False,
-    loads: Annotated[bool, Option("--loads", help="List every node's and link's load.")] = False,
-    faults: Annotated[
-        int, Option("--faults", metavar="K", help="Add the worst case over K further faults.")
-    ] = 0,
-    fault_kind: Annotated[
-        str, Option("--fault-kind", metavar="any|link|node", help="What --faults kills.")
-    ] = "any",
-    fault_sets: Annotated[
-        int | None,
-        Option("--fault-sets", metavar="N", help="Try at most N sets of faults. Default: by size."),
-    ] = None,
-    fail_link: FailLink = None,
-    fail_node: FailNode = None,
-    fail_host: FailHost = None,
-    seed: Seed = 0,
-    as_json: Json = False,
-) -> None:
+@flags(CheckOptions)
+def check(net: Net, as_json: Json = False, **options: Any) -> None:
     """Prove delivery, stretch and deadlock freedom; give the loads."""
     from hoplab.api import routing as api
 
-    result = api.check(
-        net,
-        pattern=pattern,
-        paths=paths,
-        loads=loads,
-        faults=faults,
-        fault_kind=fault_kind,
-        fault_sets=fault_sets,
-        **routing_options(routing, deadlock_free, fail_link, fail_node, fail_host, seed),
-    )
+    result = api.check(net, **options)
     emit(result, as_json, _show_check)
     if result.failure:
         note(f"hoplab: {result.failure.message}")
@@ -105,13 +58,13 @@ def _show_route(result: "Route") -> None:
         print(f"No path from {pair}: {'a host is dead' if dead else 'they are not connected'}")
         return
     extra = "" if result.hops == result.distance else f" (healthy distance {result.distance})"
-    print(f"{pair}, by {result.routing}: {_count(result.hops, 'hop')}{extra}\n")
+    print(f"{pair}, by {result.routing}: {count_of(result.hops, 'hop')}{extra}\n")
     rows = zip(result.path, result.addresses, result.tag_names, strict=True)
     print_table(
         ["hop", "node", "address", "tag"], [(i, str(n), *r) for i, (n, *r) in enumerate(rows)]
     )
     if result.paths is not None:
-        print(f"\n{_count(len(result.paths), 'node-disjoint path')}\n")
+        print(f"\n{count_of(len(result.paths), 'node-disjoint path')}\n")
         print_table(["hops", "path"], [(len(path) - 1, _arrows(path)) for path in result.paths])
 
 
@@ -130,18 +83,18 @@ def _show_check(result: "Check") -> None:
 
 def _verdicts(result: "Check") -> Iterable[tuple[str, object]]:
     yield "network", result.network
-    yield "router", f"{result.routing} ({_count(result.tags, 'tag')})"
+    yield "router", f"{result.routing} ({count_of(result.tags, 'tag')})"
     if result.faults:
         yield "dead", _describe(result.faults)
-    yield "delivered", f"{result.delivered:,} of {_count(result.pairs, 'pair')}"
+    yield "delivered", f"{result.delivered:,} of {count_of(result.pairs, 'pair')}"
     if result.unreachable:
-        yield "unreachable", _count(result.unreachable, "pair")
+        yield "unreachable", count_of(result.unreachable, "pair")
     if result.failure:
         yield "first failure", f"{result.failure.kind}: {_arrows(result.failure.path)}"
     yield "loop-free", result.loop_free
-    yield "longest path", _count(result.max_hops, "hop")
+    yield "longest path", count_of(result.max_hops, "hop")
     yield "worst stretch", result.max_stretch
-    channels = _count(result.virtual_channels, "virtual channel")
+    channels = count_of(result.virtual_channels, "virtual channel")
     if result.cycle is None:
         yield "deadlock-free", f"yes, with {channels}"
     else:
@@ -173,12 +126,12 @@ def _show_worst_case(worst: "WorstCase") -> None:
     kind = "link or node" if worst.kind == "any" else worst.kind
     possible = f"{worst.possible:,}" if worst.possible < 10**15 else "over 10^15"
     scope = (
-        f"all {_count(worst.sets, 'set')} tried"
+        f"all {count_of(worst.sets, 'set')} tried"
         if worst.exhaustive
         else f"SAMPLED, {worst.sets:,} of {possible} sets, so the truth may be worse "
         "(--fault-sets tries more)"
     )
-    print(f"\nWorst case over {_count(worst.faults, f'{kind} fault')}: {scope}\n")
+    print(f"\nWorst case over {count_of(worst.faults, f'{kind} fault')}: {scope}\n")
     measures = {
         "pairs cut off": worst.unreachable,
         "connected pairs lost": worst.undelivered,
@@ -203,7 +156,3 @@ def _describe(faults: "Faults") -> str:
 
 def _arrows(nodes: Iterable[int]) -> str:
     return " -> ".join(map(str, nodes))
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -1,7 +1,16 @@
-"""The errors that users see. Each message names the cause and the mend in a line or two."""
+"""The errors that users see. Each message names the cause and gives a hint, in a line or two."""
 
-from collections.abc import Iterable
+import json
+import warnings
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from difflib import get_close_matches
+from typing import Literal, TypeAlias
+
+FrontEnd: TypeAlias = Literal["python", "command", "file"]
+
+front_end: ContextVar[FrontEnd] = ContextVar("front_end", default="python")
 
 
 class HoplabError(Exception):
@@ -17,9 +26,17 @@ class NetworkError(HoplabError):
 
 
 class InputError(HoplabError, ValueError):
-    """An argument or a file is wrong."""
+    """An argument or a file is wrong. `option` is the keyword at fault, if one is."""
 
     exit_code = 2
+
+    def __init__(self, *arguments: object, option: str | None = None) -> None:
+        super().__init__(*arguments)
+        self.option = option
+
+
+class UnknownOption(InputError, TypeError):
+    """A misspelt keyword, for which Python itself would raise `TypeError`."""
 
 
 class MachineError(HoplabError):
@@ -32,9 +49,43 @@ class HoplabWarning(UserWarning):
     """Something that the user must know of a result, such as what reading a file changed."""
 
 
-def unknown(kind: str, name: str, choices: Iterable[str]) -> InputError:
+def warn(message: str) -> None:
+    """Issue a `HoplabWarning`."""
+    warnings.warn(message, HoplabWarning, stacklevel=3)
+
+
+def unknown(kind: str, name: object, choices: Iterable[str]) -> InputError:
     """The error for a name that is not among `choices`, with the nearest one suggested."""
     known = sorted(choices)
     near = get_close_matches(str(name).lower(), known, n=1)
-    mend = f"did you mean '{near[0]}'?" if near else f"choose from {', '.join(known)}"
-    return InputError(f"unknown {kind} '{name}': {mend}")
+    hint = f"did you mean '{near[0]}'?" if near else f"choose from {', '.join(known)}"
+    return InputError(f"unknown {kind} '{name}': {hint}")
+
+
+@contextmanager
+def speaking(terms: FrontEnd) -> Iterator[None]:
+    """Within this block, messages spell options as the users of that front end write them."""
+    token = front_end.set(terms)
+    try:
+        yield
+    finally:
+        front_end.reset(token)
+
+
+def spell(keyword: str, value: object = None, *, flag: str | None = None) -> str:
+    """An option, with its value if one is given, as the user would write it.
+
+    `spell("vcs", 3)` is `vcs=3` in Python, `--vcs 3` on the command line and `vcs = 3` in an
+    experiment file. `flag` is needed where the flag is not the keyword with dashes.
+    """
+    if front_end.get() == "command":
+        flag = flag or f"--{keyword.replace('_', '-')}"
+        values = value if isinstance(value, list) else [value]
+        return " ".join(
+            flag if each is None or each is True else f"{flag} {each}" for each in values
+        )
+    if value is None:
+        return f"`{keyword}`"
+    if front_end.get() == "file":
+        return f"{keyword} = {json.dumps(value, ensure_ascii=False)}"
+    return f"{keyword}={value!r}"

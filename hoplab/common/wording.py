@@ -10,3 +10,9 @@ def readable(value: object) -> str:
     if isinstance(value, float):
         return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
     return str(value)
+
+
+def count_of(number: int, noun: str) -> str:
+    """The number with its noun: `1 link`, `2 links`, `3 switches`."""
+    ending = "es" if noun.endswith(("ch", "ss")) else "s"
+    return f"{number:,} {noun}{'' if number == 1 else ending}"

@@ -4,12 +4,11 @@ import fcntl
 import json
 import os
 import re
-import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from hoplab.common.errors import HoplabWarning, InputError
+from hoplab.common.errors import InputError, warn
 from hoplab.common.output import give_to_caller, make_folder, replacing
 from hoplab.experiments.points import Point
 from hoplab.experiments.results import RESULT_VERSION, Result
@@ -33,7 +32,7 @@ class Store:
         except FileNotFoundError:
             return None
         except (ValueError, TypeError, AttributeError):
-            warnings.warn(f"{path} is damaged: its point runs again", HoplabWarning, stacklevel=2)
+            warn(f"{path} is damaged: its point runs again")
             return None
         if result is None:
             raise InputError(

@@ -7,7 +7,7 @@ from pathlib import Path
 from matplotlib import rc_context
 from matplotlib.figure import Figure
 
-from hoplab.common.errors import HoplabWarning, InputError
+from hoplab.common.errors import InputError, warn
 from hoplab.common.output import replacing
 
 # What each format would otherwise stamp in, so that the same figure gives the same bytes.
@@ -41,4 +41,4 @@ def save_figure(figure: Figure, path: str | os.PathLike[str]) -> None:
         warnings.warn(warning.message, stacklevel=2)
     if len(others) < len(caught) and kind != "svg":
         mend = "install the Noto CJK fonts, or draw an SVG"
-        warnings.warn(f"{path}: no font has all the letters: {mend}", HoplabWarning, stacklevel=2)
+        warn(f"{path}: no font has all the letters: {mend}")

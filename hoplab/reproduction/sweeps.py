@@ -1,10 +1,9 @@
 """The package's experiment files: run as they ship, and copied for users to edit."""
 
-import warnings
 from collections.abc import Callable
 from pathlib import Path
 
-from hoplab.common.errors import HoplabWarning, MachineError
+from hoplab.common.errors import MachineError, warn
 from hoplab.common.output import replacing
 from hoplab.experiments.cluster import Cluster
 from hoplab.experiments.runner import run_file
@@ -51,4 +50,4 @@ class Sweeps:
                 f"{copy} differs from Hoplab's file and is left as it is: this report uses "
                 "Hoplab's, and `hoplab sweep` runs yours"
             )
-            warnings.warn(message, HoplabWarning, stacklevel=2)
+            warn(message)

@@ -5,7 +5,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hoplab.api.plan import plan
 from hoplab.common.errors import InputError, NetworkError
 from hoplab.controller import compiler as compiler_module
 from hoplab.controller import failover
@@ -16,6 +15,7 @@ from hoplab.controller.proof import prove
 from hoplab.controller.rules import IPV4, Priority, Table, to_hosts
 from hoplab.topo.faults import Faults
 from hoplab.topo.forwarding.reroute import reroute
+from tests.scenarios import plan
 
 
 def compiled(net, routing=None):

@@ -5,7 +5,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hoplab.api.plan import plan
 from hoplab.controller.compiler import Compiler
 from hoplab.controller.explain import explain, raw
 from hoplab.controller.notation import AddressPatterns
@@ -14,6 +13,7 @@ from hoplab.topo.faults import Faults
 from hoplab.topo.forwarding.reroute import reroute
 from hoplab.topo.loading import network
 from hoplab.topo.routing.detours import detours
+from tests.scenarios import plan
 
 
 @pytest.mark.parametrize(

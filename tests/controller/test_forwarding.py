@@ -7,7 +7,6 @@ from itertools import pairwise, permutations
 import networkx as nx
 import pytest
 
-from hoplab.api.plan import plan
 from hoplab.common.errors import InputError
 from hoplab.controller.addressing import DETOUR_VLANS, host_ip, vlan_tag
 from hoplab.controller.compiler import Compiler
@@ -17,6 +16,7 @@ from hoplab.topo.forwarding.reroute import reroute
 from hoplab.topo.topology import Graph
 from tests.controller.fake_network import FakeNetwork, Packet
 from tests.routing.test_repair import random_faults, surviving_graph
+from tests.scenarios import plan
 
 # Chains of two-link switches between junctions, a bridge, and a triangle beyond it.
 THETA = Graph(

@@ -1,7 +1,6 @@
 from os_ken.ofproto import ofproto_v1_3 as ofp
 from os_ken.ofproto import ofproto_v1_3_parser as parser
 
-from hoplab.api.plan import plan
 from hoplab.controller.changes import Phase, changes
 from hoplab.controller.compiler import Compiler
 from hoplab.controller.explain import explain
@@ -18,6 +17,7 @@ from hoplab.controller.rules import (
     to_hosts,
 )
 from tests.controller.fake_network import PROTOCOL, parse, split
+from tests.scenarios import plan
 
 
 def test_joined_parts_equal_os_kens_own_messages():

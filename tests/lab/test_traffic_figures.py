@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 
 import hoplab
-from hoplab.api.plan import plan
 from hoplab.emu.traffic.outages import judge, periods
 from hoplab.emu.traffic.packets import Packets, schedule
 from hoplab.emu.traffic.script import parse_script
 from hoplab.emu.traffic.timetable import Event
 from hoplab.topo.faults import NO_FAULTS, Faults
+from tests.scenarios import plan
 
 UNIFORM = (1 - np.eye(8)) / 7
 START = 10**18

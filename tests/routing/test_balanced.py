@@ -10,13 +10,13 @@ import pytest
 from hypothesis import assume, given
 
 import hoplab
-from hoplab.api.plan import plan
 from hoplab.common import kernels
 from hoplab.topo.analysis import bounds
 from hoplab.topo.analysis.loads import loads
 from hoplab.topo.routing import balanced, trees
 from hoplab.topo.topology import Graph
 from tests.routing.reference import as_networkx, assert_minimal, flat, graphs
+from tests.scenarios import plan
 
 # The SSD of Floyd-Warshall, and the optima over ordered and over unordered pairs.
 OPTIMA = {

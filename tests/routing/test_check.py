@@ -9,13 +9,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import hoplab
-from hoplab.api.plan import plan
 from hoplab.common import kernels
 from hoplab.topo.analysis import dependencies
 from hoplab.topo.analysis.delivery import require_delivery
 from hoplab.topo.analysis.loads import loads
 from hoplab.topo.topology import Graph
 from tests.routing.reference import all_ways, as_networkx, counted_loads, dependency_graph, graphs
+from tests.scenarios import plan
 
 
 def assert_verdict(net, **options):
@@ -102,13 +102,13 @@ def test_the_link_bound_of_a_product_with_a_disconnected_factor(tmp_path, other,
 
 
 def test_faults_that_are_no_list_are_refused():
-    with pytest.raises(hoplab.InputError, match="the failed nodes must be a list"):
-        hoplab.check("ring:5", fail_nodes=None)
+    with pytest.raises(hoplab.InputError, match="`fail_nodes` must be a list"):
+        hoplab.check("ring:5", fail_nodes=5)
 
 
 def test_a_name_that_is_no_text_is_refused():
-    with pytest.raises(hoplab.InputError, match=r"unknown .* 'None'"):
-        hoplab.check("ring:5", faults=1, fault_kind=None)
+    with pytest.raises(hoplab.InputError, match=r"unknown .* '5'"):
+        hoplab.check("ring:5", faults=1, fault_kind=5)
 
 
 def test_a_later_choice_that_loops_is_found():

@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hoplab.api.plan import plan
 from hoplab.topo.routing.deadlock_free import make_deadlock_free
 from tests.routing.reference import all_ways, graphs, is_safe
+from tests.scenarios import plan
 
 
 def assert_made_safe(table):

@@ -6,9 +6,9 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import shortest_path
 
 import hoplab
-from hoplab.api.plan import plan
 from hoplab.topo.analysis.paths import distance
 from tests.routing.reference import assert_minimal, is_safe
+from tests.scenarios import plan
 
 ROUTES = [
     ("mh:3,8", [0, 1, 9, 11, 19, 23]),

@@ -8,13 +8,13 @@ import pytest
 from hypothesis import given
 
 import hoplab
-from hoplab.api.plan import plan
 from hoplab.topo.families.product import Product
 from hoplab.topo.forwarding import tabulate
 from hoplab.topo.forwarding.function import Hops, RoutingFunction
 from hoplab.topo.routing import load_routing
 from hoplab.topo.topology import Graph
 from tests.routing.reference import all_ways, as_networkx, assert_minimal, graphs, is_safe
+from tests.scenarios import plan
 
 
 @pytest.mark.parametrize("routing", ["floyd-warshall", "ecmp", "balanced", "balanced-links"])

@@ -5,12 +5,12 @@ import networkx as nx
 import numpy as np
 import pytest
 
-from hoplab.api.plan import plan
 from hoplab.common.errors import InputError
 from hoplab.topo.faults import NO_FAULTS, Faults
 from hoplab.topo.forwarding import reroute as reroute_module
 from hoplab.topo.forwarding.reroute import reroute
 from hoplab.topo.topology import Graph
+from tests.scenarios import plan
 
 CASES = [
     ("mh:3,4", "mh-tag"),

@@ -8,10 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import hoplab
-from hoplab.api.plan import plan
 from hoplab.topo.analysis import paths as pair_paths
 from hoplab.topo.faults import NO_FAULTS
 from tests.routing.reference import as_networkx, graphs
+from tests.scenarios import plan
 
 
 def assert_disjoint(topology, paths, a, b):

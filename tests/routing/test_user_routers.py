@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 import hoplab
-from hoplab.api.plan import plan
 from tests.routing.reference import assert_minimal
+from tests.scenarios import plan
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "custom_router.py"
 

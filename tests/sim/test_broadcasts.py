@@ -3,7 +3,6 @@ from dataclasses import replace
 import pytest
 
 import hoplab
-from hoplab.api.plan import plan
 from hoplab.common.errors import HoplabWarning
 from hoplab.sim.packets import EVERYONE, new_packets
 from hoplab.sim.routes import directed_links
@@ -11,6 +10,7 @@ from hoplab.sim.settings import UNICAST
 from hoplab.sim.wormhole.broadcasts import write_script
 from hoplab.sim.wormhole.engine import Wormhole
 from hoplab.topo.broadcast.schedule import Schedule, Send
+from tests.scenarios import plan
 
 MESH_ALGORITHMS = ["rd", "edn", "db", "ab", "tree"]
 

@@ -3,8 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import hoplab
-from hoplab.api.plan import plan
 from hoplab.topo.topology import Graph
+from tests.scenarios import plan
 
 TIGHT = {"buffer": 2, "cycles": 3000}
 

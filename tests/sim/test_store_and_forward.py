@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 
 import hoplab
-from hoplab.api.plan import plan
 from hoplab.sim.store_and_forward import SERVERS, StoreAndForward
 from hoplab.sim.traffic import Traffic
 from hoplab.topo.analysis.loads import loads
 from hoplab.topo.analysis.patterns import traffic_matrix
+from tests.scenarios import plan
 
 
 def simulate(net, load=None, **options):

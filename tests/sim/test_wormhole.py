@@ -8,13 +8,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import hoplab
-from hoplab.api.plan import plan
 from hoplab.sim.packets import new_packets
 from hoplab.sim.settings import UNICAST
 from hoplab.sim.traffic import Traffic
 from hoplab.sim.wormhole.engine import Wormhole
 from hoplab.topo.analysis.loads import loads
 from hoplab.topo.analysis.patterns import traffic_matrix
+from tests.scenarios import plan
 
 LINE = plan("path:6")
 HARDWARE = st.builds(

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from pkgutil import resolve_name
 
-from hoplab.common.errors import InputError, unknown
+from hoplab.common.errors import InputError, unknown, warn
 from hoplab.common.output import replacing
-from hoplab.topo.files.draft import Draft, require_size, warn
+from hoplab.topo.files.draft import Draft, require_size
 from hoplab.topo.files.imported import ImportedGraph
 from hoplab.topo.files.source import Source, open_source
 from hoplab.topo.topology import Topology

@@ -2,22 +2,18 @@
 
 import math
 import re
-import warnings
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from hoplab.common.errors import HoplabWarning, InputError
+from hoplab.common.errors import InputError, warn
+from hoplab.common.wording import count_of
 from hoplab.topo.files.imported import Changes, ImportedGraph, Place
 from hoplab.topo.topology import MAX_STORED_LINKS
 
 MAX_FILE_NODES = 100_000
 
 _COORDINATES = (("longitude", "latitude"), ("lon", "lat"), ("x", "y"))
-
-
-def warn(message: str) -> None:
-    warnings.warn(message, HoplabWarning, stacklevel=2)
 
 
 def require_size(name: str, nodes: int = 0, links: int = 0) -> None:
@@ -27,10 +23,6 @@ def require_size(name: str, nodes: int = 0, links: int = 0) -> None:
             f"{name} is too large: the limits for a graph file are {MAX_FILE_NODES:,} nodes and "
             f"{MAX_STORED_LINKS:,} links"
         )
-
-
-def count_of(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def name_of(value: object) -> str:

@@ -9,8 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
-from hoplab.common.errors import InputError
-from hoplab.topo.files.draft import warn
+from hoplab.common.errors import InputError, warn
 
 MAX_FILE_BYTES = 64_000_000
 

@@ -4,8 +4,9 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
+from hoplab.common.wording import count_of
 from hoplab.topo.files import matrix
-from hoplab.topo.files.draft import Draft, count_of
+from hoplab.topo.files.draft import Draft
 from hoplab.topo.files.headers import Table, find_links, find_named_columns
 from hoplab.topo.files.rows import NUMBER, Row, read_rows
 from hoplab.topo.files.source import Source

@@ -1,0 +1,132 @@
+"""The scenario: a network, its routing, its faults and the seed. It is the only way to a table."""
+
+import logging
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from hoplab.common.options import Configuration, option
+from hoplab.common.values import SEED, Flag, Kind, Several, Whole
+
+if TYPE_CHECKING:  # NumPy loads when there is work to do, and not for `--help`
+    from hoplab.topo.faults import Faults
+    from hoplab.topo.forwarding.function import RoutingFunction
+    from hoplab.topo.forwarding.table import ForwardingTable
+    from hoplab.topo.loading import Net
+    from hoplab.topo.routing import Routing
+    from hoplab.topo.routing.plan import Plan
+    from hoplab.topo.topology import Topology
+
+log = logging.getLogger(__name__)
+
+
+class _PerLink(Kind[Any]):
+    flag_type = list[str]
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class FaultOptions(Configuration):
+    """The parts that are dead from the start."""
+
+    fail_links: Iterable[str | Sequence[int | str]] = option(
+        (), Several(), "A dead link, or random:K.", "A-B", "--fail-link"
+    )
+    fail_nodes: Iterable[int | str] = option(
+        (), Several(), "A dead switch with its hosts, or random:K.", "N", "--fail-node"
+    )
+    fail_hosts: Iterable[int | str] = option(
+        (), Several(), "A dead host whose switch forwards, or random:K.", "N", "--fail-host"
+    )
+    seed: int = option(0, SEED, "Seeds all randomness.", "N")
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class Network(FaultOptions):
+    """A network and its faults. Each is worked out once, on first use."""
+
+    net: "Net" = field(kw_only=False)
+
+    @cached_property
+    def topology(self) -> "Topology":
+        from hoplab.topo.loading import network
+
+        topology = network(self.net)
+        log.info("loaded %s: %d switches", topology.name, topology.nodes)
+        return topology
+
+    @cached_property
+    def dead(self) -> "Faults":
+        """The parts that the options name, with the random ones drawn."""
+        from hoplab.topo.faults import parse_faults
+
+        names = self.fail_links, self.fail_nodes, self.fail_hosts
+        return parse_faults(self.topology, *names, self.seed)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class Scenario(Network):
+    """A network, its faults and its routing."""
+
+    routing: "Routing | None" = option(
+        None, Kind(), "A routing, or my.py:route. Default: the family's.", "ROUTING"
+    )
+    deadlock_free: bool = option(
+        False, Flag(), "Add the virtual channels that make the paths safe."
+    )
+
+    def chosen_routing(self) -> "Routing":
+        """The routing that was given, or else the default one."""
+        return self.routing or self.topology.default_routing
+
+    @property
+    def routing_name(self) -> str:
+        from hoplab.topo.routing import routing_name
+
+        return routing_name(self.chosen_routing(), self.topology)
+
+    @cached_property
+    def routing_function(self) -> "RoutingFunction":
+        from hoplab.topo.routing import load_routing
+
+        return load_routing(self.chosen_routing(), self.topology, self.seed)
+
+    @cached_property
+    def unproved_plan(self) -> "Plan":
+        """As `plan`, for `check`, which reports a routing that loses packets."""
+        from hoplab.topo.forwarding.tabulate import require_table_size, tabulate
+        from hoplab.topo.routing.plan import Plan
+
+        require_table_size(self.topology)
+        log.info("routing %s by %s", self.topology.name, self.routing_name)
+        return Plan(tabulate(self.routing_function, self.routing_name), self.deadlock_free)
+
+    @cached_property
+    def plan(self) -> "Plan":
+        """The tables for any faults. A user's routing that loses packets is refused."""
+        from hoplab.topo.analysis.delivery import require_delivery
+        from hoplab.topo.routing.user import UserRouting
+
+        plan = self.unproved_plan
+        if isinstance(self.routing_function, UserRouting):
+            require_delivery(plan.routed)
+        return plan
+
+    @cached_property
+    def table(self) -> "ForwardingTable":
+        """The forwarding table round the scenario's faults."""
+        faults = self.dead  # a wrong name is refused before the routing is paid for
+        return self.plan.table(faults)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class LinkOptions(Configuration):
+    """What links are like. `links` sets single links, over the other options."""
+
+    rate: str | None = option(None, Kind(), "The rate of each link between switches.", "10mbit")
+    delay: str | None = option(None, Kind(), "Each link's one-way delay.", "2ms")
+    loss: str | float | None = option(None, Kind(), "Each link's random loss.", "1%")
+    queue: int | None = option(None, Whole(1, 100_000), "Packets that may wait for a link.", "N")
+    links: Mapping[Any, str | Mapping[str, object]] | Iterable[str] | None = option(
+        None, _PerLink(), "As in 0-1:rate=1mbit,delay=5ms.", "A-B:SETTINGS", "--link"
+    )
