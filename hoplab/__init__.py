@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from hoplab.api.broadcasting import broadcast
     from hoplab.api.embedding import embed
+    from hoplab.api.exporting import export
     from hoplab.api.lab import Lab, doctor, labs, run
-    from hoplab.api.networks import compare, draw, export, info
+    from hoplab.api.networks import compare, draw, info
     from hoplab.api.planned_rules import rules
     from hoplab.api.routing import check, route
     from hoplab.api.simulation import simulate
@@ -59,7 +60,8 @@ _HOMES = {
     "experiments.sweep": ("sweep",),
     "api.lab": ("Lab", "doctor", "labs", "run"),
     "api.planned_rules": ("rules",),
-    "api.networks": ("compare", "draw", "export", "info"),
+    "api.networks": ("compare", "draw", "info"),
+    "api.exporting": ("export",),
     "topo.loading": ("network",),
     "reproduction.papers": ("papers",),
     "api.routing": ("check", "route"),

@@ -1,4 +1,4 @@
-"""`info`, `compare`, `draw` and `export`: a network's figures, its picture and its file."""
+"""`info`, `compare` and `draw`: a network's figures and its picture."""
 
 import os
 from collections.abc import Iterable, Sequence
@@ -12,7 +12,6 @@ from hoplab.common.errors import InputError, unknown, warn
 from hoplab.common.record import Record
 from hoplab.topo.analysis.metrics import Comparison, Info, describe, node_list
 from hoplab.topo.faults import Faults, LinkName, parse_pair
-from hoplab.topo.files import write_network
 from hoplab.topo.loading import Net, network
 from hoplab.topo.topology import Link, Topology
 
@@ -20,17 +19,6 @@ if TYPE_CHECKING:
     from hoplab.figures.network import Labels, Overlays
 
 _LABELS: "dict[str, Labels]" = {"auto": "auto", "id": "id", "address": "address", "none": "none"}
-
-
-@dataclass(frozen=True)
-class Export(Record):
-    """The graph file that was written."""
-
-    network: str
-    file: str
-    format: str
-    nodes: int
-    links: int
 
 
 @dataclass(frozen=True)
@@ -67,32 +55,6 @@ def compare(nets: Iterable[Net], **options: Unpack[FaultOptions]) -> Comparison:
         raise InputError("give at least one network to compare")
     faults = [read_options(topology, options.copy(), FaultOptions) for topology in topologies]
     return Comparison(tuple(map(describe, topologies, faults)))
-
-
-def export(
-    net: Net,
-    file: str | os.PathLike[str],
-    *,
-    format: str | None = None,
-    rate: str | None = None,
-    delay: str | None = None,
-    **options: Unpack[RoutingOptions],
-) -> Export:
-    """Write the network as a graph file, in the `format` or else the one that the suffix names.
-
-    The format `"simgrid"` is a platform, which also holds routes, faults and each link's `rate`
-    and `delay`.
-    """
-    topology = network(net)
-    if (kind := format) == "simgrid":
-        from hoplab.api.simgrid import write_platform
-
-        write_platform(topology, file, rate, delay, **options)
-    elif rate or delay or any(value for key, value in options.items() if key != "seed"):
-        raise InputError("a graph file holds no routes, faults or rates: add --format simgrid")
-    else:
-        kind = write_network(topology, file, format)
-    return Export(topology.name, os.fspath(file), kind, topology.nodes, len(topology.links))
 
 
 def draw(

@@ -23,6 +23,7 @@ COMMAND_MODULES = (
     "lab_faults",
     "lab_traffic",
     "networks",
+    "export",
     "routing",
     "sim",
     "broadcast",

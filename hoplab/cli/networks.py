@@ -1,4 +1,4 @@
-"""`info`, `compare`, `draw` and `export`."""
+"""`info`, `compare` and `draw`."""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Annotated
@@ -8,13 +8,11 @@ from typer import Argument, Option
 
 from hoplab.cli.options import (
     DeadlockFree,
-    Delay,
     FailHost,
     FailLink,
     FailNode,
     Json,
     Net,
-    Rate,
     Routing,
     Seed,
     fault_options,
@@ -23,7 +21,7 @@ from hoplab.cli.options import (
 from hoplab.cli.output import cell, emit, print_facts, print_table
 
 if TYPE_CHECKING:
-    from hoplab.api.networks import Export, Picture
+    from hoplab.api.networks import Picture
     from hoplab.topo.analysis.metrics import Comparison, Info
 
 app = typer.Typer()
@@ -130,36 +128,6 @@ def draw(
     emit(picture, as_json, _show_picture)
 
 
-@app.command()
-def export(
-    net: Net,
-    out: Annotated[str, Option("-o", "--out", metavar="FILE", help="The graph file to write.")],
-    kind: Annotated[
-        str | None,
-        Option(
-            "--format",
-            metavar="FORMAT",
-            help="edges, csv, tsv, matrix, graphml, gml, dot, json, graph6, sparse6, anynet, or "
-            "simgrid, which alone takes the options below. Default: by the file's suffix.",
-        ),
-    ] = None,
-    routing: Routing = None,
-    rate: Rate = None,
-    delay: Delay = None,
-    fail_link: FailLink = None,
-    fail_node: FailNode = None,
-    fail_host: FailHost = None,
-    seed: Seed = 0,
-    as_json: Json = False,
-) -> None:
-    """Write a network as a graph file or a SimGrid platform."""
-    from hoplab.api import networks as api
-
-    options = routing_options(routing, False, fail_link, fail_node, fail_host, seed)
-    written = api.export(net, out, format=kind, rate=rate, delay=delay, **options)
-    emit(written, as_json, _show_export)
-
-
 def _show_info(result: "Info") -> None:
     facts = [("network", result.network), *_sizes(result).items()]
     for key, name in _figures([result]).items():
@@ -229,8 +197,3 @@ def _number(value: float | None) -> str:
 
 def _show_picture(result: "Picture") -> None:
     print(f"Drew {result.network} in {result.file}")
-
-
-def _show_export(result: "Export") -> None:
-    size = f"{result.nodes:,} nodes, {result.links:,} links"
-    print(f"Wrote {result.network} ({size}) to {result.file} as {result.format}")

@@ -2,7 +2,7 @@
 
 import os
 import secrets
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -52,3 +52,9 @@ def replacing(target: str | os.PathLike[str]) -> Iterator[Path]:
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def write_lines(target: str | os.PathLike[str], lines: Iterable[str]) -> None:
+    """Write a text file in UTF-8, whole or not at all."""
+    with replacing(target) as draft, draft.open("w", encoding="utf-8") as file:
+        file.writelines(f"{line}\n" for line in lines)

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from pkgutil import resolve_name
 
-from hoplab.common.errors import InputError, unknown, warn
-from hoplab.common.output import replacing
+from hoplab.common.errors import InputError, spell, unknown, warn
+from hoplab.common.output import write_lines
 from hoplab.topo.files.draft import Draft, require_size
 from hoplab.topo.files.imported import ImportedGraph
 from hoplab.topo.files.source import Source, open_source
@@ -77,15 +77,15 @@ def write_network(topology: Topology, path: str | os.PathLike[str], kind: str | 
     writable = {name: form for name, form in FORMATS.items() if form.writer}
     kind = kind or _format_of(path)
     if kind is None:
-        raise InputError(f"cannot tell the format of {path}: give --format {'|'.join(writable)}")
+        choices = "|".join(writable)
+        raise InputError(f"cannot tell the format of {path}: give {spell('format', choices)}")
     if kind not in writable:
         raise unknown("format to write", kind, [*writable, "simgrid"])
     require_size(topology.name, nodes=topology.nodes)
     require_size(topology.name, links=int((topology.adjacency >= 0).sum()) // 2)
     form = writable[kind]
     write: Callable[[Topology], Iterator[str]] = resolve_name(f"{__name__}.{form.writer}")
-    with replacing(path) as draft, draft.open("w", encoding="utf-8") as file:
-        file.writelines(f"{line}\n" for line in write(topology))
+    write_lines(path, write(topology))
     named = any(topology.address(node) != str(node) for node in range(topology.nodes))
     if named and isinstance(topology, ImportedGraph) and not form.holds_labels:
         warn(f"{path}: the {kind} format holds ids, not labels; graphml, gml, dot and json do both")

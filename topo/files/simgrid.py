@@ -4,12 +4,35 @@ from collections.abc import Iterator
 from itertools import pairwise
 from xml.sax.saxutils import quoteattr
 
+from hoplab.common.errors import InputError, warn
+from hoplab.common.output import write_lines
 from hoplab.topo.forwarding.table import ForwardingTable
+from hoplab.topo.topology import Topology
 
 HOST_SPEED = "1Gf"
+MAX_HOSTS = 1024  # the file has a line for each pair
 
 
-def platform_lines(table: ForwardingTable, bits_per_second: float, seconds: float) -> Iterator[str]:
+def require_platform_size(topology: Topology) -> None:
+    if topology.endpoints > MAX_HOSTS:
+        raise InputError(
+            f"{topology.name} has {topology.endpoints:,} hosts, and a SimGrid platform lists a "
+            f"route for each pair: the limit is {MAX_HOSTS:,} hosts"
+        )
+
+
+def write_platform(table: ForwardingTable, file: str, rate: float, delay: float) -> None:
+    """Write the platform. `rate` and `delay` are those of each direction of every link."""
+    if not table.faults.live_hosts(table.topology).any():
+        raise InputError(f"every host of {table.topology.name} has failed: a platform needs one")
+    write_lines(file, _lines(table, rate, delay))
+    if table.mode != "single":
+        warn(f"SimGrid takes one route for a pair: {file} has the first choices of {table.routing}")
+    if cut_off := table.unreachable_pairs():
+        warn(f"{len(cut_off):,} pairs are cut off, and SimGrid stops if one of them communicates")
+
+
+def _lines(table: ForwardingTable, bits_per_second: float, seconds: float) -> Iterator[str]:
     """The live hosts and links, and a route for each connected pair. Switches cost nothing.
 
     Ids in hosts' names are padded, since smpirun gives ranks to hosts in the order of the names.

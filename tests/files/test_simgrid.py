@@ -65,9 +65,9 @@ def test_what_a_platform_cannot_hold_is_said(cli, tmp_path):
     [
         ("ring:4 --routing ecmp", "add --format simgrid"),
         ("ring:4 --format simgird", "did you mean 'simgrid'"),
-        ("ring:4 --format simgrid --rate fast", "no rate"),
-        ("ring:4 --format simgrid --rate 0mbit", "above 0"),
-        ("ring:4 --format simgrid --delay 3", "no time"),
+        ("ring:4 --format simgrid --rate fast", "give bits a second"),
+        ("ring:4 --format simgrid --rate 0mbit", "from 1bit"),
+        ("ring:4 --format simgrid --delay 3", "with its unit"),
         ("hypercube:30 --format simgrid", "1,024 hosts"),
     ],
 )

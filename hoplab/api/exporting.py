@@ -1,0 +1,39 @@
+"""`export`: a network as a graph file, or as a platform with our routes for SimGrid."""
+
+import os
+from dataclasses import dataclass
+
+from hoplab.api.export_options import ExportOptions
+from hoplab.common.options import takes
+from hoplab.common.record import Record
+from hoplab.common.values import Rate, Time
+from hoplab.topo.files import write_network
+from hoplab.topo.files.simgrid import require_platform_size, write_platform
+
+
+@dataclass(frozen=True)
+class Export(Record):
+    """The graph file that was written."""
+
+    network: str
+    file: str
+    format: str
+    nodes: int
+    links: int
+
+
+@takes(ExportOptions)
+def export(options: ExportOptions) -> Export:
+    """Write the network as a graph file, in the `format` or else the one that the suffix names.
+
+    The format `"simgrid"` is a platform, which also holds routes and faults.
+    """
+    topology, file = options.topology, os.fspath(options.file)
+    if (kind := options.format) == "simgrid":
+        require_platform_size(topology)
+        rate = Rate().read("rate", options.rate or "1gbit")
+        delay = Time().read("delay", "1us" if options.delay is None else options.delay)
+        write_platform(options.table, file, rate, delay)
+    else:
+        kind = write_network(topology, file, kind)
+    return Export(topology.name, file, kind, topology.nodes, len(topology.links))
