@@ -1,0 +1,206 @@
+"""The simulator's options.
+
+A field of `RouterOptions` reaches the result's `hardware` and the kernel's `state.router` under
+its own name. A field of `SimulatorOptions` reaches the result's `options` and `Simulator.options`.
+"""
+
+import os
+from collections.abc import Collection, Iterable
+from contextlib import suppress
+from dataclasses import KW_ONLY, dataclass
+from typing import TYPE_CHECKING, Any, Literal, cast
+
+from hoplab.common.options import Configuration, option
+from hoplab.common.record import Record
+from hoplab.common.values import Choice, Flag, Kind, Number, Whole
+from hoplab.topo.scenario import Scenario
+
+if TYPE_CHECKING:
+    from hoplab.topo.routing import Routing
+
+SWITCHING = ("wormhole", "store-and-forward")
+SERVERS = ("link", "node", "half-duplex")
+BATCHES = 20
+MAX_CYCLES = 10**10
+MAX_BACKLOG = 1_000_000  # packets; a run ends as saturated before its queues fill the memory
+MAX_FLITS = 1_000_000
+MAX_STARTUP = 10_000_000
+LOAD = Number(0)
+
+
+class _Loads(Kind[tuple[float, ...]]):
+    """One load or several; a text may hold several, as in `0.1,0.2`."""
+
+    flag_type = list[str]
+
+    def read(self, what: str, value: object) -> tuple[float, ...]:
+        if isinstance(value, str):
+            with suppress(ValueError):
+                return self.read(what, [float(part) for part in value.replace(",", " ").split()])
+        elif isinstance(value, Iterable):
+            return tuple(load for item in value for load in self.read(what, item))
+        return (LOAD.read(what, value),)
+
+
+def _algorithms() -> Collection[str]:
+    from hoplab.topo.broadcast import ALGORITHMS
+
+    return ALGORITHMS
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class RouterOptions(Configuration):
+    """The routers and hosts of wormhole switching. The defaults are BookSim's."""
+
+    vcs: int | None = option(
+        None, Whole(1, 256), "Virtual channels. Default: 2, or as many as the routing needs.", "N"
+    )
+    buffer: int = option(8, Whole(1, MAX_FLITS), "Flits in each virtual channel.", "N")
+    packet_flits: int | None = option(
+        None, Whole(1, MAX_FLITS), "Flits in a packet. Default: 8; with broadcasts 32.", "N"
+    )
+    hop_delay: int = option(3, Whole(1, 10_000), "Cycles through a router and a link of 1cy.", "N")
+    injection_delay: int = option(2, Whole(0, 10_000), "Cycles from a host to its router.", "N")
+    startup: int = option(0, Whole(0, MAX_STARTUP), "Cycles before each send. Default: 0.", "N")
+    ports: int | Literal["all"] | None = option(
+        None,
+        Whole(1, 1_000_000, ["all"]),
+        "Ports of each host. Default: 1; with broadcasts all.",
+        "K|all",
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class RouterParameters(RouterOptions, Record):
+    """The router options with their defaults filled in. `ports` is None for all-port hosts."""
+
+    vcs: int = 2
+    packet_flits: int = 8
+    ports: int | None = 1
+
+    @property
+    def credit_delay(self) -> int:
+        """The cycles that a credit takes: it goes back over the wire but through no allocator."""
+        return max(1, self.hop_delay - 1)
+
+    def zero_load_latency(self, hops: float) -> float:
+        """From a packet's creation to its tail's arrival, over `hops` links of an idle network."""
+        windows, rest = divmod(self.packet_flits - 1, self.buffer)
+        round_trip = max(self.hop_delay, self.injection_delay) + self.credit_delay
+        tail = windows * max(self.buffer, round_trip) + rest
+        return self.startup + self.injection_delay + self.hop_delay * (hops + 1) + tail
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class WormholeOnly(RouterOptions):
+    """The options that store-and-forward switching refuses."""
+
+    broadcast_share: float = option(
+        0.0, Number(0, 1), "The share of messages that go to all, such as 0.1.", "SHARE"
+    )
+    algorithm: str | None = option(
+        None,
+        Choice("broadcast algorithm", _algorithms),
+        "Of broadcasts: rd, edn, db, ab, petersen-tree or tree (default).",
+        "NAME",
+    )
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class SimulatorOptions(WormholeOnly):
+    """The options that belong to no network or load: the keys of an experiment's [simulator]."""
+
+    switching: str = option(
+        "wormhole", Choice("switching", SWITCHING), "wormhole or store-and-forward.", "KIND"
+    )
+    server: str | None = option(
+        None,
+        Choice("server", SERVERS),
+        "Store-and-forward queues: link (default), node, half-duplex.",
+        "KIND",
+    )
+    self_traffic: bool = option(False, Flag(), "Hosts also send to themselves, as in BookSim.")
+    saturation: bool = option(False, Flag(), "Search for the saturation load and throughput.")
+    cycles: int | None = option(
+        None, Whole(BATCHES, MAX_CYCLES), "Cycles to measure. Default: 20,000 or more.", "N"
+    )
+    warmup: int | None = option(
+        None, Whole(0, MAX_CYCLES), "Cycles before those. Default: one batch.", "N"
+    )
+    packets: int | None = option(
+        None,
+        Whole(1, MAX_BACKLOG),
+        "Send just N packets: at time 0, or as a stream at a load.",
+        "N",
+    )
+
+    def check(self) -> None:
+        super().check()
+        if self.switching == "wormhole" and self.server:
+            raise self.refusal("server", f"needs {self.spell('switching', 'store-and-forward')}")
+        if self.switching != "wormhole" and (given := self.given(WormholeOnly)):
+            raise self.refusal(
+                next(iter(given)),
+                "belongs to wormhole switching: store-and-forward sends whole packets; "
+                "leave it out",
+            )
+        if self.algorithm and not self.broadcast_share:
+            share = self.spell("broadcast_share", 0.1)
+            raise self.refusal("algorithm", f"needs broadcasts: add a share, as in {share}")
+        steady = [name for name in ("cycles", "warmup", "saturation") if name in self.given()]
+        if self.packets and steady:
+            raise self.refusal(
+                "packets",
+                f"runs until they have all arrived: leave out {self.spell(steady[0])}, "
+                "which is for a steady load",
+            )
+
+    def router_parameters(self, vc_classes: int = 1) -> RouterParameters:
+        """The routers for a routing with this many classes of virtual channel.
+
+        With broadcasts the defaults are long messages and all-port hosts.
+        """
+        values: dict[str, Any] = {"vcs": max(2, vc_classes)}
+        if self.broadcast_share:
+            values |= {"packet_flits": 32, "ports": None}
+        values |= self.given(RouterOptions)
+        if self.ports == "all":
+            values["ports"] = None
+        return RouterParameters(**values)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class SimulateOptions(SimulatorOptions, Scenario):
+    """The arguments of `simulate`."""
+
+    load: float | Iterable[float] | None = option(
+        None,
+        _Loads(),
+        "Loads such as 0.1,0.2, in flits/cycle/host: 1 fills a link. "
+        "Default: a curve up to saturation.",
+        "LOADS",
+    )
+    _: KW_ONLY
+    pattern: str | os.PathLike[str] = option(
+        "uniform",
+        Kind(),
+        "uniform, transpose, bit-complement, bit-reverse, tornado, hotspot[:HOST,SHARE], "
+        "permutation, all-to-all, or a file.",
+        "NAME",
+    )
+    link_loads: bool = option(False, Flag(), "List every link's load.")
+
+    @property
+    def loads(self) -> tuple[float, ...] | None:
+        """`load`, which has been read into a tuple if it was given."""
+        return cast("tuple[float, ...] | None", self.load)
+
+    def check(self) -> None:
+        super().check()
+        if self.loads == () and not self.saturation:
+            raise self.refusal("load", "is empty: give loads such as 0.1,0.2, or leave it out")
+
+    def chosen_routing(self) -> "Routing":
+        """The broadcast `ab` adapts by the table, so its default routing is `west-first`."""
+        adaptive = self.algorithm == "ab" and not self.routing
+        return "west-first" if adaptive else super().chosen_routing()
