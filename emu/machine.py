@@ -9,7 +9,7 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-from hoplab.common.errors import MachineError, unknown
+from hoplab.common.errors import MachineError
 from hoplab.common.record import Record
 from hoplab.emu.linux.sandbox import python_command
 from hoplab.emu.spec import Datapath
@@ -114,8 +114,6 @@ def has_kernel_datapath() -> bool:
 
 def choose_datapath(wanted: str) -> Datapath:
     """The datapath for `--datapath auto`, `kernel` or `user`."""
-    if wanted not in ("auto", "kernel", "user"):
-        raise unknown("datapath", wanted, ("auto", "kernel", "user"))
     _require_linux()
     if wanted != "user" and has_kernel_datapath():
         return "kernel"

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from hoplab.api.broadcasting import broadcast
     from hoplab.api.embedding import embed
     from hoplab.api.exporting import export
-    from hoplab.api.lab import Lab, doctor, labs, run
+    from hoplab.api.lab import Lab, doctor, labs
     from hoplab.api.networks import compare, draw, info
     from hoplab.api.planned_rules import rules
     from hoplab.api.routing import check, route
@@ -24,6 +24,7 @@ if TYPE_CHECKING:
         NetworkError,
     )
     from hoplab.emu.probes.layer import Probe
+    from hoplab.experiments.run import run
     from hoplab.experiments.sweep import sweep
     from hoplab.reproduction.papers import papers
     from hoplab.topo.loading import network
@@ -58,7 +59,8 @@ _HOMES = {
     "api.broadcasting": ("broadcast",),
     "api.embedding": ("embed",),
     "experiments.sweep": ("sweep",),
-    "api.lab": ("Lab", "doctor", "labs", "run"),
+    "api.lab": ("Lab", "doctor", "labs"),
+    "experiments.run": ("run",),
     "api.planned_rules": ("rules",),
     "api.networks": ("compare", "draw", "info"),
     "api.exporting": ("export",),

@@ -12,7 +12,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from hoplab.common.errors import InputError, MachineError, NetworkError
+from hoplab.common.errors import MachineError, NetworkError
 from hoplab.common.record import Record
 from hoplab.controller.addressing import host_ip
 from hoplab.emu.live import Job
@@ -59,11 +59,6 @@ def ping(
 ) -> Ping:
     """Ping even a host that the table cannot reach: what happens then is worth seeing."""
     a, b = job.lab.host(source), job.lab.host(destination)
-    if count < 1 or not 0.002 <= interval <= 3600 or not 16 <= size <= 65507:
-        raise InputError(
-            "ping needs a count of 1 or more, an interval of 0.002 s or more, "
-            "and a size from 16 to 65507 bytes"
-        )
     wait = 2 + math.ceil(2 * job.lab.spec.shaping.transit_seconds)
     command = f"ping -n -q -W {wait} -c {count} -i {interval} -s {size} {host_ip(b)}".split()
     text = _output(job, a, command, 2 * count * max(interval, 0.01) + wait)
@@ -77,14 +72,10 @@ def ping(
 
 
 def iperf(
-    job: Job, source: NodeName, destination: NodeName, seconds: int, udp_mbit: float | None
+    job: Job, source: NodeName, destination: NodeName, seconds: float, udp_mbit: float | None
 ) -> Iperf:
     """One TCP flow, or UDP at `udp_mbit`."""
     a, b = job.lab.connected_pair(source, destination)
-    if not 1 <= seconds <= 86400 or seconds != int(seconds):
-        raise InputError(f"iperf cannot run for {seconds} s: give whole seconds, from 1 to 86400")
-    if udp_mbit is not None and not 0.001 <= udp_mbit <= 1e6:
-        raise InputError(f"iperf cannot send {udp_mbit} Mbit/s: give from 0.001 to 1000000")
     with job.lab.wiring.hosts[b].entered(), socket.socket() as finder:
         finder.bind(("", 0))
         port = finder.getsockname()[1]

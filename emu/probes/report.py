@@ -7,7 +7,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hoplab.common.errors import InputError
 from hoplab.common.record import Record
 from hoplab.emu.links.settings import Shaping, ShapingView
 from hoplab.emu.linux.meter import SATURATED, Meter, Resources
@@ -111,15 +110,8 @@ class Trace(Record):
     latency_us: float | None
 
 
-def check_sample(pairs: int | None) -> None:
-    """Refuse a number of pairs that cannot be sampled."""
-    if pairs is not None and (not isinstance(pairs, int) or pairs < 1):
-        raise InputError(f"cannot probe {pairs} pairs: give 1 or more, or leave it out for all")
-
-
 def probe(job: Job, sample: int | None = None, seed: int = 0) -> ProbeReport:
     """Probe all connected pairs, or a seeded sample of them."""
-    check_sample(sample)
     lab, start = job.lab, time.monotonic()
     table = lab.table()
     # Shuffled, so that neither warming caches nor a passing load favours some hop counts.

@@ -6,22 +6,19 @@ import os
 import threading
 import time
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import Future
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from typing import Self
 
-from hoplab.common import units
+from hoplab.api.lab_options import CaptureOptions
 from hoplab.common.errors import HoplabError, InputError, warn
 from hoplab.common.output import replacing
 from hoplab.common.record import Record
 from hoplab.emu.operations.capture import Frame, close_capture, fetch, open_capture
 from hoplab.emu.operations.pcap import Pcap, PcapNg
 from hoplab.emu.supervisor.client import Client
-from hoplab.topo.faults import LinkName, NodeName
-
-MAX_SECONDS = 86_400
 
 
 @dataclass(frozen=True)
@@ -41,32 +38,19 @@ class CaptureReport(Record):
 class Capture:
     """Records from its creation until `stop`, the end of its `with` block, or a limit."""
 
-    def __init__(
-        self,
-        client: Client,
-        path: str | os.PathLike[str],
-        links: Iterable[LinkName],
-        hosts: Iterable[NodeName],
-        seconds: float | None,
-        count: int | None,
-    ) -> None:
-        self._client, self._path = client, os.fspath(path)
-        if self._path == "-":
-            raise InputError("a capture goes to a file: give a name, which may be a named pipe")
-        seconds = units.number("--seconds", seconds, 0.001, MAX_SECONDS)
-        self._most = math.inf if count is None else units.count("--count", count, 1, 10**12 - 1)
+    def __init__(self, client: Client, options: CaptureOptions) -> None:
+        self._client, self._path = client, os.fspath(options.path)
+        self._most = options.count or math.inf
         self._format = PcapNg() if self._path.lower().endswith(".pcapng") else Pcap()
         self._dropped = 0
         self._cut_short: HoplabError | None = None
         self._outcome: Future[CaptureReport] = Future()
         with ExitStack() as stack:
-            self._file = stack.enter_context(stack.enter_context(replacing(path)).open("wb"))
-            links = [links] if isinstance(links, str) else list(links)
-            hosts = [hosts] if isinstance(hosts, str | int) else list(hosts)
-            self._token, self._ways = client.call(open_capture, links, hosts)
+            self._file = stack.enter_context(stack.enter_context(replacing(self._path)).open("wb"))
+            self._token, self._ways = client.call(open_capture, options.links, options.hosts)
             stack.callback(self._close_taps)
             self._start = time.time_ns()
-            self._end = self._start + seconds * 1e9 if seconds else math.inf
+            self._end = self._start + (options.seconds or math.inf) * 1e9
             threading.Thread(target=self._run, args=[stack.pop_all()], daemon=True).start()
         atexit.register(self.stop)
 

@@ -4,32 +4,40 @@ import os
 import secrets
 import shlex
 import subprocess
-import time
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any, Self, Unpack
 
 from hoplab.api.capture import Capture
-from hoplab.api.lab_setup import LabOptions, prepare
+from hoplab.api.lab_options import (
+    CaptureOptions,
+    FailOptions,
+    IperfOptions,
+    LabOptions,
+    PingOptions,
+    ProbeOptions,
+    Progress,
+    RepairOptions,
+    RulesOptions,
+)
+from hoplab.api.lab_setup import prepare
 from hoplab.api.mpi import mpi_command
 from hoplab.api.traffic_request import Pattern, TrafficOptions, make_request
-from hoplab.common.errors import HoplabError, InputError, warn
+from hoplab.common.errors import HoplabError, InputError, spell, warn
+from hoplab.common.options import method_takes
 from hoplab.common.record import Record
 from hoplab.emu import machine
 from hoplab.emu.linux.enter import NO_NODE, node_command
 from hoplab.emu.linux.sandbox import python_command
 from hoplab.emu.operations import faults, inspection, tools
 from hoplab.emu.probes import report
-from hoplab.emu.probes.report import Seconds, check_sample
 from hoplab.emu.supervisor import runtime
 from hoplab.emu.supervisor.client import Client
 from hoplab.emu.traffic.report import topology_of, traffic
 from hoplab.emu.traffic.results import TrafficReport
-from hoplab.topo.faults import LinkName, NodeName
-from hoplab.topo.loading import Net
+from hoplab.topo.faults import NodeName
 
 Command = str | Sequence[str | os.PathLike[str]]
-Progress = Callable[[str], None]
 
 
 class Lab:
@@ -37,25 +45,31 @@ class Lab:
 
     In a `with` block it comes up on entry and goes down on exit, or when this process ends in
     any way. After `up()` it stays until `down()`, and `Lab.attach(name)` finds it again.
-    Hosts are given by id, by address or as `"h3"`. `progress` is told about long steps.
+    Hosts are given by id, by address or as `"h3"`.
     """
 
-    def __init__(
-        self,
-        net: Net,
-        *,
-        name: str | None = None,
-        progress: Progress | None = None,
-        **options: Unpack[LabOptions],
-    ) -> None:
-        self._client = Client(f"lab-{secrets.token_hex(3)}" if name is None else name, progress)
-        self._setup: tuple[Net, LabOptions] | None = net, options
+    @method_takes(LabOptions)
+    def __init__(self, options: LabOptions) -> None:
+        """Describe a lab. Nothing starts yet."""
+        self._configure(options)
+
+    def _configure(self, options: LabOptions) -> None:
+        name = f"lab-{secrets.token_hex(3)}" if options.name is None else options.name
+        self._client = Client(name, options.progress)
+        self._options: LabOptions | None = options
+
+    @classmethod
+    def of(cls, options: LabOptions) -> Self:
+        """The lab of a configuration, whose network and routing may be worked out already."""
+        lab = cls.__new__(cls)
+        lab._configure(options)
+        return lab
 
     @classmethod
     def attach(cls, name: str, *, progress: Progress | None = None) -> Self:
-        """The standing lab of that name. A `with` block on it leaves it standing."""
+        """The running lab of that name. A `with` block on it leaves it running."""
         lab = cls.__new__(cls)
-        lab._client, lab._setup = Client(name, progress), None
+        lab._client, lab._options = Client(name, progress), None
         lab._client.pid()
         return lab
 
@@ -67,8 +81,8 @@ class Lab:
         return f"<lab {self.name}>"
 
     def __enter__(self) -> Self:
-        if self._setup:
-            self._client.start(prepare(self.name, *self._setup), stay=False)
+        if self._options:
+            self._client.start(prepare(self.name, self._options), stay=False)
         return self
 
     def __exit__(self, *error: object) -> None:
@@ -76,9 +90,9 @@ class Lab:
 
     def up(self) -> inspection.LabStatus:
         """Start a lab that outlives this process. Returns when the network works."""
-        if not self._setup:
+        if not self._options:
             raise InputError(f"the lab '{self.name}' was attached to, so it is up already")
-        self._client.start(prepare(self.name, *self._setup), stay=True)
+        self._client.start(prepare(self.name, self._options), stay=True)
         return self.status()
 
     def down(self) -> None:
@@ -89,36 +103,24 @@ class Lab:
         """The lab's network, hosts and present faults."""
         return self._client.call(inspection.status)
 
-    def probe(self, *, pairs: int | None = None, seed: int = 0) -> report.ProbeReport:
-        """Send a probe between all connected pairs, or a sample of that many."""
-        return self._client.call(report.probe, pairs, seed)
+    @method_takes(ProbeOptions)
+    def probe(self, options: ProbeOptions) -> report.ProbeReport:
+        """Send a probe between all connected pairs of hosts, or a sample."""
+        return self._client.call(report.probe, options.pairs, options.seed)
 
     def trace(self, source: NodeName, destination: NodeName) -> report.Trace:
-        """The observed way of one packet, with its tag at each hop."""
+        """The observed path of one packet, with its tag at each hop."""
         return self._client.call(report.trace, source, destination)
 
-    def ping(
-        self,
-        source: NodeName,
-        destination: NodeName,
-        *,
-        count: int = 5,
-        interval: float = 0.2,
-        size: int = 56,
-    ) -> tools.Ping:
-        """Run `ping`, with `interval` seconds between requests of `size` bytes of data."""
-        return self._client.call(tools.ping, source, destination, count, interval, size)
+    @method_takes(PingOptions)
+    def ping(self, options: PingOptions) -> tools.Ping:
+        """Run `ping` between two hosts."""
+        return self._client.call(tools.ping, **vars(options))
 
-    def iperf(
-        self,
-        source: NodeName,
-        destination: NodeName,
-        *,
-        seconds: int = 3,
-        udp_mbit: float | None = None,
-    ) -> tools.Iperf:
-        """Run `iperf3`: one TCP flow, or UDP at `udp_mbit` Mbit/s."""
-        return self._client.call(tools.iperf, source, destination, seconds, udp_mbit)
+    @method_takes(IperfOptions)
+    def iperf(self, options: IperfOptions) -> tools.Iperf:
+        """Run `iperf3` between two hosts: one TCP flow, or UDP."""
+        return self._client.call(tools.iperf, **vars(options))
 
     def traffic(
         self, pattern: Pattern | None = None, **options: Unpack[TrafficOptions]
@@ -133,27 +135,19 @@ class Lab:
         request = make_request(self._client.call(topology_of), pattern, options)
         return self._client.call(traffic, request)
 
-    def capture(
-        self,
-        path: str | os.PathLike[str],
-        *,
-        links: Sequence[LinkName] = (),
-        hosts: Sequence[NodeName] = (),
-        seconds: float | None = None,
-        count: int | None = None,
-    ) -> Capture:
+    @method_takes(CaptureOptions)
+    def capture(self, options: CaptureOptions) -> Capture:
         """Start recording `links` and the links of `hosts`, or else all links between switches.
 
         Use it in a `with` block round other calls, or `wait()` for `seconds` or `count` frames.
         A `path` that ends in `.pcapng` also names the link of each frame.
         """
-        return Capture(Client(self.name), path, links, hosts, seconds, count)
+        return Capture(Client(self.name), options)
 
-    def rules(
-        self, *, switches: Sequence[NodeName] | None = None, raw: bool = False
-    ) -> inspection.Rules:
-        """The rules that the switches hold, explained; with `raw`, `ovs-ofctl`'s lines too."""
-        return self._client.call(inspection.held_rules, switches, raw)
+    @method_takes(RulesOptions)
+    def rules(self, options: RulesOptions) -> inspection.Rules:
+        """The rules that the switches hold, explained."""
+        return self._client.call(inspection.held_rules, options.switches, options.raw)
 
     def fail(
         self, kind: str, *names: NodeName, silent: bool = False, seed: int = 0
@@ -164,18 +158,21 @@ class Lab:
         """
         if kind == "all":
             raise InputError("fail a link, a node or a host; `all` is for `repair`")
-        parts = self._client.call(faults.name_faults, kind, names, seed)
-        result = self._client.call(faults.inject, parts, silent)
+        options = FailOptions(silent=silent, seed=seed)
+        parts = self._client.call(faults.name_faults, kind, names, options.seed)
+        result = self._client.call(faults.inject, parts, options.silent)
         if result.reroute_ms is None:
-            message = "nothing will detect this silent fault: start the lab with --bfd for that"
-            warn(message)
+            hint = f"start the lab with {spell('bfd', True)} for that"
+            warn(f"nothing will detect this silent fault: {hint}")
         return result
 
     def repair(self, kind: str = "all", *names: NodeName, seed: int = 0) -> faults.FaultReport:
-        """Mend what `fail` names in the same way, or everything. Returns once it is used again."""
-        return self._client.call(
-            faults.mend, self._client.call(faults.name_faults, kind, names, seed)
-        )
+        """End the faults that `fail` names in the same way, or all.
+
+        Returns once traffic uses the parts again.
+        """
+        parts = self._client.call(faults.name_faults, kind, names, RepairOptions(seed=seed).seed)
+        return self._client.call(faults.mend, parts)
 
     def command(self, node: NodeName, command: Command) -> list[str]:
         """The arguments that run `command` in host `"h3"` or beside switch `"s3"`.
@@ -266,38 +263,6 @@ def labs() -> Labs:
             if name in runtime.lab_names():
                 found.append(LabSummary(name, False))
     return Labs(tuple(found))
-
-
-def run(
-    net: Net,
-    *,
-    pairs: int | None = None,
-    report: str | os.PathLike[str] | None = None,
-    progress: Progress | None = None,
-    **options: Unpack[LabOptions],
-) -> report.ProbeReport:
-    """Bring a lab up, probe all pairs or a sample of that many, and take it down.
-
-    `report` names an HTML file for the results, with the predictions beside them.
-    """
-    check_sample(pairs)
-    page = None
-    if report is not None:
-        from hoplab.experiments.single_run import RunReport
-
-        page = RunReport(report, net, options)
-        net = page.topology
-    start = time.monotonic()
-    with Lab(net, progress=progress, **options) as lab:
-        up = time.monotonic()
-        result = lab.probe(pairs=pairs, seed=options.get("seed", 0))
-        if page and pairs is None:
-            page.count_links(lab, result)
-        probed = time.monotonic()
-    spans = up - start, probed - up, time.monotonic() - probed
-    if page:
-        page.write(result)
-    return replace(result, seconds=Seconds(*(round(span, 2) for span in spans)))
 
 
 def doctor() -> machine.Diagnosis:

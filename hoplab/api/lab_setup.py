@@ -1,35 +1,26 @@
-"""From users' options to the specification of a lab, refusing early what cannot work."""
+"""From a lab's options to its specification, refusing early what cannot work."""
 
 from collections.abc import Callable
+from typing import cast
 
-from hoplab.api.plan import RoutingOptions, healthy_table, read_options
+from hoplab.api.lab_options import LabOptions
 from hoplab.emu import machine, sizing
-from hoplab.emu.links.options import SETTINGS, LinkOptions, parse_shaping
+from hoplab.emu.links import options as link_options
 from hoplab.emu.spec import LabSpec
-from hoplab.topo.loading import Net, network
+from hoplab.topo.scenario import LinkOptions
 
 
-class LabOptions(RoutingOptions, LinkOptions, total=False):
-    """The keywords of `Lab` and `run`, beside those that choose the router and the faults."""
-
-    datapath: str
-    bfd: bool
-
-
-def prepare(name: str, net: Net, options: LabOptions) -> Callable[[], LabSpec]:
+def prepare(name: str, options: LabOptions) -> Callable[[], LabSpec]:
     """Make the quick checks now, and return the slow step: planning the routes."""
-    topology = network(net)
-    shaped = any(options.get(name) for name in (*SETTINGS, "links"))
-    sharing = sizing.switches_per_daemon(topology, may_share=not shaped)
-    faults = read_options(topology, options, LabOptions)
-    datapath = machine.choose_datapath(options.get("datapath", "auto"))
-    shaping = parse_shaping(topology, options, datapath, options.get("seed", 0))
+    topology = options.topology
+    links = cast(link_options.LinkOptions, options.given(LinkOptions))
+    sharing = sizing.switches_per_daemon(topology, may_share=not any(links.values()))
+    faults = options.dead
+    datapath = machine.choose_datapath(options.datapath)
+    shaping = link_options.parse_shaping(topology, links, datapath, options.seed)
     machine.require_machine(datapath)
     if shaping:
         machine.program("tc")
-
-    def make_spec() -> LabSpec:
-        healthy = healthy_table(topology, options)
-        return LabSpec(name, healthy, faults, datapath, sharing, options.get("bfd", False), shaping)
-
-    return make_spec
+    return lambda: LabSpec(
+        name, options.plan.healthy, faults, datapath, sharing, options.bfd, shaping
+    )

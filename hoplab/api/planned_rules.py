@@ -1,36 +1,26 @@
 """The rules that a network's switches would get."""
 
-from collections.abc import Sequence
-from typing import Unpack
-
-from hoplab.api.plan import RoutingOptions, healthy_table, read_options
+from hoplab.api.lab_options import PlannedRulesOptions
 from hoplab.common.errors import InputError
+from hoplab.common.options import takes
 from hoplab.controller import explain
 from hoplab.controller.compiler import Compiler
 from hoplab.emu.operations.inspection import Rules, SwitchView
 from hoplab.emu.sizing import MAX_SWITCHES
-from hoplab.topo.faults import NodeName
 from hoplab.topo.forwarding.reroute import reroute
-from hoplab.topo.loading import Net, network
 
 
-def rules(
-    net: Net,
-    *,
-    switches: Sequence[NodeName] | None = None,
-    raw: bool = False,
-    **options: Unpack[RoutingOptions],
-) -> Rules:
+@takes(PlannedRulesOptions)
+def rules(options: PlannedRulesOptions) -> Rules:
     """The planned rules of all switches, or of some. Needs no lab; `Lab.rules` reads real ones."""
-    topology = network(net)
+    topology, switches, raw = options.topology, options.switches, options.raw
     if topology.nodes > MAX_SWITCHES:
         raise InputError(
             f"{topology.name} has {topology.nodes:,} nodes, and rules are compiled for "
             f"{MAX_SWITCHES:,} at most: choose a smaller network"
         )
     nodes = [topology.node(name) for name in switches] if switches else range(topology.nodes)
-    faults = read_options(topology, options, RoutingOptions)
-    healthy = healthy_table(topology, options)
+    faults, healthy = options.dead, options.plan.healthy
     table = reroute(healthy, faults) if faults else healthy
     compiled = Compiler(healthy).compile(table)
     views = []

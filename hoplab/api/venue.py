@@ -11,7 +11,8 @@ from hoplab.topo.faults import parse_faults
 from hoplab.topo.topology import Topology
 
 if TYPE_CHECKING:
-    from hoplab.api.lab import Lab, Progress
+    from hoplab.api.lab import Lab
+    from hoplab.api.lab_options import Progress
     from hoplab.emu.supervisor.client import Client
 
 _BUILDING = ("datapath", *LinkOptions.__annotations__)

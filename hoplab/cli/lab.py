@@ -1,99 +1,59 @@
 """The commands that start, list and end labs."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from typer import Option
 
-from hoplab.cli import options
+from hoplab.api.lab_options import (
+    LabOptions,
+    ProbeOptions,
+    RunOptions,
+)
 from hoplab.cli.lab_output import attached, link_facts, list_faults, progress_line, show_probes
+from hoplab.cli.options import Json, LabName, Net, flags
 from hoplab.cli.output import emit, print_facts, print_table
 
 if TYPE_CHECKING:
     from hoplab.api.lab import Labs
-    from hoplab.api.lab_setup import LabOptions
     from hoplab.emu.machine import Diagnosis
     from hoplab.emu.operations.inspection import LabStatus
 
 app = typer.Typer()
 
-Pairs = Annotated[
-    int | None, Option("--pairs", metavar="K", min=1, help="Probe a seeded sample of K pairs.")
-]
-Datapath = Annotated[
-    str, Option("--datapath", metavar="auto|kernel|user", help="Where Open vSwitch forwards.")
-]
-Bfd = Annotated[bool, Option("--bfd", help="Run BFD on every link, to find silent faults.")]
-
 
 @app.command()
-def run(
-    net: options.Net,
-    pairs: Pairs = None,
-    page: Annotated[
-        str | None, Option("--report", metavar="FILE", help="Write the results as an HTML page.")
-    ] = None,
-    routing: options.Routing = None,
-    deadlock_free: options.DeadlockFree = False,
-    fail_link: options.FailLink = None,
-    fail_node: options.FailNode = None,
-    fail_host: options.FailHost = None,
-    rate: options.Rate = None,
-    delay: options.Delay = None,
-    loss: options.Loss = None,
-    queue: options.Queue = None,
-    link: options.Links = None,
-    datapath: Datapath = "auto",
-    bfd: Bfd = False,
-    seed: options.Seed = 0,
-    as_json: options.Json = False,
-) -> None:
+@flags(RunOptions)
+def run(net: Net, as_json: Json = False, **options: Any) -> None:
     """Build a lab, probe all pairs of hosts, report, and remove it."""
-    from hoplab.api import lab
+    from hoplab.experiments.run import run
 
-    routes = options.routing_options(routing, deadlock_free, fail_link, fail_node, fail_host, seed)
-    shaping = options.link_options(rate, delay, loss, queue, link)
-    settings: LabOptions = {**routes, **shaping, "datapath": datapath, "bfd": bfd}
     with progress_line() as progress:
-        report = lab.run(net, pairs=pairs, report=page, progress=progress, **settings)
+        report = run(net, progress=progress, **options)
     emit(report, as_json, show_probes, failed=not report.passed)
 
 
 @app.command()
+@flags(LabOptions)
 def up(
-    net: options.Net,
+    net: Net,
     name: Annotated[str, Option("--name", metavar="LAB", help="The lab's name.")] = "lab",
-    routing: options.Routing = None,
-    deadlock_free: options.DeadlockFree = False,
-    fail_link: options.FailLink = None,
-    fail_node: options.FailNode = None,
-    fail_host: options.FailHost = None,
-    rate: options.Rate = None,
-    delay: options.Delay = None,
-    loss: options.Loss = None,
-    queue: options.Queue = None,
-    link: options.Links = None,
-    datapath: Datapath = "auto",
-    bfd: Bfd = False,
-    seed: options.Seed = 0,
-    as_json: options.Json = False,
+    as_json: Json = False,
+    **options: Any,
 ) -> None:
     """Start a lab that stays until `down`. Returns when the network works."""
     from hoplab.api.lab import Lab
 
-    routes = options.routing_options(routing, deadlock_free, fail_link, fail_node, fail_host, seed)
-    shaping = options.link_options(rate, delay, loss, queue, link)
-    settings: LabOptions = {**routes, **shaping, "datapath": datapath, "bfd": bfd}
     with progress_line() as progress:
-        status = Lab(net, name=name, progress=progress, **settings).up()
+        status = Lab(net, name=name, progress=progress, **options).up()
     emit(status, as_json, _show_status)
 
 
 @app.command()
-def status(lab: options.LabName, as_json: options.Json = False) -> None:
+def status(lab: LabName, as_json: Json = False) -> None:
     """Show a lab's network, hosts and faults."""
-    with attached(lab) as standing:
-        result = standing.status()
+    with attached(lab) as running:
+        result = running.status()
     emit(result, as_json, _show_status)
 
 
@@ -112,31 +72,27 @@ def _show_status(lab: "LabStatus") -> None:
 
 
 @app.command()
-def probe(
-    lab: options.LabName,
-    pairs: Pairs = None,
-    seed: options.Seed = 0,
-    as_json: options.Json = False,
-) -> None:
-    """Probe all pairs of hosts in a standing lab."""
-    with attached(lab) as standing:
-        report = standing.probe(pairs=pairs, seed=seed)
+@flags(ProbeOptions)
+def probe(lab: LabName, as_json: Json = False, **options: Any) -> None:
+    """Probe all pairs of hosts in a running lab."""
+    with attached(lab) as running:
+        report = running.probe(**options)
     emit(report, as_json, show_probes, failed=not report.passed)
 
 
 @app.command()
-def down(lab: options.LabName, as_json: options.Json = False) -> None:
+def down(lab: LabName, as_json: Json = False) -> None:
     """End a lab and everything that runs in it."""
     from hoplab.api.lab import labs
 
-    with attached(lab) as standing:
-        standing.down()
+    with attached(lab) as running:
+        running.down()
     if as_json:
         emit(labs(), as_json, _show_labs)
 
 
 @app.command()
-def ls(as_json: options.Json = False) -> None:
+def ls(as_json: Json = False) -> None:
     """List your labs."""
     from hoplab.api.lab import labs
 
@@ -157,7 +113,7 @@ def _show_labs(found: "Labs") -> None:
 
 
 @app.command()
-def doctor(as_json: options.Json = False) -> None:
+def doctor(as_json: Json = False) -> None:
     """Say whether labs can run here, and how to get what is missing."""
     from hoplab.api import lab
     from hoplab.common.errors import MachineError

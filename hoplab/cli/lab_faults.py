@@ -1,12 +1,16 @@
-"""The commands that break and mend a standing lab."""
+"""The commands that break and repair a running lab."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
-from typer import Argument, Option
+from typer import Argument
 
-from hoplab.cli import options
+from hoplab.api.lab_options import (
+    FailOptions,
+    RepairOptions,
+)
 from hoplab.cli.lab_output import attached, list_faults, list_pairs
+from hoplab.cli.options import Json, LabName, flags
 from hoplab.cli.output import emit, print_facts
 
 if TYPE_CHECKING:
@@ -20,34 +24,33 @@ Names = Annotated[
 
 
 @app.command()
+@flags(FailOptions)
 def fail(
-    lab: options.LabName,
+    lab: LabName,
     kind: Annotated[str, Argument(metavar="link|node|host")],
     names: Names = None,
-    silent: Annotated[
-        bool, Option("--silent", help="The link keeps its carrier but loses every packet.")
-    ] = False,
-    seed: options.Seed = 0,
-    as_json: options.Json = False,
+    as_json: Json = False,
+    **options: Any,
 ) -> None:
     """Break a link, a switch or a host, and wait for the rerouting."""
-    with attached(lab) as standing:
-        report = standing.fail(kind, *names or (), silent=silent, seed=seed)
+    with attached(lab) as running:
+        report = running.fail(kind, *names or (), **options)
     emit(report, as_json, lambda result: _show(result, "failed"))
 
 
 @app.command()
+@flags(RepairOptions)
 def repair(
-    lab: options.LabName,
+    lab: LabName,
     kind: Annotated[str, Argument(metavar="[link|node|host|all]")] = "all",
     names: Names = None,
-    seed: options.Seed = 0,
-    as_json: options.Json = False,
+    as_json: Json = False,
+    **options: Any,
 ) -> None:
-    """Mend a fault, or all, and wait until the old paths are back."""
-    with attached(lab) as standing:
-        report = standing.repair(kind, *names or (), seed=seed)
-    emit(report, as_json, lambda result: _show(result, "mended"))
+    """End a fault, or all, and wait until the old paths are back."""
+    with attached(lab) as running:
+        report = running.repair(kind, *names or (), **options)
+    emit(report, as_json, lambda result: _show(result, "repaired"))
 
 
 def _show(report: "FaultReport", verb: str) -> None:

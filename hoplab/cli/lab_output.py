@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING
 from hoplab.cli.output import cell, note, print_facts, print_table
 
 if TYPE_CHECKING:
-    from hoplab.api.lab import Lab, Progress
+    from hoplab.api.lab import Lab
+    from hoplab.api.lab_options import Progress
     from hoplab.emu.links.settings import ShapingView
     from hoplab.emu.probes.report import ProbeReport
     from hoplab.topo.faults import Faults
@@ -41,7 +42,7 @@ def progress_line() -> Iterator["Progress"]:
 
 @contextmanager
 def attached(name: str) -> Iterator["Lab"]:
-    """The standing lab `name`, with its progress shown."""
+    """The running lab `name`, with its progress shown."""
     from hoplab.api.lab import Lab
 
     with progress_line() as progress:

@@ -1,44 +1,56 @@
-"""The commands that work inside a standing lab."""
+"""The commands that work inside a running lab."""
 
 import os
-from typing import TYPE_CHECKING, Annotated, NoReturn
+import signal
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, NoReturn
 
 import typer
 from typer import Argument, Option
 
-from hoplab.cli import options
+from hoplab.api.lab_options import (
+    CaptureOptions,
+    IperfOptions,
+    PingOptions,
+    PlannedRulesOptions,
+    RulesOptions,
+)
 from hoplab.cli.lab_output import attached
-from hoplab.cli.output import cell, emit, print_facts, print_table
+from hoplab.cli.options import Json, LabName, flags
+from hoplab.cli.output import cell, emit, note, print_facts, print_table
 from hoplab.common.errors import InputError
 
 if TYPE_CHECKING:
+    from hoplab.api.capture import CaptureReport
     from hoplab.emu.operations.inspection import Rules, SwitchView
     from hoplab.emu.operations.tools import Iperf, Ping
     from hoplab.emu.probes.report import Trace
 
 app = typer.Typer()
 
+CAPTURE_SECONDS = 10
+
 Source = Annotated[str, Argument(metavar="A", help="The sending host: its id or address.")]
 Destination = Annotated[str, Argument(metavar="B", help="The receiving host.")]
 
 
 @app.command()
-def shell(lab: options.LabName) -> None:
+def shell(lab: LabName) -> None:
     """Open Mininet's prompt on a lab, with Hoplab's commands added."""
-    with attached(lab) as standing:
-        arguments = standing._shell_command()
+    with attached(lab) as running:
+        arguments = running._shell_command()
     _become(arguments)
 
 
 @app.command("exec", context_settings={"ignore_unknown_options": True})
 def execute(
-    lab: options.LabName,
+    lab: LabName,
     node: Annotated[str, Argument(metavar="NODE", help="A host (h3) or a switch (s3).")],
     command: Annotated[list[str], Argument(metavar="-- COMMAND...")],
 ) -> None:
     """Run a program in a host, or ovs-* tools beside a switch."""
-    with attached(lab) as standing:
-        arguments = standing.command(node, command)
+    with attached(lab) as running:
+        arguments = running.command(node, command)
     _become(arguments)
 
 
@@ -48,18 +60,13 @@ def _become(arguments: list[str]) -> NoReturn:
 
 
 @app.command()
+@flags(PingOptions)
 def ping(
-    lab: options.LabName,
-    source: Source,
-    destination: Destination,
-    count: Annotated[int, Option("--count", "-c", help="Echo requests to send.")] = 5,
-    interval: Annotated[float, Option("--interval", "-i", help="Seconds between them.")] = 0.2,
-    size: Annotated[int, Option("--size", "-s", help="Data bytes; 1472 fills a frame.")] = 56,
-    as_json: options.Json = False,
+    lab: LabName, source: Source, destination: Destination, as_json: Json = False, **options: Any
 ) -> None:
     """Run the real ping between two hosts."""
-    with attached(lab) as standing:
-        result = standing.ping(source, destination, count=count, interval=interval, size=size)
+    with attached(lab) as running:
+        result = running.ping(source, destination, **options)
     emit(result, as_json, _show_ping, failed=not result.received)
 
 
@@ -72,19 +79,13 @@ def _show_ping(result: "Ping") -> None:
 
 
 @app.command()
+@flags(IperfOptions)
 def iperf(
-    lab: options.LabName,
-    source: Source,
-    destination: Destination,
-    seconds: Annotated[int, Option("--seconds", "-t", help="How long to send.")] = 3,
-    udp_mbit: Annotated[
-        float | None, Option("--udp-mbit", help="Send UDP at this many Mbit/s, not TCP.")
-    ] = None,
-    as_json: options.Json = False,
+    lab: LabName, source: Source, destination: Destination, as_json: Json = False, **options: Any
 ) -> None:
     """Run the real iperf3 between two hosts."""
-    with attached(lab) as standing:
-        result = standing.iperf(source, destination, seconds=seconds, udp_mbit=udp_mbit)
+    with attached(lab) as running:
+        result = running.iperf(source, destination, **options)
     emit(result, as_json, _show_iperf)
 
 
@@ -95,12 +96,10 @@ def _show_iperf(result: "Iperf") -> None:
 
 
 @app.command()
-def trace(
-    lab: options.LabName, source: Source, destination: Destination, as_json: options.Json = False
-) -> None:
-    """Show one packet's observed way, with its tag at each hop."""
-    with attached(lab) as standing:
-        result = standing.trace(source, destination)
+def trace(lab: LabName, source: Source, destination: Destination, as_json: Json = False) -> None:
+    """Show one packet's observed path, with its tag at each hop."""
+    with attached(lab) as running:
+        result = running.trace(source, destination)
     emit(result, as_json, _show_trace, failed=not result.delivered)
 
 
@@ -121,33 +120,59 @@ def _show_trace(result: "Trace") -> None:
 
 
 @app.command()
+@flags(CaptureOptions)
+def capture(
+    lab: LabName,
+    output: Annotated[
+        Path, Option("-o", "--output", metavar="FILE", help="A .pcap, or .pcapng to name links.")
+    ],
+    as_json: Json = False,
+    **options: Any,
+) -> None:
+    """Record the frames on links, for 10 s unless told. Ctrl-C ends it early, and keeps them."""
+    if not options.keys() & {"seconds", "count"}:
+        options["seconds"] = CAPTURE_SECONDS
+    with attached(lab) as running:
+        recording = running.capture(output, **options)
+    usual = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        note(f"capturing into {output}; Ctrl-C stops")
+        report = recording.wait()
+    except KeyboardInterrupt:
+        report = recording.stop()
+    finally:
+        signal.signal(signal.SIGTERM, usual)
+    emit(report, as_json, _show_capture)
+
+
+def _show_capture(report: "CaptureReport") -> None:
+    facts = [("file", report.path), ("frames", f"{report.frames:,} in {report.seconds:.1f} s")]
+    if report.dropped:
+        facts.append(("missed", f"{report.dropped:,} frames came too fast: capture fewer links"))
+    print_facts(facts)
+    if report.ways:
+        print()
+        print_table(("direction", "frames"), report.ways.items())
+
+
+@app.command()
+@flags(PlannedRulesOptions)
 def rules(
-    target: Annotated[str, Argument(metavar="LAB|NET", help="A standing lab, or a network.")],
-    switch: Annotated[
-        list[str] | None, Option("--switch", metavar="N", help="Only this switch. Repeatable.")
-    ] = None,
-    raw: Annotated[bool, Option("--raw", help="Print the rules as ovs-ofctl does.")] = False,
-    routing: options.Routing = None,
-    deadlock_free: options.DeadlockFree = False,
-    fail_link: options.FailLink = None,
-    fail_node: options.FailNode = None,
-    fail_host: options.FailHost = None,
-    seed: options.Seed = 0,
-    as_json: options.Json = False,
+    target: Annotated[str, Argument(metavar="LAB|NET", help="A running lab, or a network.")],
+    as_json: Json = False,
+    **options: Any,
 ) -> None:
     """Show the rules in a lab's switches, or those planned for a NET."""
     from hoplab.api import planned_rules
 
     if _names_a_lab(target):
-        if routing or deadlock_free or fail_link or fail_node or fail_host:
-            raise InputError(f"'{target}' is a lab, which has its router and faults: give a NET")
-        with attached(target) as standing:
-            result = standing.rules(switches=switch, raw=raw)
+        options.pop("seed", None)
+        if options.keys() - RulesOptions.options():
+            raise InputError(f"'{target}' is a lab, which has its routing and faults: give a NET")
+        with attached(target) as running:
+            result = running.rules(**options)
     else:
-        routes = options.routing_options(
-            routing, deadlock_free, fail_link, fail_node, fail_host, seed
-        )
-        result = planned_rules.rules(target, switches=switch, raw=raw, **routes)
+        result = planned_rules.rules(target, **options)
     emit(result, as_json, _show_rules)
 
 

@@ -1,6 +1,5 @@
 """The commands `traffic` and `capture`."""
 
-import signal
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -10,17 +9,15 @@ from typer import Option
 
 from hoplab.cli import options
 from hoplab.cli.lab_output import attached, link_facts, list_faults
-from hoplab.cli.output import cell, emit, note, print_facts, print_table
+from hoplab.cli.output import cell, emit, print_facts, print_table
 from hoplab.common.errors import InputError
 
 if TYPE_CHECKING:
-    from hoplab.api.capture import CaptureReport
     from hoplab.emu.traffic.results import EventReport, TrafficReport
 
 app = typer.Typer()
 
 BUSIEST = 5
-CAPTURE_SECONDS = 10
 PATTERN_HELP = (
     "uniform (the default), transpose, bit-complement, bit-reverse, tornado, "
     "hotspot[:NODE,SHARE], permutation, all-to-all, or a file."
@@ -144,49 +141,3 @@ def _show_events(events: Sequence["EventReport"]) -> None:
         "reroute ms": "reroute_ms",
     }
     print_table(list(columns), ([getattr(e, key) for key in columns.values()] for e in events))
-
-
-@app.command()
-def capture(
-    lab: options.LabName,
-    output: Annotated[
-        Path, Option("-o", "--output", metavar="FILE", help="A .pcap, or .pcapng to name links.")
-    ],
-    link: Annotated[
-        list[str] | None, Option(metavar="A-B", help="A link. Repeatable. Default: all.")
-    ] = None,
-    host: Annotated[
-        list[str] | None, Option(metavar="N", help="A host's own link. Repeatable.")
-    ] = None,
-    seconds: Annotated[
-        float | None, Option(metavar="S", help="Stop after S seconds. Default: 10, or --count.")
-    ] = None,
-    count: Annotated[int | None, Option(metavar="N", help="Stop after N frames.")] = None,
-    as_json: options.Json = False,
-) -> None:
-    """Record the frames on links. Ctrl-C ends it early, and keeps them."""
-    if seconds is None and count is None:
-        seconds = CAPTURE_SECONDS
-    with attached(lab) as standing:
-        recording = standing.capture(
-            output, links=link or (), hosts=host or (), seconds=seconds, count=count
-        )
-    usual = signal.signal(signal.SIGTERM, signal.default_int_handler)
-    try:
-        note(f"capturing into {output}; Ctrl-C stops")
-        report = recording.wait()
-    except KeyboardInterrupt:
-        report = recording.stop()
-    finally:
-        signal.signal(signal.SIGTERM, usual)
-    emit(report, as_json, _show_capture)
-
-
-def _show_capture(report: "CaptureReport") -> None:
-    facts = [("file", report.path), ("frames", f"{report.frames:,} in {report.seconds:.1f} s")]
-    if report.dropped:
-        facts.append(("missed", f"{report.dropped:,} frames came too fast: capture fewer links"))
-    print_facts(facts)
-    if report.ways:
-        print()
-        print_table(("way", "frames"), report.ways.items())

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from hoplab.api.lab import Lab
-from hoplab.api.lab_setup import LabOptions
+from hoplab.api.lab_options import LabOptions
 from hoplab.common.errors import NetworkError
 from hoplab.emu.links.settings import FRAME_OVERHEAD
 from hoplab.emu.probes.report import ProbeReport
@@ -32,7 +32,7 @@ def keywords(settings: Settings) -> tuple[dict[str, Any], dict[str, Any]]:
     given |= {
         name: given[name].split(LINE_SEPARATOR) for name in given.keys() & {"links", "script"}
     }
-    of_lab = {name: given.pop(name) for name in given.keys() & LabOptions.__annotations__}
+    of_lab = {name: given.pop(name) for name in given.keys() & LabOptions.options()}
     return of_lab, given
 
 

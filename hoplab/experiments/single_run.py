@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from hoplab.api.lab import Lab
-from hoplab.api.lab_setup import LabOptions
+from hoplab.api.lab_options import LabOptions
 from hoplab.common.errors import InputError
 from hoplab.common.output import make_folder
 from hoplab.emu.links.options import SETTINGS
@@ -18,17 +18,16 @@ from hoplab.experiments.results import Measurement, Result
 from hoplab.experiments.schema import FaultSet
 from hoplab.experiments.work import stamped
 from hoplab.topo.faults import Faults
-from hoplab.topo.loading import Net, network
 from hoplab.topo.topology import Topology
 
 
 class RunReport:
     """Refuses a file that could not be written at once, before a lab's time is spent."""
 
-    def __init__(self, file: str | os.PathLike[str], net: Net, options: LabOptions) -> None:
+    def __init__(self, file: str | os.PathLike[str], options: LabOptions) -> None:
         self._file, self._options = Path(file), options
         self._counted: TrafficReport | None = None
-        self.topology = network(net)
+        self.topology = options.topology
         if self._file.is_dir():
             raise InputError(f"cannot write the report {file}: it is a folder; give a file's name")
         make_folder(self._file.parent)
@@ -52,13 +51,13 @@ class RunReport:
             backend="analysis",
             network=topology.name,
             routing=probed.routing,
-            deadlock_free=options.get("deadlock_free", False),
+            deadlock_free=options.deadlock_free,
             pattern="uniform",
             faults=_named(topology, probed.faults),
-            seed=options.get("seed", 0),
+            seed=options.seed,
         )
-        case = Case(point, topology, options.get("routing") or probed.routing, "uniform")
-        shaping = {name: str(value) for name in SETTINGS if (value := options.get(name))}
+        case = Case(point, topology, options.routing or probed.routing, "uniform")
+        shaping = {name: str(value) for name in SETTINGS if (value := getattr(options, name))}
 
         def result(found: list[Measurement], **own: object) -> Result:
             return stamped(Result(point=point.model_copy(update=own), measurements=found), 0)

@@ -180,7 +180,7 @@ def test_commands_may_overlap(lab):
     ("arguments", "cause"),
     [
         ("ping standing 0 24", "no node '24'"),
-        ("ping standing 0 1 -c 0", "count of 1 or more"),
+        ("ping standing 0 1 -c 0", "--count is 0"),
         ("trace standing 3 3", "two different hosts"),
         ("exec standing x3 -- true", "as in h0 or s0"),
         ("rules standing --switch 99", "no node '99'"),

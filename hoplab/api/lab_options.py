@@ -1,0 +1,123 @@
+"""The options of labs, and of what is asked of a running one."""
+
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import KW_ONLY, dataclass
+from typing import Any, TypeAlias
+
+from hoplab.common.errors import InputError
+from hoplab.common.options import Configuration, option
+from hoplab.common.values import SEED, Choice, Flag, Kind, Number, PythonOnly, Several, Whole
+from hoplab.topo.scenario import LinkOptions, Scenario
+
+Progress: TypeAlias = Callable[[str], None]
+
+DATAPATHS = ("auto", "kernel", "user")
+MAX_SECONDS = 86_400
+MAX_COUNT = 10**12 - 1
+
+
+class _Names(Several):
+    """A list of switches, hosts or links, or just one."""
+
+    def read(self, what: str, value: object) -> tuple[Any, ...]:
+        return super().read(what, [value] if isinstance(value, str | int) else value)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class BuildOptions(LinkOptions):
+    """How a lab is built, whatever its network and routing."""
+
+    datapath: str = option(
+        "auto", Choice("datapath", DATAPATHS), "Where Open vSwitch forwards.", "|".join(DATAPATHS)
+    )
+    bfd: bool = option(False, Flag(), "Run BFD on every link, to find silent faults.")
+    progress: Progress | None = option(None, PythonOnly(), "Is told about long steps.")
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class LabOptions(BuildOptions, Scenario):
+    """All that makes a lab."""
+
+    name: str | None = option(None, PythonOnly(), "The lab's name. Default: a random one.")
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class _Seeded(Configuration):
+    seed: int = option(0, SEED, "Seeds all randomness.", "N")
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class ProbeOptions(_Seeded):
+    pairs: int | None = option(None, Whole(1, MAX_COUNT), "Probe a seeded sample of K pairs.", "K")
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class RunOptions(ProbeOptions, LabOptions):
+    report: str | os.PathLike[str] | None = option(
+        None, Kind(), "Write the results as an HTML page, with the predictions.", "FILE"
+    )
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class RepairOptions(_Seeded):
+    """The seed draws the parts of `random:K`."""
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class FailOptions(RepairOptions):
+    silent: bool = option(False, Flag(), "The link keeps its carrier but loses every packet.")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class _Pair(Configuration):
+    source: int | str
+    destination: int | str
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class PingOptions(_Pair):
+    count: int = option(5, Whole(1, MAX_COUNT), "Echo requests to send.", "N", "--count", "-c")
+    interval: float = option(
+        0.2, Number(0.002, 3600), "Seconds between them.", "S", "--interval", "-i"
+    )
+    size: int = option(56, Whole(16, 65507), "Data bytes; 1472 fills a frame.", "N", "--size", "-s")
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class IperfOptions(_Pair):
+    seconds: float = option(3, Number(1, MAX_SECONDS), "How long to send.", "S", "--seconds", "-t")
+    udp_mbit: float | None = option(
+        None, Number(0.001, 1e6), "Send UDP at this many Mbit/s, not TCP.", "RATE"
+    )
+
+    def check(self) -> None:
+        if self.seconds != int(self.seconds):
+            raise self.refusal("seconds", f"is {self.seconds}: give whole seconds")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class CaptureOptions(Configuration):
+    path: str | os.PathLike[str]
+    _: KW_ONLY
+    links: Sequence[str | Sequence[int | str]] = option(
+        (), _Names(), "A link. Default: all between switches.", "A-B", "--link"
+    )
+    hosts: Sequence[int | str] = option((), _Names(), "A host's own link.", "N", "--host")
+    seconds: float | None = option(None, Number(0.001, MAX_SECONDS), "Stop after S seconds.", "S")
+    count: int | None = option(None, Whole(1, MAX_COUNT), "Stop after N frames.", "N")
+
+    def check(self) -> None:
+        if os.fspath(self.path) == "-":
+            raise InputError("a capture goes to a file: give a name, which may be a named pipe")
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class RulesOptions(Configuration):
+    switches: Sequence[int | str] = option((), _Names(), "Only this switch.", "N", "--switch")
+    raw: bool = option(False, Flag(), "Give the rules as ovs-ofctl prints them.")
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class PlannedRulesOptions(RulesOptions, Scenario):
+    """The rules of a scenario, without a lab."""
