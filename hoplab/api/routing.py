@@ -139,14 +139,14 @@ def check(options: CheckOptions) -> Check:
     Loads count ordered pairs, or the traffic of `pattern`.
     """
     from hoplab.topo.analysis.load_report import LoadReport
-    from hoplab.topo.analysis.patterns import traffic_matrix
+    from hoplab.topo.analysis.patterns import traffic_pattern
     from hoplab.topo.analysis.verdict import all_paths, verify
     from hoplab.topo.analysis.worst_case import FaultSets, default_sets, worst_case
 
     topology, pattern, seed = options.topology, options.pattern, options.seed
     require_table_size(topology)
     sets = FaultSets(topology, options.dead, options.faults, options.fault_kind)
-    matrix = None if pattern is None else traffic_matrix(pattern, topology, seed=seed)
+    matrix = None if pattern is None else traffic_pattern(pattern, topology, seed=seed).demand()
 
     plan = options.unproved_plan
     table = healthy = plan.routed
@@ -167,7 +167,7 @@ def check(options: CheckOptions) -> Check:
     return Check(
         network=topology.name,
         routing=table.routing,
-        pattern=None if pattern is None else str(pattern),
+        pattern=pattern,
         faults=table.faults,
         pairs=verdict.pairs,
         delivered=verdict.delivered,

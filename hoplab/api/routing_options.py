@@ -4,7 +4,8 @@ from dataclasses import KW_ONLY, dataclass
 from typing import TYPE_CHECKING
 
 from hoplab.common.options import option
-from hoplab.common.values import Choice, Flag, Kind, Whole
+from hoplab.common.values import Choice, Flag, Whole
+from hoplab.topo.analysis.pattern_option import pattern_option
 from hoplab.topo.scenario import Scenario
 
 if TYPE_CHECKING:
@@ -29,9 +30,7 @@ class RouteOptions(Scenario):
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class CheckOptions(Scenario):
-    pattern: str | None = option(
-        None, Kind(), "Give the loads of a traffic pattern or file.", "PATTERN"
-    )
+    pattern: str | None = pattern_option()
     paths: bool = option(False, Flag(), "List every pair's path.")
     loads: bool = option(False, Flag(), "List every switch's and link's load.")
     faults: int = option(0, Whole(0, 1_000), "Add the worst case over K further faults.", "K")

@@ -2,11 +2,16 @@ import numpy as np
 import pytest
 
 import hoplab
-from hoplab.topo.analysis.patterns import PATTERNS, traffic_matrix
+from hoplab.topo.analysis.patterns import PATTERNS, traffic_pattern
+from tests.routing.reference import matrix_of
 
 MESH = hoplab.network("mesh:4x4")
 RING = hoplab.network("ring:4")
 FROM_FILE = [[0, 0.375, 0, 0.625], [0, 0, 0, 0], [0, 0.25, 0, 0], [0, 0, 0, 0]]
+
+
+def traffic_matrix(name, topology, **options):
+    return matrix_of(traffic_pattern(name, topology, **options))
 
 
 def destinations(pattern, topology=MESH, **options):

@@ -4,6 +4,7 @@ from collections import Counter
 from itertools import combinations, pairwise
 
 import networkx as nx
+import numpy as np
 from hypothesis import strategies as st
 
 import hoplab
@@ -84,3 +85,11 @@ def assert_minimal(table):
     assert table.pairs().tolist() == [[a, b] for a in hosts for b in hosts if distance[a].get(b)]
     for path in all_ways(table):
         assert len(path) - 1 == distance[path[0]][path[-1]], path
+
+
+def matrix_of(pattern):
+    """`[source, destination]` of hosts."""
+    matrix = np.zeros((pattern.topology.endpoints,) * 2)
+    source, destination, weight = pattern.flows()
+    matrix[source, destination] = weight
+    return matrix

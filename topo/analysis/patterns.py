@@ -1,4 +1,4 @@
-"""Traffic patterns, as the matrices that the predictions, the simulator and the lab share."""
+"""The traffic patterns, by name. The predictions, the simulator and the lab share them."""
 
 import math
 import os
@@ -10,6 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hoplab.common.errors import InputError, unknown
+from hoplab.common.values import SHARE, Quantity
+from hoplab.topo.analysis.pattern import Flows, Pattern
 from hoplab.topo.analysis.traffic_file import read_traffic_file
 from hoplab.topo.families.product import Product
 from hoplab.topo.topology import Ints, Topology
@@ -17,6 +19,7 @@ from hoplab.topo.topology import Ints, Topology
 Matrix: TypeAlias = NDArray[np.float64]
 
 DEFAULT_HOTSPOT_SHARE = 0.2
+_HOTSPOT_SHARE = Quantity(SHARE.units, 0, 1, "hotspot:HOST,SHARE, as in hotspot:0,0.2")
 
 
 def share_among(matrix: Matrix, connected: NDArray[np.bool_]) -> None:
@@ -74,70 +77,48 @@ _PERMUTATIONS: dict[str, Callable[[Topology, int], Ints]] = {
 PATTERNS = ("uniform", *_PERMUTATIONS, "hotspot", "all-to-all")
 
 
+def traffic_pattern(
+    name: str, topology: Topology, *, seed: int = 0, self_traffic: bool = False
+) -> Pattern:
+    """The pattern called `name`: one of `PATTERNS`, `hotspot:HOST,SHARE` or the path of a file.
+
+    A host sends 1, or 0 if it is silent; the hosts of a file keep their proportions, the busiest
+    sending 1. `all-to-all` has the proportions of `uniform`.
+    """
+    hosts, even = np.arange(topology.endpoints), np.zeros(topology.endpoints)
+    if len(hosts) < 2:
+        raise InputError(f"{topology.name} has one host, and traffic needs two")
+    kind, _, arguments = name.partition(":")
+    if name in ("uniform", "all-to-all"):
+        flows, even = Flows(hosts[:0], hosts[:0], even[:0]), even + 1
+    elif name in _PERMUTATIONS:
+        flows = Flows(hosts, _PERMUTATIONS[name](topology, seed), even + 1)
+    elif kind == "hotspot":  # every other host sends a share there; all the rest is uniform
+        hot, share = _hotspot_arguments(arguments, topology)
+        flows = Flows(hosts, np.full_like(hosts, hot), share * (hosts != hot))
+        even = (1 - flows.weight) / (len(hosts) - (not self_traffic))
+    elif os.path.isfile(name) or Path(name).suffix or os.sep in name:
+        flows = Flows.of_matrix(read_traffic_file(Path(name), topology))
+    else:
+        raise unknown("traffic pattern", name, PATTERNS)
+    return Pattern.of_flows(topology, name, flows, even, self_traffic)
+
+
 def traffic_matrix(
     pattern: str, topology: Topology, *, seed: int = 0, self_traffic: bool = False
 ) -> Matrix:
-    """`matrix[source, destination]`: what a source sends there, as a share of the offered load.
-
-    `pattern` is a name in `PATTERNS`, `hotspot:NODE,SHARE` or the path of a file. A row sums to 1,
-    or to 0 if the source is silent; the rows of a file keep their proportions, the busiest
-    summing to 1. `all-to-all` has the matrix of `uniform`.
-    """
-    if topology.endpoints < 2:
-        raise InputError(f"{topology.name} has one host, and traffic needs two")
-    matrix = _weights(os.fspath(pattern), topology, seed, self_traffic)
-    if not self_traffic:
-        np.fill_diagonal(matrix, 0)
-    if not matrix.any():
-        raise InputError(
-            f"the pattern '{pattern}' sends nothing between two hosts of {topology.name}"
-        )
-    matrix /= matrix.max()  # so that the sums of huge weights cannot overflow
-    matrix /= matrix.sum(axis=1).max()
-    return matrix
-
-
-def _weights(pattern: str, topology: Topology, seed: int, self_traffic: bool) -> Matrix:
-    hosts = topology.endpoints
-    name, _, arguments = pattern.partition(":")
-    if pattern in ("uniform", "all-to-all"):
-        return np.ones((hosts, hosts))
-    if pattern in _PERMUTATIONS:
-        matrix = np.zeros((hosts, hosts))
-        matrix[np.arange(hosts), _PERMUTATIONS[pattern](topology, seed)] = 1
-        return matrix
-    if name == "hotspot":
-        return _hotspot(arguments, topology, self_traffic)
-    path = Path(pattern)
-    if os.path.isfile(path) or path.suffix or os.sep in pattern:
-        return read_traffic_file(path, topology)
-    raise unknown("traffic pattern", pattern, PATTERNS)
-
-
-def _hotspot(arguments: str, topology: Topology, self_traffic: bool) -> Matrix:
-    """Every other host sends a share to the hot node; all the rest is uniform."""
-    node, share = _hotspot_arguments(arguments, topology)
-    hosts = topology.endpoints
-    uniform = 1 / (hosts if self_traffic else hosts - 1)
-    matrix = np.full((hosts, hosts), (1 - share) * uniform)
-    matrix[:, node] += share
-    matrix[node] = uniform
-    return matrix
+    """`matrix[source, destination]` of `traffic_pattern`."""
+    name = os.fspath(pattern)
+    return traffic_pattern(name, topology, seed=seed, self_traffic=self_traffic).demand()
 
 
 def _hotspot_arguments(arguments: str, topology: Topology) -> tuple[int, float]:
-    node, comma, text = arguments.rpartition(",")
+    host, comma, text = arguments.rpartition(",")
     if not comma:
         return topology.endpoint(text or 0), DEFAULT_HOTSPOT_SHARE
-    try:
-        share = float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
-    except ValueError:
-        share = math.nan
-    if not 0 <= share <= 1:
-        raise InputError(
-            f"'{text}' is no share from 0 to 1: write hotspot:NODE,SHARE, as in hotspot:0,0.2"
-        )
-    return topology.endpoint(node), share
+    if (share := _HOTSPOT_SHARE.convert(text)) is None:
+        raise InputError(f"'{text}' is no share from 0 to 1: write {_HOTSPOT_SHARE.wanted}")
+    return topology.endpoint(host), share
 
 
 def _address_bits(pattern: str, topology: Topology) -> int:
