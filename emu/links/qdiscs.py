@@ -3,7 +3,8 @@
 import json
 
 from hoplab.common.errors import MachineError
-from hoplab.emu.links.settings import LARGEST_FRAME, LinkSettings
+from hoplab.emu.links.settings import LinkSettings
+from hoplab.emu.links.sizes import LARGEST_FRAME
 from hoplab.emu.linux.namespaces import Namespace
 
 # The bucket holds a frame and this much time's tokens, so that a late timer costs no throughput.

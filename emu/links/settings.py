@@ -5,10 +5,8 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 
 from hoplab.common.record import Record
+from hoplab.emu.links.sizes import LARGEST_FRAME
 from hoplab.topo.topology import Link
-
-FRAME_OVERHEAD = 14 + 4  # bytes round an IP packet between switches: Ethernet and the tag
-LARGEST_FRAME = 1500 + FRAME_OVERHEAD + 4  # on a detour
 
 
 @dataclass(frozen=True)

@@ -14,15 +14,16 @@ import numpy as np
 
 from hoplab.controller.addressing import host_ip
 from hoplab.emu.links.settings import Shaping
+from hoplab.emu.links.sizes import UDP_HEADERS
 from hoplab.emu.probes.format import PROBE
 from hoplab.emu.probes.sockets import HostSockets
 from hoplab.emu.traffic.packets import Packets
-from hoplab.emu.traffic.probes import TICK_SECONDS, UDP_HEADERS, Inbox
+from hoplab.emu.traffic.probes import TICK_SECONDS, Inbox
 from hoplab.topo.forwarding.table import ForwardingTable
 
 MAX_CREDITS = 48  # a switch's receive buffer holds about 92 frames for each port
-PATIENCE_SECONDS = 1.0  # beyond the transit time, until a packet counts as lost
-LOSSY_PATIENCE_SECONDS = 0.1
+TIMEOUT_SECONDS = 1.0  # beyond the transit time, until a packet counts as lost
+LOSSY_TIMEOUT_SECONDS = 0.1
 
 
 class Credits:
@@ -70,8 +71,8 @@ class Exchange:
         self._first_tag = table.first_tag
         self._payload = bytearray(size - UDP_HEADERS)
         self._addresses = [(host_ip(host), self._sockets.port) for host in range(packets.hosts)]
-        patience = LOSSY_PATIENCE_SECONDS if shaping.lossy else PATIENCE_SECONDS
-        self._patience = patience + shaping.transit_seconds
+        timeout = LOSSY_TIMEOUT_SECONDS if shaping.lossy else TIMEOUT_SECONDS
+        self._timeout = timeout + shaping.transit_seconds
         _, self._next, self._left = np.unique(packets.pair, return_index=True, return_counts=True)
         paths = []
         for first in self._next:
@@ -109,7 +110,7 @@ class Exchange:
         self._next[pair] += 1
         self._left[pair] -= 1
         self._under_way[sequence] = pair
-        self._deadlines.append((time.monotonic() + self._patience, sequence))
+        self._deadlines.append((time.monotonic() + self._timeout, sequence))
         source, destination = int(packets.source[sequence]), int(packets.destination[sequence])
         packets.sent_ns[sequence] = stamp = time.time_ns()
         tag = self._first_tag[source, destination]

@@ -14,13 +14,13 @@ import numpy as np
 
 from hoplab.common.errors import InputError, NetworkError
 from hoplab.controller.addressing import host_ip
+from hoplab.emu.links.sizes import TCP_HEADERS
 from hoplab.emu.live import Job, LiveLab
 from hoplab.emu.spec import host_interface
 from hoplab.emu.traffic.packets import Packets
 from hoplab.emu.traffic.probes import TICK_SECONDS
 from hoplab.topo.analysis.loads import Floats
 
-TCP_HEADERS = 20 + 32  # with the timestamp option
 MAX_FLOWS = 5000
 CONNECTING_AT_ONCE = 16  # so that no queue drops the handshakes
 STALL_SECONDS = 30
@@ -82,7 +82,7 @@ class Flows:
         self._senders: dict[int, _Flow] = {}  # by descriptor, like the next
         self._receivers: dict[int, socket.socket] = {}
         self._scratch = bytearray(1 << 18)
-        self._patience = STALL_SECONDS + 4 * job.lab.spec.shaping.transit_seconds
+        self._timeout = STALL_SECONDS + 4 * job.lab.spec.shaping.transit_seconds
         self.arrivals: list[tuple[float, int]] = []
 
     def connect(self, matrix: Floats) -> None:
@@ -101,14 +101,14 @@ class Flows:
             listener.listen(len(matrix))
             listeners[listener.fileno()] = listener
             self._poller.register(listener, select.EPOLLIN)
-        deadline = time.monotonic() + self._patience
+        deadline = time.monotonic() + self._timeout
         while (connected := len(self._receivers)) < len(pairs):
             self._job.progress(f"connecting: {connected:,} of {len(pairs):,} flows")
             for source, destination in pairs[len(self._flows) : connected + CONNECTING_AT_ONCE]:
                 self._flows[source * len(matrix) + destination] = self._open(source, destination)
             for descriptor, _ in self._poller.poll(0.1):
                 self._accept(listeners[descriptor])
-                deadline = time.monotonic() + self._patience
+                deadline = time.monotonic() + self._timeout
             if time.monotonic() > deadline:
                 raise NetworkError(
                     f"only {connected:,} of {len(pairs):,} TCP flows connected: "
@@ -145,7 +145,7 @@ class Flows:
         if not self._work or self._issued < len(self._work):
             return True
         quiet = now - (self.arrivals[-1][0] if self.arrivals else 0)
-        return not self.complete and quiet < self._patience
+        return not self.complete and quiet < self._timeout
 
     @property
     def complete(self) -> bool:

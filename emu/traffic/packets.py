@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from hoplab.emu.traffic.request import require_few
+from hoplab.common.errors import spell
+from hoplab.emu.traffic.demand import require_few
 from hoplab.topo.analysis.loads import Floats
 from hoplab.topo.topology import Ints
 
@@ -75,7 +76,7 @@ def schedule(
     pair sends equally often.
     """
     rng = np.random.default_rng(seed)
-    require_few(wanted := rate * seconds * matrix.sum(), "lower the rate or --seconds")
+    require_few(wanted := rate * seconds * matrix.sum(), f"lower the rate or {spell('seconds')}")
     pairs = rng.permutation(np.flatnonzero(matrix))
     shares = matrix.flat[pairs] / matrix.sum()
     count = max(1, round(wanted / len(pairs))) * len(pairs) if rounds else max(1, round(wanted))

@@ -12,6 +12,7 @@ from typing import Protocol
 import numpy as np
 
 from hoplab.common.errors import MachineError
+from hoplab.emu.links.sizes import UDP_HEADERS
 from hoplab.emu.linux.sandbox import python_command
 from hoplab.emu.live import LiveLab
 from hoplab.emu.probes.format import PROBE, kernel_time
@@ -20,7 +21,6 @@ from hoplab.emu.traffic.packets import Packets
 from hoplab.emu.traffic.sender import COLUMNS
 from hoplab.topo.topology import Ints
 
-UDP_HEADERS = 20 + 8
 TICK_SECONDS = 0.002
 GRACE_SECONDS = 0.5  # for a sender that is behind, before the rest stays unsent
 BURST = 256  # from one socket, before the others have their turn

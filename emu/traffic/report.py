@@ -4,11 +4,11 @@ from itertools import pairwise
 
 import numpy as np
 
+from hoplab.emu.links.sizes import TCP_HEADERS
 from hoplab.emu.live import Job, LiveLab
-from hoplab.emu.traffic.flows import TCP_HEADERS
-from hoplab.emu.traffic.measure import Measurement, measure
+from hoplab.emu.traffic.demand import link_rates
+from hoplab.emu.traffic.options import TrafficOptions
 from hoplab.emu.traffic.outages import judge, periods
-from hoplab.emu.traffic.request import Request, link_rates
 from hoplab.emu.traffic.results import (
     EventReport,
     Interval,
@@ -17,35 +17,30 @@ from hoplab.emu.traffic.results import (
     Percentiles,
     TrafficReport,
 )
-from hoplab.emu.traffic.validity import doubts, explain_drops
+from hoplab.emu.traffic.run import RawRun, measure
+from hoplab.emu.traffic.validity import explain_drops, validity_warnings
 from hoplab.topo.analysis.loads import Floats, Loads, loads
-from hoplab.topo.topology import Topology
 
 WARM_UP = 0.2  # of a run, in which the queues fill; `accepted` leaves it out
 MAX_INTERVALS = 500
 INTERVALS = [digit * 10.0**power for power in range(-2, 4) for digit in (1, 2, 5)]
 
 
-def topology_of(job: Job) -> Topology:
-    """For the caller, which reads patterns and their files."""
-    return job.lab.topology
-
-
-def traffic(job: Job, request: Request) -> TrafficReport:
+def traffic(job: Job, options: TrafficOptions, matrix: Floats) -> TrafficReport:
     """Send the traffic, and report on it."""
-    lab, run = job.lab, measure(job, request)
+    lab, run = job.lab, measure(job, options, matrix)
     sent = int(run.sent.sum())
-    delivered = min(sent, int((run.at_hosts if request.tcp else run.packets.delivered).sum()))
-    completion = float(run.arrivals[:, 0].max()) if request.is_exchange and run.complete else None
+    delivered = min(sent, int((run.at_hosts if options.tcp else run.packets.delivered).sum()))
+    completion = float(run.arrivals[:, 0].max()) if options.is_exchange and run.complete else None
     seconds = completion or run.seconds
-    events, predicted = _follow_script(job, request, run)
-    busy = request.frame_bits / link_rates(lab.topology, lab.spec.shaping)  # seconds a packet
+    events, predicted = _follow_script(job, options, run)
+    busy = options.frame_bits / link_rates(lab.topology, lab.spec.shaping)  # seconds a packet
     links, nodes = _loads(run, predicted, busy)
-    at_events = 0 if request.tcp else sum(event.lost + event.unreachable for event in events)
+    at_events = 0 if options.tcp else sum(event.lost + event.unreachable for event in events)
     drops = explain_drops(run, sent - delivered, at_events)
     busiest = max(link.utilisation or 0 for link in links)
-    reasons = tuple(doubts(lab, request, run, drops, busiest))
-    offered, accepted = _offered_and_accepted(lab, request, run, seconds)
+    reasons = tuple(validity_warnings(lab, options, run, drops, busiest))
+    offered, accepted = _offered_and_accepted(lab, options, run, seconds)
     in_time = run.arrivals[run.arrivals[:, 0] <= seconds, 1].sum()
     return TrafficReport(
         network=lab.topology.name,
@@ -53,10 +48,10 @@ def traffic(job: Job, request: Request) -> TrafficReport:
         datapath=lab.spec.datapath,
         shaping=lab.wiring.shaper.view(),
         faults=run.table.faults,
-        pattern=request.pattern,
-        protocol="tcp" if request.tcp else "udp",
-        size=request.size,
-        seed=request.seed,
+        pattern=options.pattern_name,
+        protocol="tcp" if options.tcp else "udp",
+        size=options.size,
+        seed=options.seed,
         seconds=round(seconds, 4),
         sent=sent,
         delivered=delivered,
@@ -68,7 +63,7 @@ def traffic(job: Job, request: Request) -> TrafficReport:
         offered=offered,
         accepted=accepted,
         completion_s=completion and round(completion, 4),
-        completion_bound_s=_bound(run, busy) if request.is_exchange else None,
+        completion_bound_s=_bound(run, busy) if options.is_exchange else None,
         loads_as_predicted=all(abs(p.packets - p.predicted) < 0.5 for p in links + nodes),
         links=links,
         nodes=nodes,
@@ -81,7 +76,7 @@ def traffic(job: Job, request: Request) -> TrafficReport:
 
 
 def _follow_script(
-    job: Job, request: Request, run: Measurement
+    job: Job, options: TrafficOptions, run: RawRun
 ) -> tuple[tuple[EventReport, ...], Loads]:
     """The events, and the loads if every packet took the table of its time."""
     healthy, packets = job.lab.spec.healthy, run.packets
@@ -89,7 +84,7 @@ def _follow_script(
     for period in periods(run.events, healthy, run.dead, packets, run.start_ns):
         job.progress("judging the events")
         events.append(judge(period, healthy, packets, run.start_ns))
-        if not request.tcp:  # the times of TCP's segments are unknown
+        if not options.tcp:  # the times of TCP's segments are unknown
             parts.append(loads(period.after, matrix := packets.matrix(period.packets)))
             early = early - matrix
     first = loads(run.table, early)
@@ -98,7 +93,7 @@ def _follow_script(
 
 
 def _loads(
-    run: Measurement, predicted: Loads, busy: Floats
+    run: RawRun, predicted: Loads, busy: Floats
 ) -> tuple[tuple[LinkLoad, ...], tuple[NodeLoad, ...]]:
     """`busy` is the time that one packet takes of each link."""
     adjacency = run.table.topology.adjacency
@@ -120,7 +115,7 @@ def _loads(
     return links, tuple(NodeLoad(node, int(row[0]), *row[1:]) for node, row in enumerate(rows))
 
 
-def _bound(run: Measurement, busy: Floats) -> float | None:
+def _bound(run: RawRun, busy: Floats) -> float | None:
     """The time that the busiest link needs for its part of the work."""
     if not run.work or not busy.any():
         return None
@@ -129,19 +124,19 @@ def _bound(run: Measurement, busy: Floats) -> float | None:
 
 
 def _offered_and_accepted(
-    lab: LiveLab, request: Request, run: Measurement, seconds: float
+    lab: LiveLab, options: TrafficOptions, run: RawRun, seconds: float
 ) -> tuple[float | None, float | None]:
     """Accepted is offered times the ratio of arrivals to departures, after the warm-up."""
     rate = lab.spec.shaping.common.mbit_per_s
     if not rate:
         return None, None
-    per_packet = request.frame_bits / (rate * 1e6) / float(run.matrix.sum()) / seconds
+    per_packet = options.frame_bits / (rate * 1e6) / float(run.matrix.sum()) / seconds
     times, amounts = run.arrivals.T
-    arrived = amounts / (request.size - TCP_HEADERS) if request.tcp else np.ones(len(times))
-    if request.is_exchange or not run.work:
+    arrived = amounts / (options.size - TCP_HEADERS) if options.tcp else np.ones(len(times))
+    if options.is_exchange or not run.work:
         return None, round(per_packet * float(arrived[times <= seconds].sum()), 4)
     work = run.work
-    left = work.due / 1e9 if request.tcp else (work.sent_ns[work.sent] - run.start_ns) / 1e9
+    left = work.due / 1e9 if options.tcp else (work.sent_ns[work.sent] - run.start_ns) / 1e9
     offered = per_packet * np.count_nonzero(left <= seconds)
     begin = min(max(WARM_UP * seconds, lab.spec.shaping.flight_seconds), seconds / 2)
     departures = np.count_nonzero((begin < left) & (left <= seconds))
@@ -150,7 +145,7 @@ def _offered_and_accepted(
     return round(float(offered), 4), round(float(offered * min(ratio, 1)), 4)
 
 
-def _timeline(run: Measurement, seconds: float) -> tuple[Interval, ...]:
+def _timeline(run: RawRun, seconds: float) -> tuple[Interval, ...]:
     width = next(width for width in INTERVALS if seconds / width <= MAX_INTERVALS)
     edges = np.arange(max(1, np.ceil(round(seconds / width, 6))) + 1) * width
     packets = run.packets

@@ -1,13 +1,15 @@
 """Fault scripts: a time and a command on each line, as in `1.5s fail link 0 1`."""
 
 import csv
+import os
 import re
 import shlex
 from collections.abc import Iterable
 from dataclasses import dataclass
+from pathlib import Path
 
-from hoplab.common import units
 from hoplab.common.errors import InputError, unknown
+from hoplab.common.values import Time
 
 VERSION = 1
 ACTIONS = ("fail", "repair")
@@ -40,6 +42,13 @@ class Line:
     @property
     def command(self) -> str:
         return " ".join([self.action, self.kind, *self.names, *["--silent"] * self.silent])
+
+
+def read_script(file: str | os.PathLike[str]) -> tuple[Line, ...]:
+    """The commands of a file, in order of time."""
+    from hoplab.topo.analysis.traffic_file import read_text
+
+    return parse_script(read_text(Path(file), "fault script").splitlines(), os.fspath(file))
 
 
 def parse_script(lines: Iterable[str], file: str | None = None) -> tuple[Line, ...]:
@@ -82,7 +91,7 @@ def _parse_line(text: str, place: str) -> Line:
     silent = len(names) < len(words)
     if silent and (action, kind) != ("fail", "link"):
         raise InputError("only a link can fail silently: leave `silent` out")
-    at = units.seconds("the time", found["time"], bare=True)
+    at = Time(bare=1).read("the time", found["time"])
     return Line(place, at, action, kind, names, silent)
 
 

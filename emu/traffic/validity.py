@@ -6,16 +6,16 @@ import numpy as np
 
 from hoplab.emu.linux.meter import SATURATED
 from hoplab.emu.live import LiveLab
-from hoplab.emu.traffic.measure import Measurement
-from hoplab.emu.traffic.request import Request
+from hoplab.emu.traffic.options import TrafficOptions
 from hoplab.emu.traffic.results import Drops
+from hoplab.emu.traffic.run import RawRun
 
 LATE_NS = 5_000_000
 LATE_SHARE = 0.01  # of the packets, that may be late without spoiling the percentiles
 MIN_UTILISATION = 0.5  # of the busiest link, when hosts send as fast as they can
 
 
-def explain_drops(run: Measurement, lost: int, at_events: int) -> Drops:
+def explain_drops(run: RawRun, lost: int, at_events: int) -> Drops:
     """What no counter explains is the machine's, unless queues were full or faults changed.
 
     A queue's own counter is no use but as a sign: a userspace switch that is refused one packet
@@ -33,8 +33,8 @@ def explain_drops(run: Measurement, lost: int, at_events: int) -> Drops:
     return Drops(0, links, faults, machine + rest)
 
 
-def doubts(
-    lab: LiveLab, request: Request, run: Measurement, drops: Drops, utilisation: float
+def validity_warnings(
+    lab: LiveLab, options: TrafficOptions, run: RawRun, drops: Drops, utilisation: float
 ) -> Iterator[str]:
     """The reasons not to trust a run. `utilisation` is that of the busiest link with a rate."""
     used, counts = run.resources, run.link_counts
@@ -43,8 +43,8 @@ def doubts(
             f"the CPU was saturated: {used.machine_cpu_percent:.0f}% of {used.cores} cores, "
             f"{used.lab_cpu_percent:.0f}% by the lab"
         )
-    if request.tcp or not request.is_exchange:
-        yield from _sender_doubts(run, whole=not request.tcp)
+    if options.tcp or not options.is_exchange:
+        yield from _sender_warnings(run, whole=not options.tcp)
     if drops.machine:
         yield f"{drops.machine:,} packets were dropped outside the configured queues"
     if (middle := lab.wiring.shaper.middle) and not middle.running:
@@ -52,15 +52,15 @@ def doubts(
     if counts.late > LATE_SHARE * counts.relayed:
         share = counts.late / counts.relayed
         yield f"the relay that delays the links was late with {share:.0%} of the frames"
-    flat_out = request.is_exchange or run.work is None
+    flat_out = options.is_exchange or run.work is None
     hindered = lab.spec.shaping.impaired or run.faults_changed
     if flat_out and not hindered and utilisation < MIN_UTILISATION:
-        yield "no link's rate was the limit, so the machine set the pace: give a lower --rate"
-    if request.script and not request.tcp and run.packets.hops.sum() < run.on_links.sum():
+        yield "no link's rate was the limit, so the machine set the pace: lower the rates"
+    if options.script_lines and not options.tcp and run.packets.hops.sum() < run.on_links.sum():
         yield "some packets crossed a link unobserved, so the stretch is too low"
 
 
-def _sender_doubts(run: Measurement, whole: bool) -> Iterator[str]:
+def _sender_warnings(run: RawRun, whole: bool) -> Iterator[str]:
     """`whole` if every probe of the schedule was to be sent."""
     packets, sent = run.packets, run.packets.sent
     behind = (packets.sent_ns - run.start_ns - packets.due)[sent]

@@ -9,7 +9,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from hoplab.controller.pinned import PinnedPath
-from hoplab.emu.links.settings import FRAME_OVERHEAD, Shaping
+from hoplab.emu.links.settings import Shaping
+from hoplab.emu.links.sizes import FRAME_OVERHEAD
 from hoplab.emu.live import Job
 from hoplab.emu.spec import HOST_MTU
 from hoplab.emu.workloads.sender import Courier, Delivery, courier

@@ -6,7 +6,7 @@ import shlex
 import subprocess
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Self, Unpack
+from typing import Any, Self
 
 from hoplab.api.capture import Capture
 from hoplab.api.lab_options import (
@@ -22,7 +22,6 @@ from hoplab.api.lab_options import (
 )
 from hoplab.api.lab_setup import prepare
 from hoplab.api.mpi import mpi_command
-from hoplab.api.traffic_request import Pattern, TrafficOptions, make_request
 from hoplab.common.errors import HoplabError, InputError, spell, warn
 from hoplab.common.options import method_takes
 from hoplab.common.record import Record
@@ -33,7 +32,9 @@ from hoplab.emu.operations import faults, inspection, tools
 from hoplab.emu.probes import report
 from hoplab.emu.supervisor import runtime
 from hoplab.emu.supervisor.client import Client
-from hoplab.emu.traffic.report import topology_of, traffic
+from hoplab.emu.traffic.demand import host_matrix
+from hoplab.emu.traffic.options import TrafficOptions
+from hoplab.emu.traffic.report import traffic
 from hoplab.emu.traffic.results import TrafficReport
 from hoplab.topo.faults import NodeName
 
@@ -122,9 +123,8 @@ class Lab:
         """Run `iperf3` between two hosts: one TCP flow, or UDP."""
         return self._client.call(tools.iperf, **vars(options))
 
-    def traffic(
-        self, pattern: Pattern | None = None, **options: Unpack[TrafficOptions]
-    ) -> TrafficReport:
+    @method_takes(TrafficOptions)
+    def traffic(self, options: TrafficOptions) -> TrafficReport:
         """Send `pattern` (uniform by default; a name or a file), or between `pairs` only.
 
         Each host sends `load`, a share of the links' rate, or `host_rate` ("2mbit", "500pps"), for
@@ -132,8 +132,8 @@ class Lab:
         `packets` as fast as the links take them, as all-to-all does by default. `script` is a
         fault script: a file, or a list such as `["1s fail link 0 1", "2s repair"]`.
         """
-        request = make_request(self._client.call(topology_of), pattern, options)
-        return self._client.call(traffic, request)
+        matrix = host_matrix(options, self._client.call(inspection.topology_of))
+        return self._client.call(traffic, options, matrix)
 
     @method_takes(CaptureOptions)
     def capture(self, options: CaptureOptions) -> Capture:

@@ -1,8 +1,7 @@
-"""The commands `traffic` and `capture`."""
+"""The command `traffic`."""
 
 from collections.abc import Iterator, Sequence
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from typer import Option
@@ -10,7 +9,8 @@ from typer import Option
 from hoplab.cli import options
 from hoplab.cli.lab_output import attached, link_facts, list_faults
 from hoplab.cli.output import cell, emit, print_facts, print_table
-from hoplab.common.errors import InputError
+from hoplab.common.errors import InputError, spell
+from hoplab.emu.traffic.options import TrafficOptions
 
 if TYPE_CHECKING:
     from hoplab.emu.traffic.results import EventReport, TrafficReport
@@ -18,61 +18,26 @@ if TYPE_CHECKING:
 app = typer.Typer()
 
 BUSIEST = 5
-PATTERN_HELP = (
-    "uniform (the default), transpose, bit-complement, bit-reverse, tornado, "
-    "hotspot[:NODE,SHARE], permutation, all-to-all, or a file."
-)
 
 
 @app.command()
+@options.flags(TrafficOptions)
 def traffic(
     lab: options.LabName,
-    pattern: Annotated[str | None, Option(metavar="NAME", help=PATTERN_HELP)] = None,
-    pair: Annotated[
-        list[str] | None, Option(metavar="A-B", help="Send from A to B only. Repeatable.")
-    ] = None,
-    load: Annotated[
-        float | None, Option(metavar="SHARE", help="A host's traffic: 1 fills a link of --rate.")
-    ] = None,
-    host_rate: Annotated[
-        str | None, Option(metavar="2mbit|500pps", help="A host's traffic. Default: a light load.")
-    ] = None,
-    seconds: Annotated[
-        float | None, Option(metavar="S", help="How long to send. Default: 5.")
-    ] = None,
-    packets: Annotated[
-        int | None, Option(metavar="N", help="Send N packets a pair at once, and time it.")
-    ] = None,
-    size: Annotated[int, Option(metavar="BYTES", help="The size of an IP packet.")] = 1500,
-    tcp: Annotated[bool, Option("--tcp", help="A TCP flow for each pair, not probes.")] = False,
-    steady: Annotated[bool, Option("--steady", help="Even spacing, not Poisson.")] = False,
-    script: Annotated[
-        Path | None, Option(metavar="FILE", help="A fault script, with an event on each line.")
-    ] = None,
     event: Annotated[
         list[str] | None, Option(metavar="TEXT", help="As in '1s fail link 0 1'. Repeatable.")
     ] = None,
     loads: Annotated[bool, Option("--loads", help="List all links and nodes.")] = False,
-    seed: options.Seed = 0,
     as_json: options.Json = False,
+    **given: Any,
 ) -> None:
     """Send load; measure latency, throughput, loads and outages."""
-    if script and event:
-        raise InputError("--script and --event each give the faults: use one")
-    with attached(lab) as standing:
-        report = standing.traffic(
-            pattern,
-            pairs=pair or None,
-            load=load,
-            host_rate=host_rate,
-            seconds=seconds,
-            packets=packets,
-            size=size,
-            tcp=tcp,
-            steady=steady,
-            script=script or event,
-            seed=seed,
-        )
+    if event:
+        if "script" in given:
+            raise InputError(f"{spell('script')} and {spell('event')} each give faults: use one")
+        given["script"] = event
+    with attached(lab) as running:
+        report = running.traffic(**given)
     emit(report, as_json, lambda result: _show(result, loads), failed=not report.delivered)
 
 

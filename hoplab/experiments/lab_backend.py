@@ -6,9 +6,9 @@ from typing import Any
 from hoplab.api.lab import Lab
 from hoplab.api.lab_options import LabOptions
 from hoplab.common.errors import NetworkError
-from hoplab.emu.links.settings import FRAME_OVERHEAD
+from hoplab.emu.links.sizes import FRAME_OVERHEAD
 from hoplab.emu.probes.report import ProbeReport
-from hoplab.emu.traffic.measure import SMALLEST_SIZE
+from hoplab.emu.traffic.options import SMALLEST_SIZE
 from hoplab.emu.traffic.results import TrafficReport
 from hoplab.experiments.backends import Case, analysis
 from hoplab.experiments.points import KINDS_OF_RUN, Settings

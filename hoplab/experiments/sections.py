@@ -15,7 +15,6 @@ from hoplab.topo.faults import parse_faults
 from hoplab.topo.topology import Topology
 
 if TYPE_CHECKING:
-    from hoplab.api.traffic_request import TrafficOptions
     from hoplab.emu.links.options import LinkOptions
 
 
@@ -80,8 +79,8 @@ def with_script(section: LabSection, folder: Path) -> LabSection:
 
 def check_lab(section: LabSection, loads: Sequence[float], topology: Topology) -> None:
     """Refuse what a lab of the network, or its traffic, would refuse on any machine."""
-    from hoplab.api.traffic_request import make_request
     from hoplab.emu.links.options import parse_shaping
+    from hoplab.emu.traffic.options import TrafficOptions
     from hoplab.experiments.lab_backend import keywords
 
     if (loads or section.saturation) and not section.rate:
@@ -94,8 +93,7 @@ def check_lab(section: LabSection, loads: Sequence[float], topology: Topology) -
         of_lab, of_traffic = keywords(chosen)
         parse_shaping(topology, cast("LinkOptions", of_lab), "kernel", 0)
         for load in {min(loads, default=None), max(loads, default=None)}:
-            options = cast("TrafficOptions", {**of_traffic, "load": load})
-            for event in make_request(topology, None, options).script:
+            for event in TrafficOptions(**of_traffic, load=load).script_lines:
                 _require_parts(topology, event.kind, event.names)
 
 

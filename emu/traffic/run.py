@@ -10,33 +10,31 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hoplab.common.errors import InputError
-from hoplab.emu.links.settings import FRAME_OVERHEAD
+from hoplab.common.errors import InputError, spell
 from hoplab.emu.links.shaper import LinkCounts
+from hoplab.emu.links.sizes import FRAME_OVERHEAD, UDP_HEADERS
 from hoplab.emu.linux.meter import Meter, Resources
 from hoplab.emu.live import Job
-from hoplab.emu.probes.format import PROBE
 from hoplab.emu.probes.sockets import host_sockets
 from hoplab.emu.probes.taps import Taps
 from hoplab.emu.traffic.counters import Counters, socket_drops, switch_drops
 from hoplab.emu.traffic.credits import Exchange
-from hoplab.emu.traffic.flows import Flows, single_segments
-from hoplab.emu.traffic.packets import Packets, all_at_once, schedule
-from hoplab.emu.traffic.probes import TICK_SECONDS, UDP_HEADERS, Driver, Inbox, Stream, stream
-from hoplab.emu.traffic.request import (
-    Request,
+from hoplab.emu.traffic.demand import (
     connected_matrix,
     exchange_counts,
     gentle_rate,
     host_rate,
 )
+from hoplab.emu.traffic.flows import Flows, single_segments
+from hoplab.emu.traffic.options import SMALLEST_SIZE, TrafficOptions
+from hoplab.emu.traffic.packets import Packets, all_at_once, schedule
+from hoplab.emu.traffic.probes import TICK_SECONDS, Driver, Inbox, Stream, stream
 from hoplab.emu.traffic.timetable import Event, Timetable
 from hoplab.topo.analysis.loads import Floats
 from hoplab.topo.faults import Faults
 from hoplab.topo.forwarding.table import ForwardingTable
 from hoplab.topo.topology import Ints
 
-SMALLEST_SIZE = UDP_HEADERS + PROBE.size
 LEAD_NS = 20_000_000  # from announcing the start until it
 QUIET_SECONDS = 0.5  # beyond the transit time, after which nothing more is expected
 TAP_SECONDS = 0.02
@@ -46,7 +44,7 @@ MAX_COMPANION_SECONDS = 1000
 
 
 @dataclass(frozen=True, eq=False)
-class Measurement:
+class RawRun:
     """`matrix` is the pattern, and `sent` the packets of each pair. Times count from `start_ns`.
 
     `packets` are the probes, which with TCP only accompany the load. `work` is what was to be
@@ -73,72 +71,74 @@ class Measurement:
     resources: Resources
 
 
-def measure(job: Job, request: Request) -> Measurement:
+def measure(job: Job, options: TrafficOptions, matrix: Floats) -> RawRun:
+    """Send the traffic of `matrix`, and return the raw figures."""
     with ExitStack() as stack:
-        return _Run(job, request, stack).measure()
+        return _Run(job, options, matrix, stack).measure()
 
 
 class _Run:
-    def __init__(self, job: Job, request: Request, stack: ExitStack) -> None:
+    def __init__(self, job: Job, options: TrafficOptions, matrix: Floats, stack: ExitStack) -> None:
         lab = job.lab
-        self._job, self._request = job, request
-        self._timetable = stack.enter_context(Timetable(job, request.script, request.seed))
+        self._job, self._options = job, options
+        self._timetable = stack.enter_context(Timetable(job, options.script_lines, options.seed))
         self._table = table = lab.table()
-        self._matrix = connected_matrix(request, table)
-        self._work = self._plan_work()
+        self._matrix = connected_matrix(options, matrix, table)
+        self._work = self._plan_work(matrix)
         self._packets = packets = (
-            self._work if self._work and not request.tcp else self._plan_companions()
+            self._work if self._work and not options.tcp else self._plan_companions()
         )
         self._sockets = sockets = stack.enter_context(host_sockets(lab, range(packets.hosts)))
         self._inbox = Inbox(sockets, packets, stack.enter_context(select.epoll()))
         self._stream: Stream | None = None
         self._flows: Flows | None = None
         self._driver: Driver
-        if request.is_exchange and not request.tcp:
+        if options.is_exchange and not options.tcp:
             post = sockets, self._inbox
             self._driver = Exchange(
-                table, lab.spec.shaping, post, packets, request.size, job.progress
+                table, lab.spec.shaping, post, packets, options.size, job.progress
             )
         else:
-            size = SMALLEST_SIZE if request.tcp else request.size
+            size = SMALLEST_SIZE if options.tcp else options.size
             sender = stream(lab, sockets, packets, table.first_tag, size)
             self._driver = self._stream = stack.enter_context(sender)
-        if request.tcp:
+        if options.tcp:
             stack.enter_context(single_segments(lab))
-            self._driver = self._flows = Flows(job, stack, sockets.port, request.size, self._work)
+            self._driver = self._flows = Flows(job, stack, sockets.port, options.size, self._work)
             self._flows.connect(self._matrix)
-        protocol = socket.IPPROTO_TCP if request.tcp else socket.IPPROTO_UDP
+        protocol = socket.IPPROTO_TCP if options.tcp else socket.IPPROTO_UDP
         self._counters = stack.enter_context(Counters(lab, protocol, sockets.port))
-        self._taps = stack.enter_context(Taps(lab, sockets.port)) if request.script else None
+        self._taps = stack.enter_context(Taps(lab, sockets.port)) if options.script_lines else None
         self._next_tap = 0.0
         self._pool = stack.enter_context(ThreadPoolExecutor(1))
 
-    def _plan_work(self) -> Packets | None:
-        request, matrix = self._request, self._matrix
-        if request.is_exchange:
-            return all_at_once(exchange_counts(request, matrix))
-        if request.tcp and not request.paced:
-            if not np.allclose(request.matrix[request.matrix > 0], request.matrix.max()):
+    def _plan_work(self, asked: Floats) -> Packets | None:
+        options, matrix = self._options, self._matrix
+        if options.is_exchange:
+            return all_at_once(exchange_counts(options, matrix))
+        if options.tcp and not options.paced:
+            if not np.allclose(asked[asked > 0], asked.max()):
                 raise InputError(
                     f"TCP flows without a rate take what they can get, so they cannot keep the "
-                    f"proportions of '{request.pattern}': give --load, --host-rate or --packets"
+                    f"proportions of '{options.pattern_name}': give {spell('load')}, "
+                    f"{spell('host_rate')} or {spell('packets')}"
                 )
             return None
-        rate = host_rate(request, self._table, self._job.lab.spec.shaping, matrix)
-        rounds = request.pattern == "all-to-all"
-        seconds, seed = request.duration, request.seed
-        return schedule(matrix, rate, seconds, seed, steady=request.steady, rounds=rounds)
+        rate = host_rate(options, self._table, self._job.lab.spec.shaping, matrix)
+        rounds = options.pattern == "all-to-all"
+        seconds, seed = options.duration, options.seed
+        return schedule(matrix, rate, seconds, seed, steady=options.steady, rounds=rounds)
 
     def _plan_companions(self) -> Packets:
         bits, shaping = 8 * (SMALLEST_SIZE + FRAME_OVERHEAD), self._job.lab.spec.shaping
         rate = gentle_rate(self._table, shaping, self._matrix, bits, COMPANION_UTILISATION)
-        seconds = self._request.duration
+        seconds = self._options.duration
         if math.isinf(seconds):
             seconds = MAX_COMPANION_SECONDS
         rate *= min(1, MAX_COMPANION_SECONDS / seconds)
-        return schedule(self._matrix, rate, seconds, self._request.seed, steady=True)
+        return schedule(self._matrix, rate, seconds, self._options.seed, steady=True)
 
-    def measure(self) -> Measurement:
+    def measure(self) -> RawRun:
         lab, packets = self._job.lab, self._packets
         dead = self._table.faults | Faults(frozenset(lab.silenced))
         report, silent = lab.control.settled(), bool(lab.silenced)
@@ -152,14 +152,14 @@ class _Run:
         self._timetable.finish()
         later = lab.wiring.shaper.counts()
         too_slow = sum(count - dropped.get(port, 0) for port, count in switch_drops(lab).items())
-        return Measurement(
+        return RawRun(
             table=self._table,
             dead=dead,
             matrix=self._matrix,
             work=self._work,
             packets=packets,
             start_ns=start_ns,
-            seconds=min(elapsed, self._request.duration),
+            seconds=min(elapsed, self._options.duration),
             sent=sent,
             arrivals=self._arrivals(start_ns),
             complete=self._flows.complete if self._flows else bool(packets.delivered.all()),
@@ -168,7 +168,7 @@ class _Run:
             at_hosts=self._counters.hosts,
             events=self._timetable.happened,
             faults_changed=silent
-            or bool(lab.silenced or self._request.script)
+            or bool(lab.silenced or self._options.script_lines)
             or lab.control.settled(allow_error=True).rerouted_at != report.rerouted_at,
             link_counts=LinkCounts(
                 *(max(0, b - a) for a, b in zip(link_counts, later, strict=True))
@@ -199,8 +199,8 @@ class _Run:
         return start_ns, elapsed
 
     def _goes_on(self, more: bool, elapsed: float) -> bool:
-        in_time = elapsed < self._request.duration
-        if self._request.is_exchange:
+        in_time = elapsed < self._options.duration
+        if self._options.is_exchange:
             return more and in_time
         return in_time or (more and not self._flows)  # the sender may be a little behind
 
@@ -236,4 +236,4 @@ class _Run:
         if self._flows:
             return np.array(self._flows.arrivals, np.float64).reshape(-1, 2)
         times = (self._packets.arrived_ns[self._packets.delivered] - start_ns) / 1e9
-        return np.column_stack((times, np.full(len(times), self._request.size - UDP_HEADERS)))
+        return np.column_stack((times, np.full(len(times), self._options.size - UDP_HEADERS)))
