@@ -13,7 +13,7 @@ from hoplab.emu.links.settings import Shaping
 from hoplab.emu.links.sizes import FRAME_OVERHEAD
 from hoplab.emu.live import Job
 from hoplab.emu.spec import HOST_MTU
-from hoplab.emu.workloads.sender import Courier, Delivery, courier
+from hoplab.emu.workloads.pinned_sender import Delivery, PinnedSender, pinned_sender
 from hoplab.topo.broadcast.arrivals import Arrivals
 from hoplab.topo.broadcast.schedule import Schedule
 from hoplab.topo.topology import Ints
@@ -21,7 +21,7 @@ from hoplab.topo.topology import Ints
 HEADER_BYTES = 20 + 8  # IPv4 and UDP
 PACKET_BYTES = HOST_MTU - HEADER_BYTES
 MAX_BYTES = 8192  # a send is one burst, and longer ones would overflow the switches' buffers
-PATIENCE = 3.0  # seconds of silence, before the hosts that still wait count as missed
+TIMEOUT = 3.0  # seconds of silence, before the hosts that still wait count as missed
 LINGER = 0.25  # seconds of silence after the last host is reached, to count duplicates
 POLL_SECONDS = 0.05
 
@@ -40,18 +40,18 @@ def broadcast(job: Job, schedule: Schedule, size: int) -> Arrivals:
     sends = [send for step in schedule.steps for send in step]
     sizes = [min(PACKET_BYTES, size - at) for at in range(0, size, PACKET_BYTES)]
     waiting = {host for send in sends for host in send.deliver}
-    with courier(job) as post:
+    with pinned_sender(job) as sender:
         job.progress(f"installing {len(sends):,} paths")
-        numbers = post.pin([PinnedPath(send.path, send.deliver) for send in sends])
+        numbers = sender.pin([PinnedPath(send.path, send.deliver) for send in sends])
         duties = _duties(schedule, numbers, lab.spec.shaping, sizes)
-        hosts = _Hosts(post, duties, sizes, lab.topology.nodes)
-        under_way = post.travel_seconds(size)
+        hosts = _Hosts(sender, duties, sizes, lab.topology.nodes)
+        under_way = sender.travel_seconds(size)
         start = time.time_ns()
         hosts.begin(schedule.source)
         heard = time.monotonic()
-        while time.monotonic() < heard + under_way + (PATIENCE if waiting else LINGER):
+        while time.monotonic() < heard + under_way + (TIMEOUT if waiting else LINGER):
             job.progress(f"broadcasting: {len(waiting):,} hosts to go")
-            for delivery in post.receive(min(POLL_SECONDS, hosts.send_due())):
+            for delivery in sender.receive(min(POLL_SECONDS, hosts.send_due())):
                 heard = time.monotonic()
                 if hosts.take(delivery):
                     waiting.discard(delivery.host)
@@ -82,9 +82,9 @@ class _Hosts:
     """What each host has received, and what it has yet to send."""
 
     def __init__(
-        self, post: Courier, duties: dict[int, deque[_Duty]], sizes: list[int], nodes: int
+        self, sender: PinnedSender, duties: dict[int, deque[_Duty]], sizes: list[int], nodes: int
     ) -> None:
-        self._post = post
+        self._sender = sender
         self._duties = duties
         self._sizes = sizes
         self._counts = [[0] * len(sizes) for _ in range(nodes)]
@@ -101,7 +101,7 @@ class _Hosts:
             duty = duties.popleft()
             for number in duty.numbers:
                 for part, size in enumerate(self._sizes):
-                    self._post.send(number, part, size)
+                    self._sender.send(number, part, size)
             if duty.seconds:
                 self._later.enter(duty.seconds, 0, self._send, (duties,))
                 return

@@ -26,18 +26,18 @@ from hoplab.emu.probes.exchange import (
 from hoplab.emu.probes.report import Latency
 from hoplab.emu.probes.taps import Taps
 from hoplab.emu.spec import Datapath
-from hoplab.emu.workloads.sender import Courier, courier
+from hoplab.emu.workloads.pinned_sender import PinnedSender, pinned_sender
 from hoplab.topo.embedding.place import reembed
 from hoplab.topo.embedding.result import Embedding
 from hoplab.topo.faults import Faults
 
 PROBES = 200  # in a phase, rounded up to whole rounds
-FEWEST_ROUNDS = 3
+MIN_ROUNDS = 3
 RECOVERY_GAP_SECONDS = 0.002  # between probes, which leaves the recovery its share of the CPU
 
 
 @dataclass(frozen=True)
-class Exchange(Record):
+class NeighborExchange(Record):
     """Probes in both directions of every guest link, all on one embedding.
 
     `paths[i]` is where the first probe on guest link i was seen.
@@ -78,11 +78,11 @@ class Emulation(Record):
     """`embedding` is the one after the kill. If it is not placed, there is no `after`."""
 
     datapath: Datapath
-    before: Exchange
+    before: NeighborExchange
     killed: int | None = None
     embedding: Embedding | None = None
     recovery: Recovery | None = None
-    after: Exchange | None = None
+    after: NeighborExchange | None = None
 
     @property
     def passed(self) -> bool:
@@ -99,12 +99,12 @@ class _Channel(NamedTuple):
 
 
 def emulate(job: Job, embedding: Embedding, victim: int | None, seed: int) -> Emulation:
-    """Exchange probes, kill the host `victim`, move its role and go on. The host is then mended."""
+    """Exchange probes, kill the host `victim`, move its role, go on, and restore the host."""
     datapath = job.lab.spec.datapath
     with ExitStack() as stack:
-        post = stack.enter_context(courier(job))
-        guest = _Guest(job, post, stack.enter_context(Taps(job.lab, post.port)))
-        channels = _pin(post, embedding)
+        sender = stack.enter_context(pinned_sender(job))
+        guest = _Guest(job, sender, stack.enter_context(Taps(job.lab, sender.port)))
+        channels = _pin(sender, embedding)
         before = _summary(channels, guest.exchange(channels))
         if victim is None:
             return Emulation(datapath, before)
@@ -113,29 +113,29 @@ def emulate(job: Job, embedding: Embedding, victim: int | None, seed: int) -> Em
         import_module("scipy.sparse.csgraph")  # now, or the recovery would be charged for it
         stack.callback(faults.mend, Job(job.lab, lambda _: None), dead)
         with ThreadPoolExecutor(1) as pool:
-            future = pool.submit(_move, job, post, embedding, dead, seed)
+            future = pool.submit(_move, job, sender, embedding, dead, seed)
             meanwhile = []
             for channel in cycle(channels):
                 if future.done():
                     break
-                meanwhile.append(guest.send(channel, f"replacing host {victim}", patience=0))
+                meanwhile.append(guest.send(channel, f"replacing host {victim}", timeout=0))
                 time.sleep(RECOVERY_GAP_SECONDS)
         moved, channels, clock = future.result()
         if not moved.placed:
             return Emulation(datapath, before, victim, moved)
-        journeys = guest.exchange(channels)
-    recovery = _recovery(clock, _working_since(journeys, len(channels)), meanwhile)
-    return Emulation(datapath, before, victim, moved, recovery, _summary(channels, journeys))
+        traces = guest.exchange(channels)
+    recovery = _recovery(clock, _working_since(traces, len(channels)), meanwhile)
+    return Emulation(datapath, before, victim, moved, recovery, _summary(channels, traces))
 
 
-def _pin(post: Courier, embedding: Embedding) -> list[_Channel]:
+def _pin(sender: PinnedSender, embedding: Embedding) -> list[_Channel]:
     """Each guest link forwards, and then backwards."""
-    paths = [way for path in embedding.paths for way in (path, path[::-1])]
-    return list(map(_Channel, post.pin([PinnedPath(way, way[-1:]) for way in paths]), paths))
+    paths = [each for path in embedding.paths for each in (path, path[::-1])]
+    return list(map(_Channel, sender.pin([PinnedPath(path, path[-1:]) for path in paths]), paths))
 
 
 def _move(
-    job: Job, post: Courier, embedding: Embedding, dead: Faults, seed: int
+    job: Job, sender: PinnedSender, embedding: Embedding, dead: Faults, seed: int
 ) -> tuple[Embedding, list[_Channel], list[int]]:
     """Also returns the times of the kill and of the end of each step."""
     clock = [time.time_ns()]
@@ -143,79 +143,79 @@ def _move(
     clock.append(time.time_ns())
     moved = reembed(embedding, dead, seed)
     clock.append(time.time_ns())
-    channels = _pin(post, moved)
+    channels = _pin(sender, moved)
     return moved, channels, [*clock, time.time_ns()]
 
 
 class _Guest:
     """Sends the guest's probes one at a time, so that none waits for another, and follows them."""
 
-    def __init__(self, job: Job, post: Courier, taps: Taps) -> None:
+    def __init__(self, job: Job, sender: PinnedSender, taps: Taps) -> None:
         self._job = job
-        self._post = post
+        self._sender = sender
         self._taps = taps
-        self._journeys: list[Journey] = []
+        self._traces: list[Journey] = []
         links = job.lab.spec.shaping.links.values()
         self._pause = max((link.frame_seconds(PROBE_FRAME_BYTES) for link in links), default=0)
 
     def exchange(self, channels: list[_Channel]) -> list[Journey]:
         """Some rounds, each with a probe on every channel."""
-        rounds = max(FEWEST_ROUNDS, math.ceil(PROBES / len(channels)))
-        journeys = [self.send(channel, "exchanging probes") for channel in channels * rounds]
-        self._await(journeys, LAST_WAIT_SECONDS + self._post.travel_seconds())
+        rounds = max(MIN_ROUNDS, math.ceil(PROBES / len(channels)))
+        traces = [self.send(channel, "exchanging probes") for channel in channels * rounds]
+        self._await(traces, LAST_WAIT_SECONDS + self._sender.travel_seconds())
         self._read_taps()
-        return journeys
+        return traces
 
-    def send(self, channel: _Channel, doing: str, patience: float = PATIENCE_SECONDS) -> Journey:
-        sequence, journey = len(self._journeys), Journey(channel.path[0], channel.path[-1], 0)
+    def send(self, channel: _Channel, doing: str, timeout: float = PATIENCE_SECONDS) -> Journey:
+        sequence, trace = len(self._traces), Journey(channel.path[0], channel.path[-1], 0)
         self._job.progress(f"{doing}: {sequence:,} sent")
         if sequence % BATCH == 0:
             self._read_taps()
-        self._journeys.append(journey)
-        self._post.send(channel.number, sequence)
-        self._await([journey], patience)
+        self._traces.append(trace)
+        self._sender.send(channel.number, sequence)
+        self._await([trace], timeout)
         time.sleep(self._pause)  # or probes would queue at a slow link
-        return journey
+        return trace
 
-    def _await(self, journeys: list[Journey], seconds: float) -> None:
+    def _await(self, traces: list[Journey], seconds: float) -> None:
         deadline = time.monotonic() + seconds
-        for awaited in journeys:
+        for awaited in traces:
             while not awaited.delivered:
-                for host, sequence, time_ns in self._post.receive(deadline - time.monotonic()):
+                for host, sequence, time_ns in self._sender.receive(deadline - time.monotonic()):
                     self._take(host, sequence, time_ns)
                 if time.monotonic() > deadline:
                     return
 
     def _take(self, host: int, sequence: int, time_ns: int) -> None:
-        if sequence < len(self._journeys) and self._journeys[sequence].destination == host:
-            journey = self._journeys[sequence]
-            journey.copies += 1
-            journey.arrived_ns = journey.arrived_ns or time_ns
+        if sequence < len(self._traces) and self._traces[sequence].destination == host:
+            trace = self._traces[sequence]
+            trace.copies += 1
+            trace.arrived_ns = trace.arrived_ns or time_ns
 
     def _read_taps(self) -> None:
-        for sighting in self._taps.drain():
-            if sighting.sequence < len(self._journeys):
-                insort(self._journeys[sighting.sequence].sightings, sighting)
+        for record in self._taps.drain():
+            if record.sequence < len(self._traces):
+                insort(self._traces[record.sequence].sightings, record)
 
 
-def _summary(channels: Sequence[_Channel], journeys: Sequence[Journey]) -> Exchange:
-    delivered = [(j, c) for j, c in zip(journeys, cycle(channels), strict=False) if j.delivered]
-    hops = [len(journey.path) - 1 for journey, _ in delivered]
-    return Exchange(
-        sent=len(journeys),
+def _summary(channels: Sequence[_Channel], traces: Sequence[Journey]) -> NeighborExchange:
+    delivered = [(j, c) for j, c in zip(traces, cycle(channels), strict=False) if j.delivered]
+    hops = [len(trace.path) - 1 for trace, _ in delivered]
+    return NeighborExchange(
+        sent=len(traces),
         delivered=len(delivered),
-        duplicates=sum(journey.copies - 1 for journey, _ in delivered),
+        duplicates=sum(trace.copies - 1 for trace, _ in delivered),
         paths_as_planned=sum(tuple(j.path) == channel.path for j, channel in delivered),
         mean_hops=fmean(hops) if hops else None,
-        latency_us=Latency.of([us for j in journeys if (us := j.latency_us) is not None]),
-        paths=tuple(tuple(journey.path) for journey in journeys[: len(channels) : 2]),
+        latency_us=Latency.of([us for j in traces if (us := j.latency_us) is not None]),
+        paths=tuple(tuple(trace.path) for trace in traces[: len(channels) : 2]),
     )
 
 
-def _working_since(journeys: Sequence[Journey], channels: int) -> int | None:
+def _working_since(traces: Sequence[Journey], channels: int) -> int | None:
     """When the last channel made its first delivery."""
     firsts = [
-        min((j.arrived_ns for j in journeys[channel::channels] if j.delivered), default=0)
+        min((j.arrived_ns for j in traces[channel::channels] if j.delivered), default=0)
         for channel in range(channels)
     ]
     return max(firsts) if firsts and all(firsts) else None
@@ -224,5 +224,5 @@ def _working_since(journeys: Sequence[Journey], channels: int) -> int | None:
 def _recovery(clock: list[int], working_ns: int | None, meanwhile: list[Journey]) -> Recovery:
     detect, embed, install = (round((b - a) / 1e6, 1) for a, b in pairwise(clock))
     total = None if working_ns is None else round((working_ns - clock[0]) / 1e6, 1)
-    lost = sum(not journey.delivered for journey in meanwhile)
+    lost = sum(not trace.delivered for trace in meanwhile)
     return Recovery(detect, embed, install, total, len(meanwhile), lost)

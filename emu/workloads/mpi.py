@@ -27,7 +27,7 @@ def place_ranks(job: Job, ranks: int | None, names: Sequence[NodeName] | None) -
         there = "the lab has only {} live" if names is None else "you named only {}"
         raise InputError(
             f"{ranks:,} ranks need a host each, and {there.format(len(hosts))}: "
-            f"give -n {len(hosts)} or fewer"
+            f"ask for {len(hosts)} or fewer"
         )
     hosts = hosts[:ranks]
     cut_off = table.first_tag[np.ix_(hosts, hosts)] < 0
@@ -35,6 +35,6 @@ def place_ranks(job: Job, ranks: int | None, names: Sequence[NodeName] | None) -
     for a, b in np.argwhere(cut_off):
         raise NetworkError(
             f"no path joins hosts {hosts[a]} and {hosts[b]}, so their ranks could not talk: "
-            "repair the lab, or choose hosts with --host"
+            "repair the lab, or choose other hosts"
         )
     return hosts

@@ -6,6 +6,7 @@ import subprocess
 from collections.abc import Sequence
 
 from hoplab.common.errors import InputError, MachineError
+from hoplab.common.values import Several, Whole
 from hoplab.emu import machine
 from hoplab.emu.linux.enter import NO_NODE, node_command
 from hoplab.emu.spec import host_name
@@ -14,6 +15,8 @@ from hoplab.emu.supervisor.client import Client
 from hoplab.emu.workloads.mpi import place_ranks
 from hoplab.emu.workloads.mpi_launcher import launch_command
 from hoplab.topo.faults import NodeName
+
+RANKS = Whole(1, 1_000_000)
 
 
 def mpi_command(
@@ -24,12 +27,9 @@ def mpi_command(
     folder: str | os.PathLike[str] | None = None,
 ) -> list[str]:
     """The arguments that run the program `words` in `folder`, with one rank in each host."""
-    if ranks is not None and (isinstance(ranks, bool) or not isinstance(ranks, int) or ranks < 1):
-        raise InputError(f"cannot start {ranks!r} ranks: give 1 or more, or leave it out for all")
-    if isinstance(hosts, str | int):
-        raise InputError(f"the hosts must be a list: write [{hosts!r}]")
-    named = None if hosts is None else list(hosts)
-    chosen = [host_name(host) for host in client.call(place_ranks, ranks, named)]
+    count = None if ranks is None else RANKS.read("the number of ranks", ranks)
+    named = None if hosts is None else Several().read("the hosts", hosts)
+    chosen = [host_name(host) for host in client.call(place_ranks, count, named)]
     private = runtime.private_folder()
     launch = launch_command(private, chosen, _open_mpi(), [_find(words[0], folder), *words[1:]])
     return [*node_command(client.pid(), private, NO_NODE), *launch]

@@ -1,19 +1,18 @@
 """The `embed` command."""
 
 from collections import Counter
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from hoplab.cli import options, venue
+from hoplab.api.workload_options import EmbedOptions
 from hoplab.cli.lab_output import progress_line
+from hoplab.cli.options import Json, Net, flags
 from hoplab.cli.output import emit, note, print_facts, print_table
 
 if TYPE_CHECKING:
     from hoplab.api.embedding import EmbeddedGuest
-    from hoplab.api.venue import VenueOptions
-    from hoplab.emu.workloads.embedding import Emulation, Exchange
+    from hoplab.emu.workloads.embedding import Emulation, NeighborExchange
     from hoplab.topo.embedding.result import Embedding
 
 app = typer.Typer()
@@ -23,59 +22,16 @@ _MAX_ROWS = 64
 Guest = Annotated[
     str, typer.Argument(metavar="GUEST", help="A mesh or torus: mesh:4x2, torus:4x4x4, ...")
 ]
-Method = Annotated[
-    str,
-    typer.Option(
-        "--method",
-        metavar="best|mttos",
-        help="best: least dilation, then congestion, then nodes moved. mttos: the paper's.",
-    ),
-]
-Picture = Annotated[
-    Path | None,
-    typer.Option("--picture", "-o", metavar="FILE", help="Draw the result: .png, .svg or .pdf."),
-]
-On = Annotated[
-    str, typer.Option("--on", metavar="model|emu", help="emu runs the guest as real packets.")
-]
-Kill = Annotated[
-    str | None,
-    typer.Option(
-        "--kill", metavar="N", help="On emu: the host to kill. Default: the first replaceable one."
-    ),
-]
 
 
 @app.command()
-def embed(
-    net: options.Net,
-    guest: Guest,
-    method: Method = "best",
-    fail_host: options.FailHost = None,
-    fail_node: options.FailNode = None,
-    fail_link: options.FailLink = None,
-    picture: Picture = None,
-    on: On = "model",
-    kill: Kill = None,
-    lab: venue.StandingLab = None,
-    datapath: venue.Datapath = None,
-    rate: options.Rate = None,
-    delay: options.Delay = None,
-    loss: options.Loss = None,
-    queue: options.Queue = None,
-    link: options.Links = None,
-    seed: options.Seed = 0,
-    as_json: options.Json = False,
-) -> None:
+@flags(EmbedOptions)
+def embed(net: Net, guest: Guest, as_json: Json = False, **options: Any) -> None:
     """Place a mesh or torus on the healthy nodes of a network."""
     from hoplab.api import embedding as api
 
-    faults = options.fault_options(fail_link, fail_node, fail_host, seed)
-    shaping = options.link_options(rate, delay, loss, queue, link)
     with progress_line() as progress:
-        where: VenueOptions = {"lab": lab, "datapath": datapath, "progress": progress}
-        where = {**faults, **shaping, **where}
-        result = api.embed(net, guest, method=method, on=on, kill=kill, picture=picture, **where)
+        result = api.embed(net, guest, progress=progress, **options)
     run = result.emu
     if not result.placed:
         note(f"hoplab: no embedding: {result.reason}")
@@ -113,19 +69,19 @@ def _show_emulation(run: "Emulation") -> None:
     phases = {"before": run.before, "after": run.after}
     print_table(
         ("exchange", "sent", "delivered", "as planned", "mean hops", "median us", "p99 us"),
-        ((name, *_figures(exchange)) for name, exchange in phases.items() if exchange),
+        ((name, *_metrics(exchange)) for name, exchange in phases.items() if exchange),
     )
     if duplicates := sum(exchange.duplicates for exchange in phases.values() if exchange):
         print(f"\n{duplicates:,} duplicates arrived")
 
 
-def _figures(exchange: "Exchange") -> tuple[object, ...]:
+def _metrics(exchange: "NeighborExchange") -> tuple[object, ...]:
     counts = exchange.sent, exchange.delivered, exchange.paths_as_planned
     return *counts, exchange.mean_hops, exchange.latency_us.median, exchange.latency_us.p99
 
 
 def show_embedding(result: "Embedding") -> None:
-    """The figures of a placed guest, where its nodes are, and its stretched links."""
+    """Print the metrics of a placed guest, where its nodes are, and its stretched links."""
     if not result.placed:
         return
     proof = "proved" if result.optimal else "not proved"

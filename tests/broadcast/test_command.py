@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import hoplab
-from hoplab.api.broadcasting import BACK_ENDS
+from hoplab.api import broadcasting
 from hoplab.topo.broadcast.arrivals import Arrivals
 
 
@@ -38,13 +38,13 @@ def test_a_source_alone(cli):
     assert result["cv"] is result["model_average"]["cv"] is None
 
 
-def lossy(topology, schedule, settings):
+def lossy(topology, schedule, timing):
     return Arrivals(np.array([np.nan, 1.0, np.nan, 3.0]), np.array([0, 2, 0, 1]))
 
 
 def test_the_result_follows_what_the_back_end_saw(cli, monkeypatch):
-    monkeypatch.setitem(BACK_ENDS, "lossy", f"{__name__}:lossy")
-    outcome = cli("broadcast", "path:4", "--on", "lossy", "--json")
+    monkeypatch.setattr(broadcasting, "run_model", lossy)
+    outcome = cli("broadcast", "path:4", "--json")
     figures = [outcome.json[key] for key in ("reached", "missed", "duplicates", "cv")]
     assert (outcome.code, figures) == (1, [2, 1, 1, 0.5])
 
@@ -58,11 +58,11 @@ def test_the_result_follows_what_the_back_end_saw(cli, monkeypatch):
         ("mesh:4x4 --source 3 --fail-host 3", "choose a live source"),
         ("mesh:4x4 --fail-host random:16", "every host"),
         ("mesh:4x4 --algorithm db --fail-link 0-1", "'tree'"),
-        ("mesh:4x4 --ports 0", "ports must be"),
-        ("mesh:4x4 --flits 0", "flits must be"),
-        ("mesh:4x4 --startup -1", "start-up latency"),
-        ("mesh:4x4 --flit-time nan", "flit time"),
-        ("mesh:4x4 --average some", "'all' or a number"),
+        ("mesh:4x4 --ports 0", "--ports is 0"),
+        ("mesh:4x4 --flits 0", "--flits is 0"),
+        ("mesh:4x4 --startup -1", "--startup is '-1'"),
+        ("mesh:4x4 --flit-time nan", "--flit-time is 'nan'"),
+        ("mesh:4x4 --average some", "or 'all'"),
         ("mesh:128x128 --average all", "at most 1,024 sources"),
         ("fat-tree:4 --source 20", "has no host"),
         ("hypercube:30", "at most 131,072"),
@@ -74,6 +74,14 @@ def test_bad_input(cli, arguments, message):
     assert message in outcome.err
 
 
-def test_a_misspelt_keyword_is_not_ignored():
-    with pytest.raises(TypeError, match="fail_link"):
-        hoplab.broadcast("mesh:4x4", fail_link=["0-1"])
+@pytest.mark.parametrize(
+    ("keywords", "message"),
+    [
+        ({"fail_link": ["0-1"]}, "did you mean 'fail_links'"),
+        ({"seed": -1}, "`seed` is -1"),
+        ({"load": 0.1}, "add on='sim'"),
+    ],
+)
+def test_python_errors_name_keywords(keywords, message):
+    with pytest.raises(hoplab.InputError, match=message):
+        hoplab.broadcast("mesh:4x4", **keywords)

@@ -101,7 +101,7 @@ def test_a_host_without_its_copy_relays_nothing(small, cli):
     assert result["missed"] == 6 - len(holders) > 1
 
 
-def test_a_standing_lab_brings_its_faults(small, cli):
+def test_a_running_lab_brings_its_faults(small, cli):
     small.fail("link", 0, 2)
     outcome = cli("broadcast", SMALL, "--on", "emu", "--lab", small.name)
     small.repair()

@@ -153,7 +153,7 @@ def test_without_root():
     ("arguments", "message"),
     [
         ("-n 4 true", "only 3 live"),
-        ("-n 0 true", "1 or more"),
+        ("-n 0 true", "from 1 to"),
         ("--host 1 --host 1 true", "named 2 times"),
         ("--host 7 true", "no node '7'"),
         ("./absent", "no such program"),

@@ -110,10 +110,10 @@ def test_rounding_and_saturation_are_warned_of():
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
-        ({"load": 0.1}, "add --on sim"),
-        ({"on": "sim", "load": -1}, "negative"),
+        ({"load": 0.1}, "add on='sim'"),
+        ({"on": "sim", "load": -1}, "from 0 up"),
         ({"on": "sim", "load": 3}, "more than a host can send"),
-        ({"on": "sim", "flit_time": 0}, "longer --flit-time"),
+        ({"on": "sim", "flit_time": 0}, "longer flit time"),
         ({"on": "sim", "flits": 10**8}, "flits at most"),
     ],
 )

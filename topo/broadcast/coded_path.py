@@ -1,4 +1,4 @@
-"""Deterministic (DB) and Adaptive Broadcast (AB), whose worms leave copies on their way.
+"""Deterministic (DB) and Adaptive Broadcast (AB), whose worms leave copies along their paths.
 
 Al-Dubai and Ould-Khaoua (2005) sketch both; the coordinates are our reconstruction.
 """

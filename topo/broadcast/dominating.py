@@ -117,7 +117,7 @@ def _start_by_thirds(box: Box, source: int) -> list[Pairs]:
     gap = quarter // 3
     while gap:
         middles = range(3 * gap // 2, box.z, 3 * gap)
-        steps.append(_along_z(box, [(z, z + way) for z in middles for way in (-gap, gap)]))
+        steps.append(_along_z(box, [(z, z + move) for z in middles for move in (-gap, gap)]))
         gap //= 3
     return steps
 

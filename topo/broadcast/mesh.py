@@ -56,7 +56,7 @@ def unicast(sides: tuple[int, ...], start: int, end: int) -> Send:
 
 
 def worm(path: Sequence[int]) -> Send:
-    """A send that leaves a copy at every node on its way."""
+    """A send that leaves a copy at every node along its path."""
     return Send(tuple(path), tuple(path[1:]))
 
 

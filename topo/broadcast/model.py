@@ -1,17 +1,25 @@
 """The timing model: wormhole switching without contention."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from statistics import fmean
+from typing import NamedTuple
 
 import numpy as np
 
 from hoplab.common.record import Record
-from hoplab.topo.broadcast import build_schedule
-from hoplab.topo.broadcast.arrivals import Arrivals, Settings
+from hoplab.topo.broadcast.arrivals import Arrivals
 from hoplab.topo.broadcast.schedule import Schedule
 from hoplab.topo.topology import Topology
+
+
+class Timing(NamedTuple):
+    """The message's length L, a send's start-up latency Ts, and a flit's time on a link, beta."""
+
+    flits: int
+    startup_us: float
+    flit_time_us: float
 
 
 @dataclass(frozen=True)
@@ -24,10 +32,10 @@ class Average(Record):
     cv: float | None
 
 
-def run_model(topology: Topology, schedule: Schedule, settings: Settings) -> Arrivals:
+def run_model(topology: Topology, schedule: Schedule, timing: Timing) -> Arrivals:
     """A send holds its sender for Ts + L*beta, and its copy arrives hops*beta after that."""
-    hop_us = settings.flit_time_us
-    send_us = settings.startup_us + settings.flits * hop_us
+    hop_us = timing.flit_time_us
+    send_us = timing.startup_us + timing.flits * hop_us
     times = [math.nan] * topology.nodes
     copies = [0] * topology.nodes
     free = {schedule.source: 0.0}  # when each holder can start its next sends
@@ -43,20 +51,13 @@ def run_model(topology: Topology, schedule: Schedule, settings: Settings) -> Arr
     return Arrivals(np.array(times), np.array(copies))
 
 
-def model_average(
-    algorithm: str,
-    topology: Topology,
-    sources: Sequence[int],
-    settings: Settings,
-    ports: int | None = None,
-) -> Average:
-    """The model's figures, averaged over `sources`. One that reaches nobody has no CV to count."""
+def model_average(topology: Topology, schedules: Iterable[Schedule], timing: Timing) -> Average:
+    """The model's means over `schedules`. One that reaches nobody has no CV to count."""
     steps, completions, cvs = [], [], []
-    for source in sources:
-        schedule = build_schedule(algorithm, topology, source, ports=ports, faults=settings.faults)
-        arrivals = run_model(topology, schedule, settings)
+    for schedule in schedules:
+        arrivals = run_model(topology, schedule, timing)
         steps.append(len(schedule.steps))
         completions.append(arrivals.completion_us)
         cvs.append(arrivals.cv)
     known = [cv for cv in cvs if not math.isnan(cv)]
-    return Average(len(sources), fmean(steps), fmean(completions), fmean(known) if known else None)
+    return Average(len(steps), fmean(steps), fmean(completions), fmean(known) if known else None)

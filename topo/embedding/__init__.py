@@ -1,1 +1,1 @@
-"""Embedding meshes and tori in a network with faults. `place.py` is the way in."""
+"""Embedding meshes and tori in a network with faults. `place.py` is the entry point."""

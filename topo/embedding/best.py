@@ -10,14 +10,14 @@ from functools import partial
 import numpy as np
 
 from hoplab.topo.embedding.exact import search
-from hoplab.topo.embedding.local import Placement, RoutedPlacement
+from hoplab.topo.embedding.link_paths import LinkPaths, Solution, route
+from hoplab.topo.embedding.local_search import Placement, RoutedPlacement
 from hoplab.topo.embedding.problem import Budget, Limits, OutOfStepsError, Problem
-from hoplab.topo.embedding.routes import Routes, Solution, route
 from hoplab.topo.embedding.starts import starts
 from hoplab.topo.families.grid import Grid
 
 SMALL_NETWORK = 16  # nodes; up to here the exact search gets ten times the steps
-LARGEST_EXACT_GUEST = 128
+MAX_EXACT_GUEST = 128
 _QUICK_STEPS = 20_000
 _EXACT_STEPS = 500_000
 _LOCAL_STEPS = 8000
@@ -45,7 +45,7 @@ class _Descent:
         self.local_steps = min(_LOCAL_STEPS, _LOCAL_STEPS * 4096 // nodes)
 
     def promise(self, mapping: Sequence[int]) -> tuple[bool, int, int]:
-        """How good a start is. A few long links are easier to mend than many stretched ones."""
+        """How good a start is. A few long links are easier to fix than many stretched ones."""
         stretch = sum(length**3 - 1 for length in self.problem.lengths(mapping))
         moves = self.problem.moves(mapping)
         return stretch > 0, stretch + 8 * moves, moves
@@ -56,11 +56,11 @@ class _Descent:
     def lower_dilation(self, mapping: Sequence[int]) -> Sequence[int]:
         local, exact = Budget(2 * self.local_steps), Budget(self.exact_steps)
 
-        def locally(dilation: int) -> Routes | None:
+        def locally(dilation: int) -> LinkPaths | None:
             placement = Placement(self.problem, mapping, dilation, self.rng)
             reached = placement.settle(local.steps)
             local.steps -= placement.steps
-            return Routes(self.problem, placement.mapping, ()) if reached else None
+            return LinkPaths(self.problem, placement.mapping, ()) if reached else None
 
         while (target := max(self.problem.lengths(mapping), default=0) - 1) >= 1:
             found = self._reach(Limits(target), partial(locally, target), exact)
@@ -72,7 +72,7 @@ class _Descent:
     def lower_congestion(self, solution: Solution) -> Solution:
         local, exact = Budget(self.local_steps // 2), Budget(self.exact_steps)
 
-        def locally(congestion: int) -> Routes | None:
+        def locally(congestion: int) -> LinkPaths | None:
             placement = RoutedPlacement(self.problem, solution, congestion, self.rng)
             reached = placement.settle(local.steps)
             local.steps -= placement.steps
@@ -88,7 +88,7 @@ class _Descent:
     def lower_moves(self, solution: Solution) -> Solution:
         exact = Budget(self.exact_steps)
 
-        def locally(moves: int) -> Routes | None:
+        def locally(moves: int) -> LinkPaths | None:
             placement = RoutedPlacement(self.problem, solution, solution.congestion, self.rng)
             placement.send_home(local.steps)
             local.steps -= placement.steps
@@ -106,8 +106,8 @@ class _Descent:
         return solution
 
     def _reach(
-        self, limits: Limits, locally: Callable[[], Routes | None], budget: Budget
-    ) -> Routes | None:
+        self, limits: Limits, locally: Callable[[], LinkPaths | None], budget: Budget
+    ) -> LinkPaths | None:
         """A placement within the limits: by a quick exact search, a local one, or a long one."""
         try:
             found = self._exactly(limits, budget, _QUICK_STEPS)
@@ -124,8 +124,8 @@ class _Descent:
             self.proved = False
             return None
 
-    def _exactly(self, limits: Limits, budget: Budget, steps: int) -> Routes | None:
-        if self.problem.guest.nodes > LARGEST_EXACT_GUEST:
+    def _exactly(self, limits: Limits, budget: Budget, steps: int) -> LinkPaths | None:
+        if self.problem.guest.nodes > MAX_EXACT_GUEST:
             raise OutOfStepsError
         steps = min(steps, budget.steps)
         share = Budget(steps)

@@ -1,4 +1,4 @@
-"""How many fault sets each way of repairing survives: the evidence on the paper's claims."""
+"""How many fault sets each method of replacing survives: the evidence on the paper's claims."""
 
 from collections import Counter
 from dataclasses import dataclass

@@ -2,13 +2,13 @@
 
 from collections.abc import Collection, Iterator
 
+from hoplab.topo.embedding.link_paths import LinkPaths
 from hoplab.topo.embedding.problem import NOWHERE, Budget, Limits, Problem, bits
-from hoplab.topo.embedding.routes import Routes
 
 
 def search(
     problem: Problem, limits: Limits, budget: Budget, staying: Collection[int] = ()
-) -> Routes | None:
+) -> LinkPaths | None:
     """A placement within the limits, or None if there is none. Raises OutOfStepsError.
 
     Its links are routed only if congestion is limited. The guest nodes in `staying` stay at
@@ -30,10 +30,10 @@ class _Search:
         longest = [
             1 if a in staying and b in staying else limits.dilation for a, b in self.guest.links
         ]
-        self.routes = Routes(problem, self.mapping, longest)
+        self.routes = LinkPaths(problem, self.mapping, longest)
         self.step_size = 1 + problem.fabric.nodes // 1024
 
-    def run(self) -> Routes | None:
+    def run(self) -> LinkPaths | None:
         problem, guest = self.problem, self.guest
         capacity = 1 if self.limits.dilation == 1 else self.limits.congestion or len(guest.links)
         able = {

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 
 from hoplab.common.errors import NetworkError
 from hoplab.topo.embedding.gray import gray_mapping
+from hoplab.topo.embedding.link_paths import Solution, route
 from hoplab.topo.embedding.problem import Problem
-from hoplab.topo.embedding.routes import Solution, route
 from hoplab.topo.families.grid import Grid
 from hoplab.topo.families.supercube import Supercube
 from hoplab.topo.topology import Topology

@@ -9,19 +9,18 @@ from math import isqrt
 
 import numpy as np
 
-from hoplab.common.errors import InputError, unknown
+from hoplab.common.errors import InputError
 from hoplab.topo.embedding.best import best
 from hoplab.topo.embedding.gray import Cube, gray_mapping
+from hoplab.topo.embedding.link_paths import Solution
 from hoplab.topo.embedding.mttos import NoEmbeddingError, misfit, mttos
 from hoplab.topo.embedding.problem import NOWHERE, Fabric, Guest, Problem, healthy_nodes
 from hoplab.topo.embedding.result import Embedding, Replacement
-from hoplab.topo.embedding.routes import Solution
 from hoplab.topo.families.grid import Grid
 from hoplab.topo.families.supercube import Supercube
 from hoplab.topo.faults import NO_FAULTS, Faults
 from hoplab.topo.topology import Topology
 
-METHODS = ("best", "mttos")
 MAX_NODES = 1 << 16
 MAX_DISTANCES = 1 << 25
 
@@ -30,8 +29,6 @@ def place(
     topology: Topology, guest: Grid, faults: Faults = NO_FAULTS, method: str = "best", seed: int = 0
 ) -> Embedding:
     """Embed `guest`. Moves count from the embedding without faults: the Gray code if it fits."""
-    if method not in METHODS:
-        raise unknown("embedding method", method, METHODS)
     if method == "mttos" and (why := misfit(topology, guest)):
         raise InputError(f"{why}: use the method 'best'")
     blank = Embedding(topology.name, guest.name, method, faults, topology, guest)

@@ -19,7 +19,7 @@ class Replacement(Record):
 
 @dataclass(frozen=True)
 class Embedding(Record):
-    """A guest in a network. If it is not `placed`, `reason` says why, and there are no figures.
+    """A guest in a network. If it is not `placed`, `reason` says why, and there are no metrics.
 
     `mapping[g]` holds guest node g, and `paths[i]` carries `guest_links[i]` from its first end
     to its second. `optimal` tells whether it is proved that no embedding is better.

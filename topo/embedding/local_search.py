@@ -11,14 +11,14 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from hoplab.topo.embedding.link_paths import LinkPaths, Solution, links_of
 from hoplab.topo.embedding.problem import FAR, NOWHERE, Path, Problem
-from hoplab.topo.embedding.routes import Routes, Solution, links_of
 from hoplab.topo.topology import Link
 
 _MOVE_COST = 0.3  # of leaving home, where one hop too many costs 1 at first
 _NOISE = 0.1
 _TRIED_PLACES = 3
-_PATIENCE = 1000  # steps without progress before giving up
+_MAX_IDLE_STEPS = 1000  # steps without progress before giving up
 _STEPS_PER_RETURN = 12
 _IDLE_ROUNDS = 10
 _VISITS_PER_STEP = 50  # heavy routing counts as further steps
@@ -89,7 +89,7 @@ class Placement:
         edges: list[int] = np.flatnonzero(self.lengths > self.dilation).tolist()
         return edges
 
-    def mend(self, edge: int) -> None:
+    def fix(self, edge: int) -> None:
         """One step for a link that breaks a limit."""
         node = self.guest.links[edge][self.rng.integers(2)]
         change = self.changes(node)
@@ -105,16 +105,16 @@ class Placement:
         last = self.steps + steps
         while broken := self.broken():
             if len(broken) < fewest:
-                fewest, deadline = len(broken), self.steps + _PATIENCE
+                fewest, deadline = len(broken), self.steps + _MAX_IDLE_STEPS
             if self.steps >= min(last, deadline):
                 return False
-            self.mend(broken[self.rng.integers(len(broken))])
+            self.fix(broken[self.rng.integers(len(broken))])
             self.steps += 1
         return True
 
 
-class _Tolls(Routes):
-    """Routes that keep account of the links with more than `capacity` paths."""
+class _TolledPaths(LinkPaths):
+    """Paths that keep account of the links with more than `capacity` paths."""
 
     def __init__(
         self, problem: Problem, mapping: Sequence[int], dilation: int, capacity: int
@@ -152,7 +152,7 @@ class RoutedPlacement(Placement):
         self, problem: Problem, start: Solution, congestion: int, rng: np.random.Generator
     ) -> None:
         super().__init__(problem, start.mapping, start.dilation, rng)
-        self.routes = _Tolls(problem, self.mapping, start.dilation, congestion)
+        self.routes = _TolledPaths(problem, self.mapping, start.dilation, congestion)
         self.swaps: list[tuple[int, int]] = []
         self.pinned = NOWHERE  # a guest node that must not move
         for edge, path in enumerate(start.paths):
@@ -162,7 +162,7 @@ class RoutedPlacement(Placement):
         crowding = {edge for used in self.routes.crowded for edge in self.routes.users[used]}
         return sorted(crowding.union(super().broken()))
 
-    def mend(self, edge: int) -> None:
+    def fix(self, edge: int) -> None:
         self.routes.reroute([edge])
         crowded = self.routes.crowded.intersection(links_of(self.routes.paths[edge]))
         too_long = self.lengths[edge] > self.dilation

@@ -9,7 +9,7 @@ from itertools import islice, pairwise
 from hoplab.topo.embedding.problem import Budget, OutOfStepsError, Path, Problem, link
 from hoplab.topo.topology import Link
 
-_DEEPEST_REROUTING = 300
+_MAX_REROUTING_DEPTH = 300
 _ROUTING_STEPS = 30_000
 _BALANCING_PASSES = 2
 _SPARE_HOPS = 2  # how much longer than the shortest a path from `cheapest` may be
@@ -36,7 +36,7 @@ class Solution:
         return max(crossings.values(), default=0)
 
 
-class Routes:
+class LinkPaths:
     """Paths under construction, with undo. Guest link `edge` may take `longest[edge]` hops.
 
     `mapping` stays the caller's, who reroutes the links of the nodes that it moves.
@@ -120,7 +120,7 @@ class Routes:
         """
         if not edges:
             return True
-        if len(settled) > _DEEPEST_REROUTING:
+        if len(settled) > _MAX_REROUTING_DEPTH:
             raise OutOfStepsError
         *rest, edge = edges
         mark = len(self.journal)
@@ -172,7 +172,7 @@ def route(problem: Problem, mapping: Sequence[int], keep_direct: Iterable[int] =
     longest = [max(lengths, default=0)] * len(lengths)
     for edge in keep_direct:
         longest[edge] = 1
-    routes = Routes(problem, mapping, longest)
+    routes = LinkPaths(problem, mapping, longest)
     order = sorted(range(len(lengths)), key=lambda edge: (longest[edge], lengths[edge]))
     for _ in range(_BALANCING_PASSES):
         routes.reroute(order)

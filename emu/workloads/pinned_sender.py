@@ -23,7 +23,7 @@ class Delivery(NamedTuple):
     time_ns: int
 
 
-class Courier:
+class PinnedSender:
     """Holds a socket in every host, so that a copy is seen wherever it goes."""
 
     def __init__(self, job: Job, sockets: HostSockets, poller: select.epoll) -> None:
@@ -73,7 +73,7 @@ class Courier:
 
 
 @contextmanager
-def courier(job: Job) -> Iterator[Courier]:
+def pinned_sender(job: Job) -> Iterator[PinnedSender]:
     """Waits for its turn at the lab's pinned paths, and removes its own afterwards."""
     lab = job.lab
     while not lab.pinning.acquire(timeout=0.1):
@@ -83,4 +83,4 @@ def courier(job: Job) -> Iterator[Courier]:
         stack.callback(lab.control.pin, ())
         lab.wiring.flush_caches()  # they hold an earlier job's addresses as ones to drop
         sockets = stack.enter_context(host_sockets(lab, range(lab.topology.endpoints)))
-        yield Courier(job, sockets, stack.enter_context(select.epoll()))
+        yield PinnedSender(job, sockets, stack.enter_context(select.epoll()))

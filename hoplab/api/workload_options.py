@@ -1,0 +1,114 @@
+"""The options of `broadcast` and `embed`."""
+
+import os
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Literal
+
+from hoplab.api.lab_options import BuildOptions
+from hoplab.common.options import option
+from hoplab.common.values import Choice, Kind, Number, Time, Whole
+from hoplab.topo.scenario import Network
+
+if TYPE_CHECKING:
+    from hoplab.api.lab import Lab
+    from hoplab.topo.loading import Net
+
+MAX_COUNT = 10**9
+TIME = Time(0, 1000, bare=1e-6)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class WorkloadOptions(BuildOptions, Network):
+    """A network, and the back end that runs a workload on it."""
+
+    on: str = option(
+        "model", Choice("back end", ("model", "sim", "emu")), "The back end.", "model|sim|emu"
+    )
+    lab: "Lab | str | None" = option(
+        None, Kind(), "On emu: use this running lab and its faults.", "LAB"
+    )
+
+    def building(self) -> list[str]:
+        """The given options that only a new lab can honour."""
+        return [name for name in self.given(BuildOptions) if name != "progress"]
+
+    def check(self) -> None:
+        super().check()
+        if self.on != "emu":
+            for name in self.given():
+                if name in ("lab", *self.building()):
+                    raise self.needs(name, "emu", "is for real packets")
+
+    def needs(self, name: str, back_end: str, reason: str) -> Exception:
+        """The refusal of an option that only `back_end` honours."""
+        return self.refusal(name, f"{reason}: add {self.spell('on', back_end)}, or drop it")
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class BroadcastOptions(WorkloadOptions):
+    """The default message and times are the mesh paper's."""
+
+    algorithm: str = option(
+        "tree",
+        Kind(),
+        "On meshes rd, edn, db or ab; on Petersen networks petersen-tree or petersen-paper; "
+        "on any network, and round faults, tree.",
+        "NAME",
+    )
+    source: int | str | None = option(
+        None, Kind(), "The sender. Default: the first live host.", "HOST"
+    )
+    ports: int | None = option(
+        None, Whole(1, MAX_COUNT), "The most sends that a host starts in a step.", "K"
+    )
+    flits: int = option(100, Whole(1, MAX_COUNT), "The length of the message.", "L")
+    startup: float | str = option(
+        1.5, TIME, "A send's start-up latency: microseconds, or 150ns.", "TIME"
+    )
+    flit_time: float | str = option(
+        0.003, TIME, "A flit's time on a link: microseconds, or 3ns.", "TIME"
+    )
+    load: float = option(0, Number(0), "On sim: background unicasts, in flits/cycle/host.", "LOAD")
+    average: int | Literal["all"] | None = option(
+        None,
+        Whole(1, MAX_COUNT, ["all"]),
+        "Add the model's means over all, or K random, sources.",
+        "all|K",
+    )
+    picture: str | os.PathLike[str] | None = option(
+        None, Kind(), "Draw the steps: .png, .svg or .pdf.", "FILE", "--picture", "-o"
+    )
+
+    def check(self) -> None:
+        super().check()
+        if self.load and self.on != "sim":
+            raise self.needs("load", "sim", "is the simulator's background traffic")
+
+    def microseconds(self, name: str) -> float:
+        """The time that the option `name` gives."""
+        return float(f"{TIME.read(name, getattr(self, name)) * 1e6:.12g}")
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class EmbedOptions(WorkloadOptions):
+    guest: "Net" = field(kw_only=False)
+    method: str = option(
+        "best",
+        Choice("embedding method", ("best", "mttos")),
+        "best: least dilation, then congestion, then nodes moved. mttos: the paper's.",
+        "best|mttos",
+    )
+    on: str = option(
+        "model", Choice("back end", ("model", "emu")), "emu sends real packets.", "model|emu"
+    )
+    kill: int | str | None = option(
+        None, Kind(), "On emu: the host to kill. Default: the first replaceable one.", "HOST"
+    )
+    picture: str | os.PathLike[str] | None = option(
+        None, Kind(), "Draw the result: .png, .svg or .pdf.", "FILE", "--picture", "-o"
+    )
+
+    def check(self) -> None:
+        super().check()
+        if self.kill is not None and self.on != "emu":
+            raise self.needs("kill", "emu", "kills a lab's host")
