@@ -1,4 +1,4 @@
-"""The routers against OpenSM's figures, and the time and memory of `route` and `check`."""
+"""The routings against OpenSM's figures, and the time and memory of `route` and `check`."""
 
 import json
 import os
@@ -13,7 +13,7 @@ from hoplab.topo.topology import Graph
 
 
 def flat(net: str) -> Graph:
-    """The network as a file gives it, so that no router can lean on its family."""
+    """The network as a file gives it, so that no routing can lean on its family."""
     topology = hoplab.network(net)
     return Graph(net, topology.nodes, topology.links)
 

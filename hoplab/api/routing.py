@@ -1,5 +1,6 @@
-"""`route` and `check`: one pair's way, and the verdict over all pairs."""
+"""`route` and `check`: one pair's path, and the verdict over all pairs."""
 
+import logging
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import TYPE_CHECKING
@@ -17,8 +18,10 @@ from hoplab.topo.scenario import Scenario
 from hoplab.topo.topology import Link
 
 if TYPE_CHECKING:  # `route` should not wait for what only `check` needs
-    from hoplab.topo.analysis.load_report import LinkLoad, NodeLoad
+    from hoplab.topo.analysis.load_report import LinkLoadSummary, NodeLoadSummary
     from hoplab.topo.analysis.worst_case import WorstCase
+
+log = logging.getLogger(__name__)
 
 MAX_LISTED_HOPS = 30_000_000
 
@@ -28,7 +31,7 @@ class Route(Record):
     """A pair's planned path: empty, with no `hops`, if a host is dead or the pair is cut off.
 
     `tags` are the packet's on arrival at each node. `paths` are the node-disjoint paths, if they
-    were asked for. `distance` is the shortest way in the healthy network.
+    were asked for. `distance` counts the fewest hops in the healthy network.
     """
 
     network: str
@@ -65,8 +68,8 @@ class Check(Record):
     cycle_classes: tuple[int, ...] | None
     virtual_channels: int
     tags: int
-    node_load: "NodeLoad"
-    link_load: "LinkLoad"
+    node_load: "NodeLoadSummary"
+    link_load: "LinkLoadSummary"
     throughput_bound: float | None
     worst_case: "WorstCase | None"
     paths: tuple[tuple[int, ...], ...] | None
@@ -80,7 +83,7 @@ class Check(Record):
 
 @takes(RouteOptions)
 def route(options: RouteOptions) -> Route:
-    """The path that the router plans between two hosts, and with `disjoint` the disjoint ones.
+    """The path that the routing plans between two hosts, and with `disjoint` the disjoint ones.
 
     >>> route("mh:3,8", 0, "3,111").path
     (0, 1, 9, 11, 19, 23)
@@ -117,16 +120,16 @@ def _steps(scenario: Scenario, a: int, b: int, *, routed: bool) -> list[tuple[in
     topology, faults = scenario.topology, scenario.dead
     large = topology.nodes > MAX_TABLE_NODES
     if not scenario.deadlock_free:
-        router = scenario.routing_function
-        states = walk(router, scenario.routing_name, a, b) if routed else []
+        function = scenario.routing_function
+        states = walk(function, scenario.routing_name, a, b) if routed else []
         intact = not any(faults.cuts(x, y) for (x, _), (y, _) in pairwise(states))
-        if intact and (large or not faults or router.mode != "hashed"):
-            return [(node, tag, router.tag_name(tag)) for node, tag in states]
+        if intact and (large or not faults or function.mode != "hashed"):
+            return [(node, tag, function.tag_name(tag)) for node, tag in states]
         if large:
             from hoplab.topo.forwarding.reroute import REROUTE_TAG_NAME
 
             path = pair_paths.surviving_path(topology, a, b, faults)
-            return [(node, router.tags, REROUTE_TAG_NAME) for node in path]
+            return [(node, function.tags, REROUTE_TAG_NAME) for node in path]
     table = scenario.table
     return [(node, tag, table.tag_names[tag]) for node, tag in table.walk(a, b)]
 
@@ -135,7 +138,7 @@ def _steps(scenario: Scenario, a: int, b: int, *, routed: bool) -> list[tuple[in
 def check(options: CheckOptions) -> Check:
     """Prove delivery, stretch and freedom from deadlock over all pairs, and give the loads.
 
-    A router that loses packets is reported in `failure`, on the healthy network, and not raised.
+    A routing that loses packets is reported in `failure`, on the healthy network, and not raised.
     Loads count ordered pairs, or the traffic of `pattern`.
     """
     from hoplab.topo.analysis.load_report import LoadReport
@@ -150,6 +153,7 @@ def check(options: CheckOptions) -> Check:
 
     plan = options.unproved_plan
     table = healthy = plan.routed
+    log.info("following every path of %s", healthy.routing)
     verdict = verify(healthy, matrix)
     worst = None
     if verdict.failure is None:
@@ -163,6 +167,7 @@ def check(options: CheckOptions) -> Check:
             f"the paths of {topology.name} have over {MAX_LISTED_HOPS:,} hops, too many to list: "
             "ask `route` for the pairs that you need"
         )
+    log.info("bounding the loads")
     report, cycle = LoadReport(table, verdict, matrix), verdict.cycle
     return Check(
         network=topology.name,

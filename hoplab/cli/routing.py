@@ -9,6 +9,7 @@ from typer import Argument
 from hoplab.api.routing_options import CheckOptions, RouteOptions
 from hoplab.cli.options import Json, Net, flags
 from hoplab.cli.output import cell, emit, note, print_facts, print_table
+from hoplab.common.errors import spell
 from hoplab.common.wording import count_of
 
 if TYPE_CHECKING:
@@ -83,7 +84,7 @@ def _show_check(result: "Check") -> None:
 
 def _verdicts(result: "Check") -> Iterable[tuple[str, object]]:
     yield "network", result.network
-    yield "router", f"{result.routing} ({count_of(result.tags, 'tag')})"
+    yield "routing", f"{result.routing} ({count_of(result.tags, 'tag')})"
     if result.faults:
         yield "dead", _describe(result.faults)
     yield "delivered", f"{result.delivered:,} of {count_of(result.pairs, 'pair')}"
@@ -98,8 +99,8 @@ def _verdicts(result: "Check") -> Iterable[tuple[str, object]]:
     if result.cycle is None:
         yield "deadlock-free", f"yes, with {channels}"
     else:
-        mend = "" if result.failure else "; --deadlock-free adds those needed"
-        yield "deadlock-free", f"no, not with {channels}{mend}"
+        hint = "" if result.failure else f"; {spell('deadlock_free')} adds those needed"
+        yield "deadlock-free", f"no, not with {channels}{hint}"
         yield "channel cycle", _arrows([result.cycle[0][0], *(b for _, b in result.cycle)])
 
 
@@ -113,7 +114,7 @@ def _loads(result: "Check") -> Iterable[tuple[str, object]]:
     if link.busiest:
         yield "busiest link", f"{_arrows(link.busiest)} with {_beside_bound(link.max, link.bound)}"
     if result.throughput_bound is not None:
-        yield "throughput bound", f"{cell(result.throughput_bound)} flits a cycle and host"
+        yield "throughput bound", f"{cell(result.throughput_bound)} flits/cycle/host"
 
 
 def _beside_bound(value: float, bound: float) -> str:
@@ -129,7 +130,7 @@ def _show_worst_case(worst: "WorstCase") -> None:
         f"all {count_of(worst.sets, 'set')} tried"
         if worst.exhaustive
         else f"SAMPLED, {worst.sets:,} of {possible} sets, so the truth may be worse "
-        "(--fault-sets tries more)"
+        f"({spell('fault_sets')} tries more)"
     )
     print(f"\nWorst case over {count_of(worst.faults, f'{kind} fault')}: {scope}\n")
     measures = {

@@ -1,4 +1,4 @@
-"""The two balanced routers against proved optima, brute force and OpenSM's figures."""
+"""The two balanced routings against proved optima, brute force and OpenSM's figures."""
 
 from collections import Counter
 from itertools import pairwise, product

@@ -18,7 +18,7 @@ def assert_made_safe(table):
 
 
 @given(graphs(most=11), st.sampled_from(["ecmp", "balanced-links", "up-down"]), st.booleans())
-def test_any_graph_and_router_with_or_without_faults(graph, routing, faulty):
+def test_any_graph_and_routing_with_or_without_faults(graph, routing, faulty):
     assert_made_safe(plan(graph, routing=routing, fail_links=graph.links[:faulty]))
 
 

@@ -123,10 +123,10 @@ def test_moved_pairs_are_spread_over_the_ports():
     assert max(used.values()) < used.total() / 3
 
 
-def test_no_faults_change_nothing_and_a_repair_is_not_repaired_again():
+def test_no_faults_change_nothing_and_a_rerouted_table_is_not_rerouted_again():
     healthy = plan("ring:5")
     assert reroute(healthy, NO_FAULTS) is healthy
-    with pytest.raises(InputError, match="repaired already"):
+    with pytest.raises(InputError, match="rerouted already"):
         reroute(plan("ring:5", fail_nodes=[1]), Faults(nodes=frozenset({2})))
 
 

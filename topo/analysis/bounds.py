@@ -10,7 +10,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hoplab.common.kernels import Kernel
-from hoplab.topo.analysis.flows import EXACT_STEPS, Demand, least_busiest_link, least_squares
+from hoplab.topo.analysis.flow_programs import (
+    EXACT_STEPS,
+    Demand,
+    least_busiest_link,
+    least_squares,
+)
 from hoplab.topo.analysis.loads import Floats
 from hoplab.topo.distances import distances, packed
 from hoplab.topo.families.product import Product
@@ -177,14 +182,14 @@ def _send_cheaply(
     flow: Floats,
     load: Floats,
 ) -> None:
-    cost, way = np.zeros(len(distance)), np.full(len(distance), -1)
+    cost, exits = np.zeros(len(distance)), np.full(len(distance), -1)
     for node in near_first:
         for link in range(first[node], first[node + 1]):
             if distance[heads[link]] < distance[node]:
                 offer = price[priced[link]] + cost[heads[link]]
-                if way[node] < 0 or offer < cost[node]:
-                    cost[node], way[node] = offer, link
+                if exits[node] < 0 or offer < cost[node]:
+                    cost[node], exits[node] = offer, link
     for node in near_first[::-1]:
-        if way[node] >= 0:
-            load[priced[way[node]]] += flow[node]
-            flow[heads[way[node]]] += flow[node]
+        if exits[node] >= 0:
+            load[priced[exits[node]]] += flow[node]
+            flow[heads[exits[node]]] += flow[node]

@@ -1,14 +1,13 @@
 """Whether every packet arrives, and if not, where it goes wrong."""
 
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 
 from hoplab.common.errors import NetworkError
 from hoplab.common.record import Record
-from hoplab.topo.analysis.routes import FAILS, Routes, all_routes
-from hoplab.topo.forwarding.function import RUNS_AWAY, describe_dead_end, describe_loop
+from hoplab.topo.analysis.state_graph import FAILS, StateGraph, state_graphs
+from hoplab.topo.forwarding.function import RUNS_AWAY, describe_loop, describe_mistake
 from hoplab.topo.forwarding.table import ForwardingTable
 
 
@@ -16,7 +15,7 @@ from hoplab.topo.forwarding.table import ForwardingTable
 class Failure(Record):
     """A packet that does not arrive: it comes back to `node`, or stops there, after `path`."""
 
-    kind: Literal["loop", "dead end"]
+    kind: str  # "loop" or "dead end"
     source: int
     destination: int
     node: int
@@ -26,35 +25,34 @@ class Failure(Record):
 
 def require_delivery(table: ForwardingTable) -> None:
     """Refuse a table in which any choice of hops leads a packet into a loop or a dead end."""
-    for routes in all_routes(table):
-        if failure := find_failure(table, routes):
+    for graph in state_graphs(table):
+        if failure := find_failure(table, graph):
             raise NetworkError(failure.message)
 
 
-def find_failure(table: ForwardingTable, routes: Routes) -> Failure | None:
+def find_failure(table: ForwardingTable, graph: StateGraph) -> Failure | None:
     """The failure of the first source whose packets may not arrive, if there is one."""
-    failing = np.flatnonzero((routes.start >= 0) & (routes.hops[routes.start] == FAILS))
+    failing = np.flatnonzero((graph.start >= 0) & (graph.hops[graph.start] == FAILS))
     if not len(failing):
         return None
-    source, destination = int(failing[0]), routes.destination
-    states = _failing_states(routes, int(routes.start[source]))
+    source, destination = int(failing[0]), graph.destination
+    states = _failing_states(graph, int(graph.start[source]))
     path = tuple(state % table.topology.nodes for state in states)
-    if (entry := states.index(states[-1])) < len(states) - 1:
-        message = describe_loop(table.routing, path[entry:], destination)
-        return Failure("loop", source, destination, path[-1], path, message)
-    message = describe_dead_end(table.routing, path[-1], destination, table.mistakes)
-    runs_away = table.mistakes.get((path[-1], destination)) == RUNS_AWAY
-    return Failure(
-        "loop" if runs_away else "dead end", source, destination, path[-1], path, message
-    )
+    mistake = table.mistakes.get((path[-1], destination))
+    if loops := states[-1] in states[:-1]:
+        message = describe_loop(table.routing, path[states.index(states[-1]) :], destination)
+    else:
+        message = describe_mistake(table.routing, path[-1], destination, mistake)
+    kind = "loop" if loops or mistake == RUNS_AWAY else "dead end"
+    return Failure(kind, source, destination, path[-1], path, message)
 
 
-def _failing_states(routes: Routes, state: int) -> list[int]:
+def _failing_states(graph: StateGraph, state: int) -> list[int]:
     """The states from `state` to a dead end, or to the first that repeats."""
     seen: dict[int, None] = {}
     while state not in seen:
         seen[state] = None
-        onward = [s for s in routes.after[state].tolist() if s >= 0 and routes.hops[s] == FAILS]
+        onward = [s for s in graph.after[state].tolist() if s >= 0 and graph.hops[s] == FAILS]
         if not onward:
             return list(seen)
         state = onward[0]

@@ -10,7 +10,7 @@ import numpy as np
 
 from hoplab.common.kernels import Kernel
 from hoplab.topo.analysis.loads import Floats
-from hoplab.topo.analysis.routes import Routes, all_routes, steps
+from hoplab.topo.analysis.state_graph import StateGraph, state_graphs, steps
 from hoplab.topo.forwarding.table import ForwardingTable
 from hoplab.topo.topology import Ints, Link
 
@@ -36,21 +36,21 @@ class Turns:
         self._spill = np.empty((tags * min(nodes * choices**2, _turn_count(adjacency)), 2))
         self._count = _count_turns.sized(steps(table) * choices)
 
-    def add(self, routes: Routes, channel: Ints, weight: Floats) -> None:
+    def add(self, graph: StateGraph, channel: Ints, weight: Floats) -> None:
         """Count the turns between hops with a `channel[state, choice]` of 0 or more.
 
         `weight[state]`, above 0, is the weight of a turn made in that state.
         """
-        graph = routes.order, routes.after, channel
-        if spilled := self._count(*graph, weight, self._exits, self._slots, self._spill):
+        hops = graph.order, graph.after, channel
+        if spilled := self._count(*hops, weight, self._exits, self._slots, self._spill):
             self._spilled.append(self._spill[:spilled].copy())
 
     def edges(self) -> tuple[Ints, Ints, Floats]:
         """The held channel, the wanted channel and the weight of each turn, by held channel."""
         turns, sums = np.concatenate([self._slots[self._slots[:, 1] > 0], *self._spilled]).T
         distinct, index = np.unique(turns.astype(np.int64), return_inverse=True)
-        held, way_out = np.divmod(distinct, self._exits)
-        return held, self._first_exit[held] + way_out, np.bincount(index, sums).astype(float)
+        held, exit_ = np.divmod(distinct, self._exits)
+        return held, self._first_exit[held] + exit_, np.bincount(index, sums).astype(float)
 
 
 def _turn_count(adjacency: Ints) -> int:
@@ -80,8 +80,8 @@ def _count_turns(
                     break
                 if channel[middle, onward] < 0:
                     continue
-                way_out = np.uint32(channel[middle, onward]) % np.uint32(exits)
-                turn = np.int64(channel[state, choice]) * exits + way_out
+                exit_ = np.uint32(channel[middle, onward]) % np.uint32(exits)
+                turn = np.int64(channel[state, choice]) * exits + exit_
                 slot = turn if turn < len(slots) else turn % len(slots)
                 if slots[slot, 0] != turn:
                     if slots[slot, 1] > 0:
@@ -110,11 +110,11 @@ class Dependencies:
         self._weight = np.ones(len(self._class_of_state))
         self._turns = Turns(table, self.classes)
 
-    def add(self, routes: Routes) -> None:
-        channel = routes.link
+    def add(self, graph: StateGraph) -> None:
+        channel = graph.link
         if self.classes > 1:  # entries of states not reached hold anything, and are not read
-            channel = channel * self.classes + self._class_of_state.take(routes.after, mode="clip")
-        self._turns.add(routes, channel, self._weight)
+            channel = channel * self.classes + self._class_of_state.take(graph.after, mode="clip")
+        self._turns.add(graph, channel, self._weight)
 
     def cycle(self) -> Cycle | None:
         """A short cycle of dependencies, if there is any."""
@@ -132,8 +132,8 @@ class Dependencies:
 def dependency_cycle(table: ForwardingTable) -> Cycle | None:
     """A cycle of the table's channel dependencies; None proves that it cannot deadlock."""
     dependencies = Dependencies(table)
-    for routes in all_routes(table):
-        dependencies.add(routes)
+    for graph in state_graphs(table):
+        dependencies.add(graph)
     return dependencies.cycle()
 
 
@@ -141,20 +141,20 @@ def find_cycle(tails: Ints, heads: Ints) -> list[int]:
     """A cycle of a directed graph, the shortest through its first vertex; empty if it has none."""
     size = int(max(tails.max(initial=0), heads.max(initial=0))) + 1
     onward, back = grouped(tails, heads, size), grouped(heads, tails, size)
-    ways_on = list(map(len, onward))
-    drained = [vertex for vertex in range(size) if not ways_on[vertex]]
+    out_degree = list(map(len, onward))
+    drained = [vertex for vertex in range(size) if not out_degree[vertex]]
     for vertex in drained:
         for before in back[vertex]:
-            ways_on[before] -= 1
-            if not ways_on[before]:
+            out_degree[before] -= 1
+            if not out_degree[before]:
                 drained.append(before)
     if len(drained) == size:
         return []
     visited = set()
-    vertex = next(vertex for vertex in range(size) if ways_on[vertex])
+    vertex = next(vertex for vertex in range(size) if out_degree[vertex])
     while vertex not in visited:
         visited.add(vertex)
-        vertex = next(there for there in onward[vertex] if ways_on[there])
+        vertex = next(there for there in onward[vertex] if out_degree[there])
     return _shortest_cycle(onward, vertex)
 
 

@@ -1,4 +1,4 @@
-"""Loads in a few figures, each beside the best that shortest paths allow."""
+"""Loads in a few metrics, each beside the best that shortest paths allow."""
 
 import math
 from dataclasses import dataclass
@@ -7,7 +7,7 @@ import numpy as np
 
 from hoplab.common.record import Record
 from hoplab.topo.analysis.bounds import link_bound, product_link_bound, rounded_up, ssd, ssd_bound
-from hoplab.topo.analysis.flows import Demand
+from hoplab.topo.analysis.flow_programs import Demand
 from hoplab.topo.analysis.loads import Floats
 from hoplab.topo.analysis.verdict import Verdict
 from hoplab.topo.families.product import Product
@@ -16,7 +16,7 @@ from hoplab.topo.topology import Link
 
 
 @dataclass(frozen=True)
-class NodeLoad(Record):
+class NodeLoadSummary(Record):
     """The traffic through live nodes. `ssd` sums the squared deviations from `mean`."""
 
     min: float
@@ -28,7 +28,7 @@ class NodeLoad(Record):
 
 
 @dataclass(frozen=True)
-class LinkLoad(Record):
+class LinkLoadSummary(Record):
     """The traffic on live directed links. No routing over shortest paths has `max` below `bound`.
 
     `by_link` lists (from, to, load), if it was asked for.
@@ -56,7 +56,7 @@ class LoadReport:
         self._all_pairs = matrix is None and not table.faults and verdict.failure is None
         self._whole = matrix is None and table.mode != "hashed"
 
-    def nodes(self, proved: float = 0.0) -> NodeLoad:
+    def nodes(self, proved: float = 0.0) -> NodeLoadSummary:
         """`proved` is a bound on the SSD of all pairs in the healthy network, known beforehand."""
         everywhere = self._loads.node
         live = ~np.isin(np.arange(len(everywhere)), list(self._table.faults.nodes))
@@ -65,7 +65,7 @@ class LoadReport:
             bound = proved
         else:
             bound = ssd_bound(self._demand, everywhere, live, whole=self._whole)
-        return NodeLoad(
+        return NodeLoadSummary(
             min=plain(load.min()),
             max=plain(load.max()),
             mean=plain(load.mean()),
@@ -74,17 +74,17 @@ class LoadReport:
             by_node=tuple(map(plain, everywhere.tolist())),
         )
 
-    def links(self, *, listed: bool) -> LinkLoad:
+    def links(self, *, listed: bool) -> LinkLoadSummary:
         topology, live = self._table.topology, self._demand.adjacency >= 0
         if not live.any():
-            return LinkLoad(0, 0, 0, 0, None, () if listed else None)
+            return LinkLoadSummary(0, 0, 0, 0, None, () if listed else None)
         load = self._loads.link[live]
         tails, heads = np.nonzero(live)[0].tolist(), topology.adjacency[live].tolist()
         if self._all_pairs and isinstance(topology, Product) and len(topology.factors) > 1:
             bound = product_link_bound(topology)
         else:
             bound = link_bound(self._demand, load)
-        return LinkLoad(
+        return LinkLoadSummary(
             min=plain(load.min()),
             max=plain(load.max()),
             mean=plain(load.mean()),
@@ -94,7 +94,7 @@ class LoadReport:
         )
 
     def throughput(self) -> float | None:
-        """The offered load, in flits a cycle and host, that fills a link or a host's port."""
+        """The offered load, in flits/cycle/host, that fills a link or a host's port."""
         matrix = self._demand.matrix
         busiest = max(self._loads.link.max(), matrix.sum(axis=0).max(), matrix.sum(axis=1).max())
         unit = self._table.topology.endpoints - 1 if self._matrix is None else 1

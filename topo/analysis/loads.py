@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from hoplab.common.kernels import Kernel
 from hoplab.common.record import Record
-from hoplab.topo.analysis.routes import Routes, all_routes, steps
+from hoplab.topo.analysis.state_graph import StateGraph, state_graphs, steps
 from hoplab.topo.forwarding.table import ForwardingTable
 from hoplab.topo.topology import Ints
 
@@ -29,8 +29,8 @@ def loads(table: ForwardingTable, matrix: Floats | None = None) -> Loads:
     A hashed table splits equally at every node; an adaptive one takes the first hop.
     """
     counter = LoadCounter(table, matrix)
-    for routes in all_routes(table):
-        counter.add(routes)
+    for graph in state_graphs(table):
+        counter.add(graph)
     return counter.loads()
 
 
@@ -44,13 +44,13 @@ class LoadCounter:
         self._sent = np.zeros(table.topology.nodes)
         self._push = _push.sized(steps(table))
 
-    def add(self, routes: Routes) -> None:
-        sources = np.flatnonzero((routes.start >= 0) & (routes.hops[routes.start] > 0))
-        flow = np.zeros(len(routes.hops))
-        flow[routes.start[sources]] = demand = self._matrix[sources, routes.destination]
+    def add(self, graph: StateGraph) -> None:
+        sources = np.flatnonzero((graph.start >= 0) & (graph.hops[graph.start] > 0))
+        flow = np.zeros(len(graph.hops))
+        flow[graph.start[sources]] = demand = self._matrix[sources, graph.destination]
         self._sent[sources] += demand
         choices = self._table.live_choices
-        self._push(routes.order, routes.after, routes.link, choices, flow, self._link.reshape(-1))
+        self._push(graph.order, graph.after, graph.link, choices, flow, self._link.reshape(-1))
 
     def loads(self) -> Loads:
         passing = (self._link.sum(axis=1) - self._sent).round(9)
@@ -62,10 +62,10 @@ def _push(order: Ints, after: Ints, link: Ints, choices: int, flow: Floats, load
     for index in range(len(order) - 1, -1, -1):
         state = order[index]
         if flow[state] > 0:
-            ways = 1
-            while ways < choices and after[state, ways] >= 0:
-                ways += 1
-            share = flow[state] / ways
-            for choice in range(ways):
+            offered = 1
+            while offered < choices and after[state, offered] >= 0:
+                offered += 1
+            share = flow[state] / offered
+            for choice in range(offered):
                 flow[after[state, choice]] += share
                 load[link[state, choice]] += share

@@ -1,4 +1,4 @@
-"""Everything that one pass over a table's routes proves."""
+"""Everything that one pass over a table's state graphs proves."""
 
 from dataclasses import dataclass
 
@@ -7,7 +7,7 @@ import numpy as np
 from hoplab.topo.analysis.delivery import Failure, find_failure
 from hoplab.topo.analysis.dependencies import Cycle, Dependencies
 from hoplab.topo.analysis.loads import Floats, LoadCounter, Loads
-from hoplab.topo.analysis.routes import all_routes
+from hoplab.topo.analysis.state_graph import state_graphs
 from hoplab.topo.distances import distances
 from hoplab.topo.forwarding.function import RUNS_AWAY
 from hoplab.topo.forwarding.table import ForwardingTable
@@ -16,10 +16,10 @@ from hoplab.topo.topology import Ints
 
 @dataclass(frozen=True, eq=False)
 class Verdict:
-    """`hops[destination, source]` is a pair's longest way over all choices; 0 if not delivered.
+    """`hops[destination, source]` is a pair's longest path over all choices; 0 if not delivered.
 
-    `distance[destination, node]` is the shortest surviving way, or -1. `pairs` counts the ordered
-    pairs of live hosts that are connected, and `unreachable` those that are not.
+    `distance[destination, node]` counts the fewest surviving hops, or is -1. `pairs` counts the
+    ordered pairs of live hosts that are connected, and `unreachable` those that are not.
     """
 
     pairs: int
@@ -51,12 +51,12 @@ def verify(table: ForwardingTable, matrix: Floats | None = None) -> Verdict:
     counter, dependencies = LoadCounter(table, matrix), Dependencies(table)
     hops = np.zeros(table.first_tag.shape, dtype=np.int32)
     failure, loop_free = None, RUNS_AWAY not in table.mistakes.values()
-    for routes in all_routes(table):
-        counter.add(routes)
-        dependencies.add(routes)
-        hops[routes.destination] = np.maximum(routes.hops[routes.start], 0) * (routes.start >= 0)
-        failure = failure or find_failure(table, routes)
-        loop_free &= not routes.loops
+    for graph in state_graphs(table):
+        counter.add(graph)
+        dependencies.add(graph)
+        hops[graph.destination] = np.maximum(graph.hops[graph.start], 0) * (graph.start >= 0)
+        failure = failure or find_failure(table, graph)
+        loop_free &= not graph.loops
     distance = distances(faults.adjacency(topology), np.arange(topology.endpoints))
     live = faults.live_hosts(topology)
     pairs = int(np.count_nonzero((distance[:, : len(live)] > 0) & live & live[:, None]))
@@ -77,10 +77,10 @@ def all_paths(table: ForwardingTable) -> list[tuple[int, ...]]:
     """Each delivered pair's path of first choices, by source and then destination."""
     nodes, found = table.topology.nodes, []
     ids = list(range(nodes))  # so that all paths share their integers
-    for routes in all_routes(table):
+    for graph in state_graphs(table):
         onward: dict[int, tuple[int, ...]] = {}
-        states = routes.order[routes.hops[routes.order] > 0]
-        for state, after in zip(states.tolist(), routes.after[states, 0].tolist(), strict=True):
-            onward[state] = (ids[state % nodes], *onward.get(after, [routes.destination]))
-        found += [onward[state] for state in routes.start.tolist() if state in onward]
+        states = graph.order[graph.hops[graph.order] > 0]
+        for state, after in zip(states.tolist(), graph.after[states, 0].tolist(), strict=True):
+            onward[state] = (ids[state % nodes], *onward.get(after, [graph.destination]))
+        found += [onward[state] for state in graph.start.tolist() if state in onward]
     return sorted(found, key=lambda path: (path[0], path[-1]))

@@ -1,5 +1,6 @@
 """The worst that any K faults do to a routing, over all sets of them or over a sample."""
 
+import logging
 import math
 import random
 from collections.abc import Callable, Iterator, Sequence
@@ -9,7 +10,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from hoplab.common.errors import InputError, unknown
+from hoplab.common.errors import InputError
 from hoplab.common.record import Record
 from hoplab.topo.analysis.load_report import plain
 from hoplab.topo.analysis.loads import Floats
@@ -19,9 +20,10 @@ from hoplab.topo.faults import Faults
 from hoplab.topo.forwarding.table import ForwardingTable
 from hoplab.topo.topology import Ints, Link, Topology
 
+log = logging.getLogger(__name__)
+
 Part: TypeAlias = int | Link
 
-KINDS = ("any", "link", "node")
 WORK = 250_000  # the default number of sets is this over the work of one, in `default_sets`
 MAX_CUT_LINKS = 1_000
 
@@ -62,8 +64,6 @@ class FaultSets:
     """The sets of `count` further faults, on top of `base`."""
 
     def __init__(self, topology: Topology, base: Faults, count: int, kind: str) -> None:
-        if kind not in KINDS:
-            raise unknown("kind of fault", str(kind), KINDS)
         self.topology, self.base, self.count, self.kind = topology, base, count, kind
         self._links = [link for link in topology.links if not base.cuts(*link)]
         nodes = [node for node in range(topology.nodes) if node not in base.nodes]
@@ -140,6 +140,7 @@ def worst_case(
     before = distances(sets.base.adjacency(topology), np.arange(topology.endpoints))
     worst: dict[str, Worst] = {}
     chosen, disconnected, cyclic = sets.choose(limit, seed), 0, 0
+    log.info("trying %d sets of %d faults", len(chosen), sets.count)
     for faults in chosen:
         table = table_for(sets.base | faults)
         verdict = verify(table, matrix)

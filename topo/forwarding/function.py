@@ -1,12 +1,12 @@
-"""What every router is: a local decision, made for many packets at once."""
+"""The routing function: a local decision, made for many packets at once."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Literal, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 
-from hoplab.common.errors import InputError
+from hoplab.common.errors import InputError, spell
 from hoplab.topo.topology import Ints, Topology
 
 Mode: TypeAlias = Literal["single", "hashed", "adaptive"]
@@ -30,11 +30,11 @@ class Hops(NamedTuple):
 class RoutingFunction(ABC):
     """Maps (node, destination, tag) to hops. The tag is a packet's only routing state.
 
-    A router is asked only about packets that can still reach their destination and have not
+    A routing is asked only about packets that can still reach their destination and have not
     arrived. `mode` says what a choice of hops means: `hashed` splits flows equally; with
     `adaptive` the simulator chooses by credits and everything else takes the first hop.
     Its tags are 0..tags-1; `reads_tag` is false if they serve only to choose virtual channels.
-    `mistakes[node, destination]` says why it gave no hop there, which only users' routers do.
+    `mistakes[node, destination]` says why it gave no hop there, which only users' routings do.
     """
 
     mode: Mode = "single"
@@ -55,7 +55,7 @@ class RoutingFunction(ABC):
         return np.zeros_like(source)
 
     def tag_name(self, tag: int) -> str:
-        """The tag as the router's paper writes it."""
+        """The tag as the routing's paper writes it."""
         return str(tag)
 
     def vc_class(self, tag: int) -> int:
@@ -85,11 +85,11 @@ class Lookup(RoutingFunction):
 
 
 def require_family(topology: Topology, family: type[Family], routing: str, example: str) -> Family:
-    """The topology, if it is of the family that the router `routing` is made for."""
+    """The topology, if it is of the family that the routing `routing` is made for."""
     if not isinstance(topology, family):
         raise InputError(
-            f"the router '{routing}' needs a network such as {example}; "
-            f"for {topology.name} try --routing {topology.default_routing}"
+            f"the routing '{routing}' needs a network such as {example}; "
+            f"for {topology.name} try {spell('routing', topology.default_routing)}"
         )
     return topology
 
@@ -97,15 +97,13 @@ def require_family(topology: Topology, family: type[Family], routing: str, examp
 def describe_loop(routing: str, loop: Sequence[int], destination: int) -> str:
     """The complaint about a packet that visits the nodes of `loop`, whose last is its first."""
     shown = " -> ".join(map(str, loop if len(loop) <= 12 else (*loop[:10], "...", loop[-1])))
-    return f"the router '{routing}' loops at node {loop[0]} for destination {destination}: {shown}"
+    return f"the routing '{routing}' loops at node {loop[0]} for destination {destination}: {shown}"
 
 
-def describe_dead_end(
-    routing: str, node: int, destination: int, mistakes: Mapping[tuple[int, int], str]
-) -> str:
+def describe_mistake(routing: str, node: int, destination: int, mistake: str | None) -> str:
     """The complaint about a packet that gets no further than `node`."""
-    mistake = mistakes.get((node, destination), "has no next hop")
-    return f"the router '{routing}', at node {node} for destination {destination}, {mistake}"
+    mistake = mistake or "has no next hop"
+    return f"the routing '{routing}', at node {node} for destination {destination}, {mistake}"
 
 
 def lowest_bit(values: Ints) -> Ints:

@@ -1,4 +1,4 @@
-"""Repairs a forwarding table round faults, moving only the pairs whose paths broke."""
+"""Reroutes a forwarding table round faults, moving only the pairs whose paths broke."""
 
 from dataclasses import replace
 
@@ -23,12 +23,12 @@ def reroute(healthy: ForwardingTable, faults: Faults) -> ForwardingTable:
     An `adaptive` pair is intact if its path of first choices is; it loses its broken choices.
     """
     if healthy.faults:
-        raise InputError("this table is repaired already: repair the healthy one round all faults")
+        raise InputError("this table is rerouted already: reroute the healthy one")
     if not faults:
         return healthy
     if healthy.tags > MAX_TAG:
         raise InputError(
-            f"the router '{healthy.routing}' leaves no tag for repair: use tags below {MAX_TAG}"
+            f"the routing '{healthy.routing}' leaves no tag for rerouting: use tags below {MAX_TAG}"
         )
     topology = healthy.topology
     tag_type = smallest_type(healthy.tags + 1)
@@ -46,7 +46,7 @@ def reroute(healthy: ForwardingTable, faults: Faults) -> ForwardingTable:
     step = max(1, STATES_AT_ONCE // (healthy.port.size // topology.edge_switches))
     for start in range(0, topology.edge_switches, step):
         block = slice(start, min(start + step, topology.edge_switches))
-        _Block(healthy, surviving, block).repair_into(table)
+        _Block(healthy, surviving, block).reroute_into(table)
     return table
 
 
@@ -63,7 +63,7 @@ class _Block:
         self.shape = self.port.shape[:3]
         self.after = self._successors()
 
-    def repair_into(self, table: ForwardingTable) -> None:
+    def reroute_into(self, table: ForwardingTable) -> None:
         broken = self._broken_states()
         if self.healthy.mode == "adaptive":
             self._drop_choices_into(broken)
@@ -76,7 +76,7 @@ class _Block:
         table.next_tag[:-1, :, self.block] = np.where(used, self.next_tag, 0)
         if moved.any():
             first_tag[source[moved], column[moved]] = self.healthy.tags
-            self._reroute(source[moved], column[moved], table)
+            self._add_paths(source[moved], column[moved], table)
 
     def _successors(self) -> Ints:
         """The flat index of the state after each choice; -1 for no choice, or a dead port."""
@@ -121,8 +121,8 @@ class _Block:
             states = _mark_new(reached, states[states >= 0])
         return reached
 
-    def _reroute(self, node: Ints, column: Ints, table: ForwardingTable) -> None:
-        """Fill in the repair tag's states, from the moved pairs' sources onwards."""
+    def _add_paths(self, node: Ints, column: Ints, table: ForwardingTable) -> None:
+        """Fill in the extra tag's states, from the moved pairs' sources onwards."""
         distance = _distances_mod_3(self.surviving, self.destinations)
         seen = np.zeros(distance.shape, dtype=bool)
         seen[node, column] = seen[self.destinations, np.arange(len(self.destinations))] = True

@@ -1,17 +1,17 @@
-"""Evaluates a router over all reachable states."""
+"""Evaluates a routing function over all reachable states."""
 
 import numpy as np
 from numpy.typing import NDArray
 
 from hoplab.common.errors import InputError, NetworkError
 from hoplab.topo.faults import NO_FAULTS
-from hoplab.topo.forwarding.function import MAX_TAG, RoutingFunction
+from hoplab.topo.forwarding.function import MAX_TAG, RoutingFunction, describe_mistake
 from hoplab.topo.forwarding.table import ForwardingTable, smallest_type
 from hoplab.topo.topology import Ints, Topology
 
 MAX_TABLE_NODES = 16_384
 MAX_TABLE_ENTRIES = 3 * MAX_TABLE_NODES**2
-STATES_AT_ONCE = 1 << 15  # small enough for a router's temporary arrays to stay in the cache
+STATES_AT_ONCE = 1 << 15  # small enough for a routing's temporary arrays to stay in the cache
 
 
 def require_table_size(topology: Topology) -> None:
@@ -20,7 +20,7 @@ def require_table_size(topology: Topology) -> None:
         raise InputError(
             f"{topology.name} has {topology.nodes:,} nodes, and a forwarding table holds "
             f"{MAX_TABLE_NODES:,} at most: choose a smaller network; `info`, and `route` with "
-            "the default router, go further"
+            "the default routing, go further"
         )
 
 
@@ -28,24 +28,24 @@ def require_table_memory(topology: Topology, routing: str, tags: int, choices: i
     """Refuse a table that its tags and choices make too large."""
     if tags * topology.nodes * topology.edge_switches * choices > MAX_TABLE_ENTRIES:
         raise InputError(
-            f"the router '{routing}' has {tags:,} tags and {choices:,} choices of hop, which on "
+            f"the routing '{routing}' has {tags:,} tags and {choices:,} choices of hop, which on "
             f"{topology.name} make a table of over {MAX_TABLE_ENTRIES:,} entries: "
             "use fewer, or a smaller network"
         )
 
 
-def tabulate(router: RoutingFunction, routing: str) -> ForwardingTable:
-    """The table of `router` on its healthy network; `routing` is the router's name."""
-    topology = router.topology
+def tabulate(function: RoutingFunction, routing: str) -> ForwardingTable:
+    """The table of `function` on its healthy network; `routing` is its name."""
+    topology = function.topology
     require_table_size(topology)
     connected = NO_FAULTS.connected(topology)
     first_tag = np.full(connected.shape, -1, dtype=np.int16)
-    entries = _Entries(router, routing)
+    entries = _Entries(function, routing)
     rows = max(1, STATES_AT_ONCE // topology.edge_switches)
     for start in range(0, topology.edge_switches, rows):
         block = slice(start, start + rows)
         source, destination = _places(connected[block], start)
-        first_tag[block][connected[block]] = tag = router.first_tag(source, destination)
+        first_tag[block][connected[block]] = tag = function.first_tag(source, destination)
         entries.request(source, destination, tag)
     entries.evaluate_all()
     tags = range(len(entries.port))
@@ -53,13 +53,13 @@ def tabulate(router: RoutingFunction, routing: str) -> ForwardingTable:
     return ForwardingTable(
         topology=topology,
         routing=routing,
-        mode=router.mode,
+        mode=function.mode,
         port=entries.port,
         next_tag=entries.next_tag.astype(tag_type, copy=False),
         first_tag=first_tag.astype(tag_type),
-        vc_class=tuple(map(router.vc_class, tags)),
-        tag_names=tuple(map(router.tag_name, tags)),
-        mistakes=router.mistakes,
+        vc_class=tuple(map(function.vc_class, tags)),
+        tag_names=tuple(map(function.tag_name, tags)),
+        mistakes=function.mistakes,
     )
 
 
@@ -70,13 +70,13 @@ def _places(rows: NDArray[np.bool_], first_row: int) -> tuple[Ints, Ints]:
 
 
 class _Entries:
-    """A table under construction. It grows as the router shows new tags or wider choices."""
+    """A table under construction. It grows as the routing shows new tags or wider choices."""
 
-    def __init__(self, router: RoutingFunction, routing: str) -> None:
-        self.router = router
+    def __init__(self, function: RoutingFunction, routing: str) -> None:
+        self.function = function
         self.routing = routing
-        self.adjacency = router.topology.adjacency
-        shape = (1, router.topology.nodes, router.topology.edge_switches)
+        self.adjacency = function.topology.adjacency
+        shape = (1, function.topology.nodes, function.topology.edge_switches)
         self.wanted = np.zeros(shape, dtype=bool)
         self.done = np.zeros(shape, dtype=bool)
         self.port: Ints = np.full((*shape, 1), -1, dtype=smallest_type(self.adjacency.shape[1]))
@@ -100,7 +100,7 @@ class _Entries:
                         self._evaluate(node, destination, tag)
 
     def _evaluate(self, node: Ints, destination: Ints, tag: int) -> None:
-        hops = self.router.hops(node, destination, np.full_like(node, tag))
+        hops = self.function.hops(node, destination, np.full_like(node, tag))
         next_node = hops.node.reshape(len(node), -1)
         next_tag = hops.tag.reshape(len(node), -1)
         self._grow(1, next_node.shape[1])
@@ -115,7 +115,8 @@ class _Entries:
             wrong = (port < 0) | (new_tag < 0) | (new_tag > MAX_TAG)
             if wrong.any():
                 i = wrong.argmax()
-                raise bad_hop(self.routing, at[i], to[i], there[i], new_tag[i])
+                mistake = f"sends to {there[i]} with tag {new_tag[i]}: no such neighbour or tag"
+                raise NetworkError(describe_mistake(self.routing, at[i], to[i], mistake))
             self.request(there, to, new_tag)
             entry = self._index(tag, at, to) * self.port.shape[3] + choice
             self.port.reshape(-1)[entry] = port
@@ -140,21 +141,9 @@ class _Entries:
         more_choices = max(0, choices - self.port.shape[3])
         if more_tags or more_choices:
             size = len(self.port) + more_tags, self.port.shape[3] + more_choices
-            require_table_memory(self.router.topology, self.routing, *size)
+            require_table_memory(self.function.topology, self.routing, *size)
             padding = [(0, more_tags), (0, 0), (0, 0), (0, more_choices)]
             self.wanted = np.pad(self.wanted, padding[:3])
             self.done = np.pad(self.done, padding[:3])
             self.port = np.pad(self.port, padding, constant_values=-1)
             self.next_tag = np.pad(self.next_tag, padding).astype(smallest_type(len(self.port)))
-
-
-def bad_hop(routing: str, node: int, destination: int, there: int, tag: int) -> NetworkError:
-    """The error for a hop to a node that is no neighbour, or with a tag out of range."""
-    fault = (
-        f"sends to {there}, which is not a neighbour"
-        if 0 <= tag <= MAX_TAG
-        else f"gives the tag {tag}, outside 0..{MAX_TAG}"
-    )
-    return NetworkError(
-        f"the router '{routing}', at node {node} for destination {destination}, {fault}"
-    )

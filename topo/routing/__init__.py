@@ -1,4 +1,4 @@
-"""The routers, by name."""
+"""The routings, by name."""
 
 from collections.abc import Callable
 from pkgutil import resolve_name
@@ -30,22 +30,22 @@ ROUTINGS = {
 
 
 def routing_name(routing: Routing | None, topology: Topology) -> str:
-    """What results call the router; without one, the network's default."""
+    """What results call the routing; without one, the network's default."""
     if callable(routing):
         return getattr(routing, "__name__", type(routing).__name__)
     if not isinstance(routing, str | None):
-        raise InputError(f"{routing!r} is no router: give a name or a function")
+        raise InputError(f"{routing!r} is no routing: give a name or a function")
     return routing or topology.default_routing
 
 
 def load_routing(routing: Routing | None, topology: Topology, seed: int = 0) -> RoutingFunction:
-    """A router by name, from a file as in `my.py:route`, or as a function; ready for `topology`."""
+    """The routing function for `topology`: by name, from `my.py:route`, or a user's own."""
     name = routing_name(routing, topology)
     if callable(routing):
         return UserRouting(topology, routing, name)
     if names_function(name):
         return UserRouting(topology, load_function(name), name)
     if name not in ROUTINGS:
-        raise unknown("router", name, [*ROUTINGS, "my.py:route"])
+        raise unknown("routing", name, [*ROUTINGS, "my.py:route"])
     build: Callable[[Topology, int], RoutingFunction] = resolve_name(f"{__name__}.{ROUTINGS[name]}")
     return build(topology, seed)

@@ -23,7 +23,7 @@ from hoplab.topo.analysis.bounds import (
     ssd_bound,
     ssd_from_squares,
 )
-from hoplab.topo.analysis.flows import Demand, least_squares
+from hoplab.topo.analysis.flow_programs import Demand, least_squares
 from hoplab.topo.families.product import Product
 from hoplab.topo.forwarding.function import Lookup, RoutingFunction
 from hoplab.topo.routing.product import MAX_SEARCHED_NODES, FactorByFactor
@@ -52,7 +52,7 @@ class Balance(Record):
 
 
 def balanced(topology: Topology, seed: int = 0) -> RoutingFunction:
-    """A product goes by factors if they balance perfectly, for then so does the product."""
+    """The routing with the most even node loads that the search finds."""
     return _balance(topology, seed)[0]
 
 
@@ -70,37 +70,37 @@ def optimum(topology: Topology, *, ordered: bool = True, seed: int = 0) -> Balan
 
 
 def _balance(topology: Topology, seed: int) -> tuple[RoutingFunction, bool]:
-    """The router, and whether all loads are equal."""
+    """The routing, and whether all loads are equal. A product of even factors is even itself."""
     if isinstance(topology, Product) and len(topology.factors) > 1:
         even = []
 
         def balance_factor(factor: Topology) -> RoutingFunction:
-            router, is_even = _balance(factor, seed)
+            function, is_even = _balance(factor, seed)
             even.append(is_even)
-            return router
+            return function
 
         composed = FactorByFactor(topology, balance_factor)
         if all(even) or topology.nodes > MAX_SEARCHED_NODES:
             return composed, all(even)
-    router, balance = _solve(Trees(topology, seed, of_nodes=True))
-    router.ssd_bound = balance.bound
-    return router, balance.ssd == 0
+    function, balance = _solve(Trees(topology, seed, of_nodes=True))
+    function.ssd_bound = balance.bound
+    return function, balance.ssd == 0
 
 
 def _solve(trees: Trees) -> tuple[RoutingFunction, Balance]:
     demand = all_pairs(trees.topology, trees.distance)
-    router, found = _search(trees, demand)
+    function, found = _search(trees, demand)
     if found.optimal or demand.size > MAX_PROGRAM_ARCS:
-        return router, found
+        return function, found
     flows, exact = _exact(demand, np.array(found.load))
     bound = max(found.bound, exact.bound)
     if flows is None or exact.ssd >= found.ssd:
-        return router, replace(found, bound=bound)
-    return _tagged_router(trees.topology, _paths(demand, flows)), replace(exact, bound=bound)
+        return function, replace(found, bound=bound)
+    return _tagged_lookup(trees.topology, _paths(demand, flows)), replace(exact, bound=bound)
 
 
 def _search(trees: Trees, demand: Demand) -> tuple[RoutingFunction, Balance]:
-    """A node that stays above the mean gathers a surcharge, which leads out of local minima."""
+    """Search the trees. A surcharge on nodes above the mean leads out of local minima."""
     load, exits = trees.load.copy(), trees.exit.copy()
     bound = rounding_bound(int(load.sum()), len(load)) if trees.has_choices else ssd(load)
     surcharge = np.zeros(len(load))
@@ -118,7 +118,7 @@ def _search(trees: Trees, demand: Demand) -> tuple[RoutingFunction, Balance]:
     if ssd(load) > bound + TOLERANCE and demand.size > MAX_PROGRAM_ARCS:
         live = np.ones(len(load), dtype=bool)
         bound = ssd_bound(demand, load.astype(float), live, whole=True, least_rounds=2)
-    return trees.router(exits), Balance(tuple(load.tolist()), ssd(load), bound)
+    return trees.lookup(exits), Balance(tuple(load.tolist()), ssd(load), bound)
 
 
 def _exact(demand: Demand, expected: Ints) -> tuple[Ints | None, Balance]:
@@ -140,14 +140,14 @@ def _paths(demand: Demand, flows: Ints) -> list[list[int]]:
     for source, to in sorted(np.argwhere(demand.matrix), key=lambda p: -demand.distance[*p]):
         path = [int(source)]
         while path[-1] != to:
-            ways = left[to, path[-1]]
-            path.append(max(ways, key=ways.__getitem__))
-            ways[path[-1]] -= 1
+            onward = left[to, path[-1]]
+            path.append(max(onward, key=onward.__getitem__))
+            onward[path[-1]] -= 1
         paths.append(path)
     return paths
 
 
-def _tagged_router(topology: Topology, paths: list[list[int]]) -> Lookup:
+def _tagged_lookup(topology: Topology, paths: list[list[int]]) -> Lookup:
     """Give each path the first tag whose tree to that destination it does not contradict."""
     trees: list[Ints] = []
     first_tags = np.zeros((topology.edge_switches, topology.edge_switches), dtype=np.int16)

@@ -18,19 +18,19 @@ TEMPERATURE = 0.1
 
 
 def balanced_links(topology: Topology, seed: int = 0) -> RoutingFunction:
-    """One path per destination and node, so one tag."""
+    """The routing, with one tag, whose busiest link is the lightest that the search finds."""
     return _balance(topology, seed)[0]
 
 
 def _balance(topology: Topology, seed: int) -> tuple[RoutingFunction, int]:
-    """The router and its busiest link's load. A product goes by factors if that is optimal."""
+    """The routing and its busiest link's load. A product goes by factors if that is optimal."""
     if isinstance(topology, Product) and len(topology.factors) > 1:
         busiest = []
 
         def balance_factor(factor: Topology) -> RoutingFunction:
-            router, load = _balance(factor, seed)
+            function, load = _balance(factor, seed)
             busiest.append(load * topology.nodes // factor.nodes)
-            return router
+            return function
 
         composed = FactorByFactor(topology, balance_factor)
         large = topology.nodes > MAX_SEARCHED_NODES
@@ -47,7 +47,7 @@ def _search(trees: Trees) -> tuple[RoutingFunction, int]:
     """
     best, exits = int(trees.load.max(initial=0)), trees.exit.copy()
     if not trees.has_choices:
-        return trees.router(exits), best
+        return trees.lookup(exits), best
     bound = rounded_up(trees.load.mean())
     pressure = np.zeros(len(trees.load))
     for sweep in range(MAX_SWEEPS):
@@ -64,4 +64,4 @@ def _search(trees: Trees) -> tuple[RoutingFunction, int]:
             pressure = np.maximum(0, pressure + PRESSURE * (trees.load - target))
         if trees.load.max() < best:
             best, exits = int(trees.load.max()), trees.exit.copy()
-    return trees.router(exits), best
+    return trees.lookup(exits), best

@@ -8,6 +8,7 @@ The up*/down* order is tried too: it changes class at most at every other node.
 """
 
 import heapq
+import logging
 from dataclasses import replace
 
 import numpy as np
@@ -17,11 +18,13 @@ from hoplab.common.kernels import Kernel
 from hoplab.topo.analysis.delivery import require_delivery
 from hoplab.topo.analysis.dependencies import Turns, dependency_cycle, grouped
 from hoplab.topo.analysis.loads import Floats
-from hoplab.topo.analysis.routes import Routes, all_routes, steps
+from hoplab.topo.analysis.state_graph import StateGraph, state_graphs, steps
 from hoplab.topo.forwarding.function import MAX_TAG
 from hoplab.topo.forwarding.table import ForwardingTable, smallest_type
 from hoplab.topo.forwarding.tabulate import require_table_memory
 from hoplab.topo.topology import Ints
+
+log = logging.getLogger(__name__)
 
 # A turn weighs four times more for each further hop that waits behind it, up to a limit.
 WEIGHTS: Floats = np.array([4.0**hops for hops in range(17)])
@@ -35,6 +38,7 @@ def make_deadlock_free(table: ForwardingTable) -> ForwardingTable:
     ranks = _greedy_orders(table)
     if len(ranks) > 2:
         ranks = _fewer_by_up_down(table, ranks)
+    log.info("%s needs %d classes of virtual channel", table.routing, len(ranks))
     return _with_classes(table, ranks)
 
 
@@ -43,7 +47,7 @@ def _fewer_by_up_down(table: ForwardingTable, greedy: Ints) -> Ints:
     adjacency = table.topology.adjacency
     node = np.arange(len(adjacency), dtype=np.int32)[:, None]
     ranks = np.tile(np.where(adjacency < node, node, -node - 1).reshape(-1), (len(greedy), 1))
-    needed = 1 + max(int(_classes(table, routes, ranks)[0].max()) for routes in all_routes(table))
+    needed = 1 + max(int(_classes(table, graph, ranks)[0].max()) for graph in state_graphs(table))
     return ranks[:needed] if needed < len(greedy) else greedy
 
 
@@ -52,24 +56,24 @@ def _greedy_orders(table: ForwardingTable) -> Ints:
     ranks = np.empty((0, table.topology.adjacency.size), dtype=np.int32)
     while True:
         turns, unplaced = Turns(table), False
-        for routes in all_routes(table):
-            classes, weight = _classes(table, routes, ranks)
+        for graph in state_graphs(table):
+            classes, weight = _classes(table, graph, ranks)
             waiting = classes == len(ranks)
             unplaced |= bool(waiting.any())
-            turns.add(routes, np.where(waiting, routes.link, -1), weight)
+            turns.add(graph, np.where(waiting, graph.link, -1), weight)
         if not unplaced:
             return ranks
         ranks = np.vstack([ranks, _rank_links(turns)])
 
 
-def _classes(table: ForwardingTable, routes: Routes, ranks: Ints) -> tuple[Ints, Floats]:
-    classes, behind = _place.sized(steps(table))(routes.order, routes.after, routes.link, ranks)
+def _classes(table: ForwardingTable, graph: StateGraph, ranks: Ints) -> tuple[Ints, Floats]:
+    classes, behind = _place.sized(steps(table))(graph.order, graph.after, graph.link, ranks)
     return classes, WEIGHTS.take(behind, mode="clip")
 
 
 @Kernel
 def _place(order: Ints, after: Ints, link: Ints, ranks: Ints) -> tuple[Ints, Ints]:
-    """Each hop's lowest class, `len(ranks)` if none has room; each state's longest way behind."""
+    """Each hop's lowest class, `len(ranks)` if none has room; each state's longest path behind."""
     choices = after.shape[1]
     classes, behind = np.full(after.shape, -1, np.int32), np.zeros(len(after), np.int32)
     for state in order:
@@ -119,7 +123,7 @@ def _with_classes(table: ForwardingTable, ranks: Ints) -> ForwardingTable:
     tags = len(ranks) * old_tags
     if tags > MAX_TAG + 1:
         raise InputError(
-            f"the router '{table.routing}' would need {tags:,} tags to be free of deadlock, and "
+            f"the routing '{table.routing}' would need {tags:,} tags to be free of deadlock, and "
             f"there are {MAX_TAG + 1:,}: use fewer tags"
         )
     shape = (tags, nodes, edges, choices)
@@ -128,18 +132,18 @@ def _with_classes(table: ForwardingTable, ranks: Ints) -> ForwardingTable:
     next_tag = np.zeros(shape, dtype=smallest_type(tags))
     first_tag = table.first_tag.astype(next_tag.dtype)
     old_states, ports = old_tags * nodes, table.topology.adjacency.shape[1]
-    for routes in all_routes(table):
-        classes, _ = _classes(table, routes, ranks)
-        after = np.where(classes < 0, -1, classes * old_states + routes.after)
-        sources = np.flatnonzero(routes.start >= 0)
-        start = classes[routes.start[sources], 0] * old_states + routes.start[sources]
+    for graph in state_graphs(table):
+        classes, _ = _classes(table, graph, ranks)
+        after = np.where(classes < 0, -1, classes * old_states + graph.after)
+        sources = np.flatnonzero(graph.start >= 0)
+        start = classes[graph.start[sources], 0] * old_states + graph.start[sources]
         reached = np.zeros(tags * nodes, dtype=bool)
         reached[start] = reached[after[after >= 0]] = True
         state = np.flatnonzero(reached)
-        entry, old = (*np.divmod(state, nodes), routes.destination), state % old_states
-        port[entry] = np.where(after[old] < 0, -1, routes.link[old] % ports)
+        entry, old = (*np.divmod(state, nodes), graph.destination), state % old_states
+        port[entry] = np.where(after[old] < 0, -1, graph.link[old] % ports)
         next_tag[entry] = np.maximum(after[old], 0) // nodes
-        first_tag[sources, routes.destination] = start // nodes
+        first_tag[sources, graph.destination] = start // nodes
     prefixes = [f"{name}/" for name in table.tag_names] if old_tags > 1 else [""]
     return replace(
         table,

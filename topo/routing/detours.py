@@ -1,4 +1,4 @@
-"""The way round each link, which a switch takes by itself while the link is down."""
+"""The detour round each link, which a switch takes by itself while the link is down."""
 
 from collections.abc import Sequence
 

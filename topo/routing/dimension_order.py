@@ -10,8 +10,8 @@ from hoplab.topo.topology import Ints, Topology
 class DimensionOrder(RoutingFunction):
     """Finishes the first coordinate, then the second, and so on.
 
-    On a ring it goes the shorter way. A tie goes up from an even coordinate and down from an odd
-    one, and the other way round in every second dimension: were the rule the same in all, the tied
+    On a ring it takes the shorter direction. A tie goes up from an even coordinate and down from
+    an odd one, and the reverse in every second dimension: were the rule the same in all, the tied
     flows of a transpose would cut across the others where they turn. The tag, which is also the
     class of virtual channel, is 1 until the packet has crossed the ring's dateline, if it has to.
     """

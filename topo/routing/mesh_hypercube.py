@@ -1,4 +1,4 @@
-"""Routers of the mesh-hypercube: the paper's TAG router, cube-first and mesh-first."""
+"""Routings of the mesh-hypercube: the paper's TAG routing, cube-first and mesh-first."""
 
 from abc import abstractmethod
 
@@ -11,7 +11,7 @@ from hoplab.topo.topology import Ints, Topology
 SOURCE, HYPERCUBE, MESH = range(3)
 
 
-class MeshHypercubeRouter(RoutingFunction):
+class MeshHypercubeRouting(RoutingFunction):
     """A cube hop flips the lowest differing bit; a mesh hop goes one level nearer."""
 
     name: str
@@ -31,7 +31,7 @@ class MeshHypercubeRouter(RoutingFunction):
         """Pick between the two hops. One that is no longer needed equals `node`."""
 
 
-class TagRouting(MeshHypercubeRouter):
+class TagRouting(MeshHypercubeRouting):
     """Alternates the kinds of hop while both are needed. The tag is the kind last taken."""
 
     name = "mh-tag"
@@ -45,14 +45,18 @@ class TagRouting(MeshHypercubeRouter):
         return "SHM"[tag]
 
 
-class CubeFirst(MeshHypercubeRouter):
+class CubeFirst(MeshHypercubeRouting):
+    """Takes all cube hops, then all mesh hops."""
+
     name = "cube-first"
 
     def choose(self, node: Ints, by_cube: Ints, by_mesh: Ints, tag: Ints) -> Hops:
         return Hops(np.where(by_cube != node, by_cube, by_mesh), tag)
 
 
-class MeshFirst(MeshHypercubeRouter):
+class MeshFirst(MeshHypercubeRouting):
+    """Takes all mesh hops, then all cube hops."""
+
     name = "mesh-first"
 
     def choose(self, node: Ints, by_cube: Ints, by_mesh: Ints, tag: Ints) -> Hops:

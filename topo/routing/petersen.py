@@ -1,4 +1,4 @@
-"""The router of the recursive Petersen network."""
+"""The routing of the recursive Petersen network."""
 
 import numpy as np
 
@@ -10,8 +10,8 @@ from hoplab.topo.topology import Ints, Topology
 class PetersenRouting(RoutingFunction):
     """Corrects the most significant differing digit, directly or by the one common neighbour.
 
-    This is the paper's rule with its case of two inner nodes mended: as printed, that case goes
-    the long way round for 10 of the 90 pairs.
+    This is the paper's rule with its case of two inner nodes corrected: as printed, that case takes
+    a longer path for 10 of the 90 pairs.
     """
 
     def __init__(self, topology: Topology, seed: int = 0) -> None:

@@ -11,14 +11,14 @@ from hoplab.topo.routing import load_routing
 from hoplab.topo.routing.dimension_order import DimensionOrder
 from hoplab.topo.topology import Graph, Ints, Topology
 
-MAX_SEARCHED_NODES = 4096  # the balanced routers search no larger product as a whole
+MAX_SEARCHED_NODES = 4096  # the balanced routings search no larger product as a whole
 
 
 class FactorByFactor(RoutingFunction):
-    """Finishes the first factor with that factor's router, then the second, and so on.
+    """Finishes the first factor with that factor's routing, then the second, and so on.
 
     No packet returns to a factor, and a link keeps the class of virtual channel that its factor
-    gives it, so deadlock-free factors make a deadlock-free product. A router that reads its tag
+    gives it, so deadlock-free factors make a deadlock-free product. A routing that reads its tag
     gets a range of tags to itself, by which it tells a packet that has just entered the factor.
     The others share the lowest tags, which are just their classes.
     """
@@ -27,24 +27,24 @@ class FactorByFactor(RoutingFunction):
         super().__init__(product)
         self.product = product
         built = {factor: build(_all_endpoints(factor)) for factor in dict.fromkeys(product.factors)}
-        self.routers = [built[factor] for factor in product.factors]
-        self.mode = next((r.mode for r in self.routers if r.mode != "single"), "single")
-        shared = [r.vc_class(t) for r in self.routers if not _has_state(r) for t in range(r.tags)]
+        self.functions = [built[factor] for factor in product.factors]
+        self.mode = next((r.mode for r in self.functions if r.mode != "single"), "single")
+        shared = [r.vc_class(t) for r in self.functions if not _has_state(r) for t in range(r.tags)]
         self._classes = list(range(max(shared, default=0) + 1))
         self._names = list(map(str, self._classes))
-        self._own_tags = [self._allot_tags(index) for index in range(len(self.routers))]
+        self._own_tags = [self._allot_tags(index) for index in range(len(self.functions))]
         self.tags = len(self._classes)
-        self.reads_tag = any(map(_has_state, self.routers))
+        self.reads_tag = any(map(_has_state, self.functions))
 
     def _allot_tags(self, index: int) -> Ints:
         """The product's tag for each tag of one factor."""
-        router = self.routers[index]
-        classes = [router.vc_class(tag) for tag in range(router.tags)]
-        if not _has_state(router):
+        function = self.functions[index]
+        classes = [function.vc_class(tag) for tag in range(function.tags)]
+        if not _has_state(function):
             return np.array(classes)
         self._classes += classes
-        self._names += [f"{router.tag_name(tag)}@{index + 1}" for tag in range(router.tags)]
-        return np.arange(len(self._classes) - router.tags, len(self._classes))
+        self._names += [f"{function.tag_name(tag)}@{index + 1}" for tag in range(function.tags)]
+        return np.arange(len(self._classes) - function.tags, len(self._classes))
 
     def hops(self, node: Ints, destination: Ints, tag: Ints) -> Hops:
         there, new_tag = np.full((len(node), 1), -1), np.zeros((len(node), 1), dtype=np.int64)
@@ -65,11 +65,11 @@ class FactorByFactor(RoutingFunction):
         return Hops(there, new_tag)
 
     def _factor_hops(self, index: int, here: Ints, goal: Ints, tag: Ints) -> Hops:
-        router, own_tags = self.routers[index], self._own_tags[index]
-        inner = router.first_tag(here, goal)
-        if _has_state(router):
+        function, own_tags = self.functions[index], self._own_tags[index]
+        inner = function.first_tag(here, goal)
+        if _has_state(function):
             inner = np.where((tag >= own_tags[0]) & (tag <= own_tags[-1]), tag - own_tags[0], inner)
-        hops = router.hops(here, goal, inner)
+        hops = function.hops(here, goal, inner)
         return Hops(hops.node.reshape(len(here), -1), own_tags[hops.tag].reshape(len(here), -1))
 
     def tag_name(self, tag: int) -> str:
@@ -79,8 +79,8 @@ class FactorByFactor(RoutingFunction):
         return self._classes[tag]
 
 
-def _has_state(router: RoutingFunction) -> bool:
-    return router.tags > 1 and router.reads_tag
+def _has_state(function: RoutingFunction) -> bool:
+    return function.tags > 1 and function.reads_tag
 
 
 def _all_endpoints(factor: Topology) -> Topology:
@@ -91,7 +91,7 @@ def _all_endpoints(factor: Topology) -> Topology:
 
 
 def dimension_order(topology: Topology, seed: int = 0) -> RoutingFunction:
-    """Each factor by its own default router; on a grid, the classic dimension order."""
+    """Each factor by its own default routing; on a grid, the classic dimension order."""
 
     def default(factor: Topology) -> RoutingFunction:
         if isinstance(factor, Line):

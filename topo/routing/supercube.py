@@ -1,4 +1,4 @@
-"""A shortest-path router for the supercube. The embedding paper gives none; this one is ours."""
+"""A shortest-path routing for the supercube. The embedding paper gives none; this one is ours."""
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from hoplab.topo.topology import Ints, Topology
 class SupercubeRouting(RoutingFunction):
     """Corrects the low k bits one by one, and changes half for free where a merged node allows.
 
-    A hop between the halves costs extra only if every node on the way has a twin in the other.
+    A hop between the halves costs extra only if every node on the path has a twin in the other.
     """
 
     def __init__(self, topology: Topology, seed: int = 0) -> None:

@@ -16,7 +16,7 @@ MAX_FULL_SWEEP = 20_000_000  # destinations times links
 
 
 class Trees:
-    """`exit[destination, node]` is the node's way on, as an index among its neighbours.
+    """`exit[destination, node]` is the node's next hop, as an index among its neighbours.
 
     `load` counts the ordered pairs of endpoints on each directed link, in the order of `packed`,
     or if `of_nodes` those that pass through each node.
@@ -52,7 +52,7 @@ class Trees:
         return self._steps >= MAX_STEPS
 
     def sweep(self, free: Floats | float, temperature: float) -> None:
-        """Offer every node of every tree its other ways on, taking its subtree along.
+        """Offer every node of every tree its other next hops, taking its subtree along.
 
         The cost is the sum of the squares of the loads above `free`, which may differ from
         one link or node to the next. A move that adds to it is taken with the probability that
@@ -60,7 +60,7 @@ class Trees:
         subtrees, which gain the most for the work.
         """
         allowed = temperature * self._random.standard_exponential(NOISE_VALUES)
-        allowed += self._random.uniform(-1e-3, 1e-3, NOISE_VALUES)  # ties fall either way
+        allowed += self._random.uniform(-1e-3, 1e-3, NOISE_VALUES)  # breaks ties at random
         trees = self.distance, self.exit, self._senders
         free = free + np.zeros(len(self.load))
         graph = self._first, self._heads, self._loaded
@@ -69,8 +69,8 @@ class Trees:
         self._steps += sweep(*graph, self.load, *trees, *limits, free, allowed)
         self._lightest = 1
 
-    def router(self, exits: Ints) -> Lookup:
-        """The router of `exits`, a copy of `exit` from some point of the search."""
+    def lookup(self, exits: Ints) -> Lookup:
+        """The routing of `exits`, a copy of `exit` from some point of the search."""
         near = self.topology.adjacency.astype(np.int16)
         return Lookup(self.topology, near[np.arange(len(near))[:, None], exits.T][None])
 
@@ -86,7 +86,7 @@ def _plant(
     exits: Ints,
     senders: Ints,
 ) -> int:
-    """Grow one tree, each node taking its least loaded way on. Counts the ways not taken."""
+    """Grow one tree, each node taking its least loaded next hop. Counts the hops not taken."""
     others = 0
     for node in far_first:
         if distance[node] <= 0:
@@ -118,7 +118,7 @@ def _sweep(
     free: Floats,
     allowed: Floats,
 ) -> int:
-    """Both ways are equally long, so they are followed in step until they meet."""
+    """Try each move. The old path and the new are equally long, and are followed in step."""
     steps = 0
     for to in range(len(distances)):
         if steps >= most_steps:

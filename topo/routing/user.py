@@ -1,4 +1,4 @@
-"""A user's function as a router."""
+"""A user's function as a routing."""
 
 import reprlib
 import sys
@@ -45,7 +45,7 @@ class UserRouting(RoutingFunction):
             signature(function).bind(topology, 0, 0, 0)
         except (TypeError, ValueError):
             raise InputError(
-                f"the router '{name}' must take four arguments: (topology, node, destination, tag)"
+                f"the routing '{name}' must take four arguments: (topology, node, destination, tag)"
             ) from None
 
     def hops(self, node: Ints, destination: Ints, tag: Ints) -> Hops:
@@ -60,7 +60,7 @@ class UserRouting(RoutingFunction):
             if not isinstance(found, Integral) or not 0 <= int(found) < MAX_CLASSES:
                 raise _Mistake(f"returns {reprlib.repr(found)}, outside 0..{MAX_CLASSES - 1}")
         except _Mistake as mistake:
-            raise InputError(f"vc_class({tag}) of the router '{self.name}' {mistake}") from None
+            raise InputError(f"vc_class({tag}) of the routing '{self.name}' {mistake}") from None
         return int(found)
 
     def _hop(self, node: int, destination: int, tag: int) -> tuple[int, int]:

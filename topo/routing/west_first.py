@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from hoplab.common.errors import InputError
+from hoplab.common.errors import InputError, spell
 from hoplab.topo.distances import chosen_first
 from hoplab.topo.families.grid import Grid
 from hoplab.topo.forwarding.function import Hops, RoutingFunction, require_family
@@ -23,8 +23,8 @@ class WestFirst(RoutingFunction):
         self.grid = require_family(topology, Grid, "west-first", "mesh:4x4")
         if self.grid.wraps and max(self.grid.sizes) > 2:
             raise InputError(
-                f"the router 'west-first' needs a mesh, and {topology.name} wraps round: "
-                "try --routing dimension-order"
+                f"the routing 'west-first' needs a mesh, and {topology.name} wraps round: "
+                f"try {spell('routing', 'dimension-order')}"
             )
 
     def hops(self, node: Ints, destination: Ints, tag: Ints) -> Hops:

@@ -1,4 +1,4 @@
-"""The routers that take any graph, west-first, and products routed factor by factor."""
+"""The routings that take any graph, west-first, and products routed factor by factor."""
 
 from itertools import pairwise, product
 
@@ -19,7 +19,7 @@ from tests.scenarios import plan
 
 @pytest.mark.parametrize("routing", ["floyd-warshall", "ecmp", "balanced", "balanced-links"])
 @given(graph=graphs())
-def test_shortest_path_routers_are_minimal_on_any_graph(routing, graph):
+def test_shortest_path_routings_are_minimal_on_any_graph(routing, graph):
     assert_minimal(plan(graph, routing=routing))
 
 

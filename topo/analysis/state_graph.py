@@ -1,4 +1,4 @@
-"""A table's routes to one destination at a time, as a graph of states. All proofs walk these.
+"""A table's paths to one destination at a time, as a graph of states. All proofs walk these.
 
 The state of a packet at `node` with `tag` has the number `tag * nodes + node`.
 """
@@ -16,12 +16,12 @@ FAILS, OPEN, UNSEEN = -3, -2, -1
 ENTRIES_AT_ONCE = 1 << 19
 
 
-class Routes(NamedTuple):
+class StateGraph(NamedTuple):
     """The states that packets for `destination` reach.
 
     `start[source]` is a packet's first state, or -1. `after[state, choice]` is its next state and
     `link[state, choice]` the link to it, `node * ports + port`; `after` is padded with -1.
-    `hops[state]` is the longest way on from there, or FAILS if any choice can loop or stop.
+    `hops[state]` is the longest path on from there, or FAILS if any choice can loop or stop.
     `order` lists the states reached, each one that delivers after all that follow it.
     `loops` says whether a packet can come back to a state.
     """
@@ -36,12 +36,12 @@ class Routes(NamedTuple):
 
 
 def steps(table: ForwardingTable) -> int:
-    """The size of a job that visits all routes, for `Kernel.sized`."""
+    """The size of a job that visits all state graphs, for `Kernel.sized`."""
     return 12 * table.port.size // table.tags
 
 
-def all_routes(table: ForwardingTable) -> Iterator[Routes]:
-    """The routes to each endpoint in turn."""
+def state_graphs(table: ForwardingTable) -> Iterator[StateGraph]:
+    """The graph for each destination in turn."""
     adjacency = table.faults.adjacency(table.topology)
     tags, nodes, endpoints, choices = table.port.shape
     explore = _explore.sized(steps(table))
@@ -55,7 +55,7 @@ def all_routes(table: ForwardingTable) -> Iterator[Routes]:
             zip(starts, ports, next_tags, strict=True), low
         ):
             start[destination] = -1
-            yield Routes(destination, start, *explore(adjacency, port, tag, start, destination))
+            yield StateGraph(destination, start, *explore(adjacency, port, tag, start, destination))
 
 
 def _by_destination(entries: Ints) -> Ints:

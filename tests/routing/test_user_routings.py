@@ -1,4 +1,4 @@
-"""Users' functions as routers, right and wrong."""
+"""Users' functions as routings, right and wrong."""
 
 import pickle
 import runpy
@@ -13,7 +13,7 @@ from tests.scenarios import plan
 EXAMPLE = Path(__file__).parents[2] / "examples" / "custom_router.py"
 
 
-def test_the_example_routers(capsys):
+def test_the_example_routings(capsys):
     assert_minimal(plan("levi", routing=f"{EXAMPLE}:route"))
     ring = hoplab.check("ring:8", routing=f"{EXAMPLE}:clockwise")
     assert (ring.max_stretch, ring.deadlock_free, ring.virtual_channels) == (7, True, 2)
@@ -42,7 +42,7 @@ WRONG = [
 
 
 @pytest.mark.parametrize(("line", "complaint"), WRONG)
-def test_a_wrong_router_is_named_with_node_and_destination(line, complaint, tmp_path, cli):
+def test_a_wrong_routing_is_named_with_node_and_destination(line, complaint, tmp_path, cli):
     file = tmp_path / "my.py"
     file.write_text(
         "def route(topology, node, destination, tag):\n"
@@ -69,7 +69,7 @@ def test_a_wrong_router_is_named_with_node_and_destination(line, complaint, tmp_
 def test_a_function_of_the_wrong_shape_is_bad_input():
     with pytest.raises(hoplab.InputError, match="four arguments"):
         plan("ring:5", routing=lambda node, destination: node)
-    with pytest.raises(hoplab.InputError, match="no router"):
+    with pytest.raises(hoplab.InputError, match="no routing"):
         plan("ring:5", routing=5)
 
     def route(topology, node, destination, tag):

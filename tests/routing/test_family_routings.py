@@ -1,4 +1,4 @@
-"""The families' own routers: the papers' example routes, and minimality for all pairs."""
+"""The families' own routings: the papers' example routes, and minimality for all pairs."""
 
 import numpy as np
 import pytest
@@ -51,12 +51,12 @@ def test_cube_first_and_mesh_first_order_their_hops():
 
 @pytest.mark.parametrize("routing", ["mh-tag", "cube-first", "mesh-first", "dimension-order"])
 @pytest.mark.parametrize("net", ["mh:1,1", "mh:5,1", "mh:1,8", "mh:2,4", "mh:3,8", "mh:4,16"])
-def test_mesh_hypercube_routers_are_minimal(net, routing):
+def test_mesh_hypercube_routings_are_minimal(net, routing):
     assert_minimal(plan(net, routing=routing))
 
 
 @pytest.mark.parametrize("net", ["petersen", "petersen:1,1", "petersen:2", "petersen:2,1"])
-def test_petersen_router_is_minimal(net):
+def test_petersen_routing_is_minimal(net):
     assert_minimal(plan(net))
 
 
@@ -70,7 +70,7 @@ def test_dimension_order_is_minimal_and_safe(net):
     assert is_safe(table)
 
 
-def test_supercube_router_is_minimal_at_every_size():
+def test_supercube_routing_is_minimal_at_every_size():
     for nodes in range(2, 131):
         table = plan(f"supercube:{nodes}")
         links = np.array(table.topology.links).T
@@ -83,8 +83,8 @@ def test_supercube_router_is_minimal_at_every_size():
         assert [distance(table.topology, nodes // 3, b) for b in range(nodes)] == [*far[nodes // 3]]
 
 
-def test_a_familys_router_refuses_other_networks():
-    with pytest.raises(hoplab.InputError, match="try --routing petersen"):
+def test_a_familys_routing_refuses_other_networks():
+    with pytest.raises(hoplab.InputError, match="try routing='petersen'"):
         plan("petersen", routing="mh-tag")
     with pytest.raises(hoplab.InputError, match="did you mean 'ecmp'"):
         plan("petersen", routing="ecpm")
