@@ -9,7 +9,9 @@ from hoplab.topo.broadcast.arrivals import Arrivals
 def test_json_of_a_broadcast_worked_by_hand(cli):
     flags = "--algorithm rd --flits 10 --startup 2 --flit-time 100ns --json"
     result = cli("broadcast", "path:4", *flags.split()).json
-    assert result["schedule"][0] == [{"path": [0, 1, 2], "deliver": [2], "adaptive": False}]
+    assert result["schedule"][0] == [
+        {"path": [0, 1, 2], "deliver": [2], "adaptive": False, "sender": 0}
+    ]
     assert result["arrivals_us"] == [None, 6.1, 3.2, 6.3]
     assert (result["steps"], result["reached"], result["duplicates"]) == (2, 3, 0)
     assert result["completion_us"] == 6.3

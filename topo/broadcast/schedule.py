@@ -8,15 +8,22 @@ from hoplab.common.record import Record
 
 @dataclass(frozen=True)
 class Send(Record):
-    """One message. `path` starts at the sender; `deliver` lists the nodes that keep a copy.
+    """One message from the host `sender` along the switches of `path`.
 
-    `deliver` is in the order of the path and ends with its last node. An `adaptive` send is a
-    unicast that may take any minimal west-first path; its `path` is then one of those.
+    `deliver` lists the hosts that keep a copy, in the order of the path and at most one at a
+    switch; the last is at the path's end. An `adaptive` send is a unicast that may take any
+    minimal west-first path, and its `path` is one of those. Without a `sender`, that is the
+    host with its switch's id.
     """
 
     path: tuple[int, ...]
     deliver: tuple[int, ...]
     adaptive: bool = False
+    sender: int = -1
+
+    def __post_init__(self) -> None:
+        if self.sender < 0 and self.path:
+            object.__setattr__(self, "sender", self.path[0])
 
 
 Step: TypeAlias = tuple[Send, ...]
@@ -24,9 +31,9 @@ Step: TypeAlias = tuple[Send, ...]
 
 @dataclass(frozen=True)
 class Schedule(Record):
-    """`ports` is the most sends that a node may start in a step; None allows one on each link.
+    """`ports` is the most sends that a host may start in a step; None allows one on each link.
 
-    Steps order each node's sends and are no barrier: a node starts its sends of a step together,
+    Steps order each host's sends and are no barrier: a host starts its sends of a step together,
     once it holds the message and its own sends of earlier steps have ended.
     """
 
