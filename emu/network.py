@@ -16,7 +16,6 @@ from mininet.net import Mininet
 from mininet.node import Host, Node, Switch
 
 from hoplab.controller.addressing import HOST_PORT, datapath_id, host_ip, host_mac, link_port
-from hoplab.emu.links.middle import stub
 from hoplab.emu.links.shaper import Shaper
 from hoplab.emu.linux.enter import INSIDE, node_command
 from hoplab.emu.spec import HOST_MTU, LINK_MTU, host_name, switch_name
@@ -115,8 +114,8 @@ class LabLink(Link):  # type: ignore[misc]
             end(e.name, e.node.private / e.node.name, f"address {e.mac}") for e in ends
         )
         pairs = [(first, second)]
-        if shaper.middle and (self.intf1.name, self.intf2.name) in shaper.relayed:
-            stubs = [end(stub(e.name), shaper.middle.namespace.folder) for e in ends]
+        if peers := shaper.stubs(self.intf1.name, self.intf2.name):
+            stubs = [end(peer.interface, peer.namespace.folder) for peer in peers]
             pairs = [(first, stubs[0]), (second, stubs[1])]
         return [f"link add {near} type veth peer {far}" for near, far in pairs]
 

@@ -5,12 +5,13 @@ from itertools import count
 from pathlib import Path
 
 from hoplab.controller.addressing import GATEWAY_IP, GATEWAY_MAC, host_ip
-from hoplab.emu.links.shaper import Shaper
+from hoplab.emu.links.shaper import End, Shaper
 from hoplab.emu.linux.namespaces import Namespace, in_parallel, ip_batch
 from hoplab.emu.spec import (
     LabSpec,
     host_interface,
     host_name,
+    link_interface,
     switch_interface,
     switch_name,
     switch_ports,
@@ -39,7 +40,12 @@ class Wiring:
             self.daemon_of += [daemon] * len(nodes)
             for node in nodes[1:]:
                 (private / switch_name(node)).symlink_to(daemon.folder)
-        self.shaper = Shaper(spec, private, self.switch)
+        self.shaper = Shaper(
+            topology, spec.shaping, private, self.link_end, spec.datapath == "kernel"
+        )
+
+    def link_end(self, switch: int, neighbor: int) -> End:
+        return End(self.switch(switch), link_interface(self.spec.topology, switch, neighbor))
 
     def switch(self, node: int) -> Namespace:
         return self.daemon_of[node].namespace

@@ -10,7 +10,6 @@ from typing import Any, TypeAlias, TypedDict
 from hoplab.common import units
 from hoplab.common.errors import InputError, unknown
 from hoplab.emu.links.settings import LinkSettings, Shaping
-from hoplab.emu.spec import Datapath
 from hoplab.topo.faults import parse_link
 from hoplab.topo.topology import Link, Topology
 
@@ -36,9 +35,7 @@ class LinkOptions(TypedDict, total=False):
     links: PerLink | None
 
 
-def parse_shaping(
-    topology: Topology, options: LinkOptions, datapath: Datapath, seed: int
-) -> Shaping:
+def parse_shaping(topology: Topology, options: LinkOptions, datapath: str, seed: int) -> Shaping:
     """The settings of every link, with the default queue where none is given."""
     given = {name: value for name in SETTINGS if (value := options.get(name)) is not None}
     common = _changed(LinkSettings(), given, "--")

@@ -12,10 +12,16 @@ TIMER_SLACK_SECONDS = 0.001
 NETEM_LIMIT = 1_000_000  # packets in flight; the queue that fills is the one behind the rate
 
 
+def run(namespace: Namespace, lines: list[str]) -> None:
+    """Carry out `tc` commands in one process."""
+    if lines:
+        namespace.run(["tc", "-batch", "-"], "\n".join(lines) + "\n")
+
+
 def has_netem(scratch: Namespace) -> bool:
-    """Tries it, which loads the module if there is one."""
+    """Whether the kernel has netem. Trying it loads the module if there is one."""
     try:
-        scratch.run(["tc", "-batch", "-"], "qdisc add dev lo root netem\nqdisc del dev lo root\n")
+        run(scratch, ["qdisc add dev lo root netem", "qdisc del dev lo root"])
     except MachineError:
         return False
     return True

@@ -18,7 +18,7 @@ from hoplab.emu.links.sizes import UDP_HEADERS
 from hoplab.emu.probes.format import PROBE
 from hoplab.emu.probes.sockets import HostSockets
 from hoplab.emu.traffic.packets import Packets
-from hoplab.emu.traffic.probes import TICK_SECONDS, Inbox
+from hoplab.emu.traffic.udp import TICK_SECONDS, Inbox
 from hoplab.topo.forwarding.table import ForwardingTable
 
 MAX_CREDITS = 48  # a switch's receive buffer holds about 92 frames for each port

@@ -13,6 +13,7 @@ from hoplab.common.values import SEED, Flag, Kind, Number, Quantity, Rate, Sever
 from hoplab.emu.links.sizes import FRAME_OVERHEAD, HOST_MTU, UDP_HEADERS
 from hoplab.emu.probes.format import PROBE
 from hoplab.emu.traffic.script import Line, parse_script, read_script
+from hoplab.topo.analysis.pattern_option import pattern_option
 
 SMALLEST_SIZE = UDP_HEADERS + PROBE.size
 SMALLEST_TCP_SIZE = 128
@@ -50,9 +51,7 @@ class _Script(Kind[Any]):
 class TrafficOptions(Configuration):
     """Who sends to whom in a lab, how much, and which faults happen meanwhile."""
 
-    pattern: str | os.PathLike[str] | None = option(
-        None, Kind(), "A traffic pattern, all-to-all, or a file. Default: uniform.", "PATTERN"
-    )
+    pattern: str | os.PathLike[str] | None = pattern_option()
     _: KW_ONLY
     pairs: Iterable[str | Sequence[int | str]] | None = option(
         None, _Pairs(), "Send from host A to host B only.", "A-B", "--pair"

@@ -70,7 +70,7 @@ def judge(period: Period, healthy: ForwardingTable, packets: Packets, start_ns: 
 
 
 def _pair_facts(period: Period, healthy: ForwardingTable, a: int, b: int) -> tuple[bool, bool, int]:
-    """Whether a pair stays connected, whether its way changes, and its hops without faults."""
+    """Whether a pair stays connected, whether its path changes, and its hops without faults."""
     before, after = period.before.walk(a, b), period.after.walk(a, b)
     connected = bool(before and after)
     return connected, connected and before != after, len(healthy.walk(a, b)) - 1

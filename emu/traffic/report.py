@@ -12,9 +12,9 @@ from hoplab.emu.traffic.outages import judge, periods
 from hoplab.emu.traffic.results import (
     EventReport,
     Interval,
-    LinkLoad,
-    NodeLoad,
-    Percentiles,
+    LatencyPercentiles,
+    LinkTraffic,
+    SwitchTraffic,
     TrafficReport,
 )
 from hoplab.emu.traffic.run import RawRun, measure
@@ -58,7 +58,7 @@ def traffic(job: Job, options: TrafficOptions, matrix: Floats) -> TrafficReport:
         duplicates=run.packets.duplicates,
         loss=1 - delivered / sent if sent else 0.0,
         drops=drops,
-        latency_us=Percentiles.of(run.packets.latencies_us()),
+        latency_us=LatencyPercentiles.of(run.packets.latencies_us()),
         mbit_per_s=round(8e-6 * float(in_time) / seconds, 4),
         offered=offered,
         accepted=accepted,
@@ -94,13 +94,13 @@ def _follow_script(
 
 def _loads(
     run: RawRun, predicted: Loads, busy: Floats
-) -> tuple[tuple[LinkLoad, ...], tuple[NodeLoad, ...]]:
+) -> tuple[tuple[LinkTraffic, ...], tuple[SwitchTraffic, ...]]:
     """`busy` is the time that one packet takes of each link."""
     adjacency = run.table.topology.adjacency
     expected = loads(run.table, run.matrix * (run.sent.sum() / run.matrix.sum()))
     used, utilisation = adjacency >= 0, (run.link_pace * busy).round(4)
     links = tuple(
-        LinkLoad(
+        LinkTraffic(
             a=node,
             b=int(adjacency[node, port]),
             packets=int(run.on_links[node, port]),
@@ -112,7 +112,7 @@ def _loads(
     )
     passing = np.bincount(adjacency[used], run.on_links[used], len(adjacency)) - run.at_hosts
     rows = np.column_stack((passing, predicted.node, expected.node)).round(2).tolist()
-    return links, tuple(NodeLoad(node, int(row[0]), *row[1:]) for node, row in enumerate(rows))
+    return links, tuple(SwitchTraffic(node, int(row[0]), *row[1:]) for node, row in enumerate(rows))
 
 
 def _bound(run: RawRun, busy: Floats) -> float | None:

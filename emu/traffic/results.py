@@ -13,7 +13,7 @@ from hoplab.topo.faults import Faults
 
 
 @dataclass(frozen=True)
-class Percentiles(Record):
+class LatencyPercentiles(Record):
     """One-way times in microseconds; None if nothing arrived."""
 
     min: float | None = None
@@ -24,7 +24,7 @@ class Percentiles(Record):
     mean: float | None = None
 
     @classmethod
-    def of(cls, values: Floats) -> "Percentiles":
+    def of(cls, values: Floats) -> "LatencyPercentiles":
         if not len(values):
             return cls()
         figures = np.append(np.percentile(values, [0, 50, 90, 99, 100]), values.mean())
@@ -42,7 +42,7 @@ class Drops(Record):
 
 
 @dataclass(frozen=True)
-class LinkLoad(Record):
+class LinkTraffic(Record):
     """The `packets` that crossed from `a` to `b`, and the share of the link's rate that they took.
 
     `predicted` routes the packets that were really sent by the table; `expected` routes as many
@@ -58,7 +58,7 @@ class LinkLoad(Record):
 
 
 @dataclass(frozen=True)
-class NodeLoad(Record):
+class SwitchTraffic(Record):
     """As for a link, of the packets that came by a link and were not for the node's host."""
 
     id: int
@@ -129,15 +129,15 @@ class TrafficReport(Record):
     duplicates: int
     loss: float
     drops: Drops
-    latency_us: Percentiles
+    latency_us: LatencyPercentiles
     mbit_per_s: float
     offered: float | None
     accepted: float | None
     completion_s: float | None
     completion_bound_s: float | None
     loads_as_predicted: bool
-    links: tuple[LinkLoad, ...]
-    nodes: tuple[NodeLoad, ...]
+    links: tuple[LinkTraffic, ...]
+    nodes: tuple[SwitchTraffic, ...]
     events: tuple[EventReport, ...]
     timeline: tuple[Interval, ...]
     valid: bool

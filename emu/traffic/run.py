@@ -25,11 +25,11 @@ from hoplab.emu.traffic.demand import (
     gentle_rate,
     host_rate,
 )
-from hoplab.emu.traffic.flows import Flows, single_segments
 from hoplab.emu.traffic.options import SMALLEST_SIZE, TrafficOptions
 from hoplab.emu.traffic.packets import Packets, all_at_once, schedule
-from hoplab.emu.traffic.probes import TICK_SECONDS, Driver, Inbox, Stream, stream
+from hoplab.emu.traffic.tcp import TcpFlows, single_segments
 from hoplab.emu.traffic.timetable import Event, Timetable
+from hoplab.emu.traffic.udp import TICK_SECONDS, Driver, Inbox, Stream, stream
 from hoplab.topo.analysis.loads import Floats
 from hoplab.topo.faults import Faults
 from hoplab.topo.forwarding.table import ForwardingTable
@@ -74,10 +74,10 @@ class RawRun:
 def measure(job: Job, options: TrafficOptions, matrix: Floats) -> RawRun:
     """Send the traffic of `matrix`, and return the raw figures."""
     with ExitStack() as stack:
-        return _Run(job, options, matrix, stack).measure()
+        return _TrafficRun(job, options, matrix, stack).measure()
 
 
-class _Run:
+class _TrafficRun:
     def __init__(self, job: Job, options: TrafficOptions, matrix: Floats, stack: ExitStack) -> None:
         lab = job.lab
         self._job, self._options = job, options
@@ -91,7 +91,7 @@ class _Run:
         self._sockets = sockets = stack.enter_context(host_sockets(lab, range(packets.hosts)))
         self._inbox = Inbox(sockets, packets, stack.enter_context(select.epoll()))
         self._stream: Stream | None = None
-        self._flows: Flows | None = None
+        self._flows: TcpFlows | None = None
         self._driver: Driver
         if options.is_exchange and not options.tcp:
             post = sockets, self._inbox
@@ -104,7 +104,9 @@ class _Run:
             self._driver = self._stream = stack.enter_context(sender)
         if options.tcp:
             stack.enter_context(single_segments(lab))
-            self._driver = self._flows = Flows(job, stack, sockets.port, options.size, self._work)
+            self._driver = self._flows = TcpFlows(
+                job, stack, sockets.port, options.size, self._work
+            )
             self._flows.connect(self._matrix)
         protocol = socket.IPPROTO_TCP if options.tcp else socket.IPPROTO_UDP
         self._counters = stack.enter_context(Counters(lab, protocol, sockets.port))

@@ -47,7 +47,7 @@ def validity_warnings(
         yield from _sender_warnings(run, whole=not options.tcp)
     if drops.machine:
         yield f"{drops.machine:,} packets were dropped outside the configured queues"
-    if (middle := lab.wiring.shaper.middle) and not middle.running:
+    if (relay := lab.wiring.shaper.relay) and not relay.running:
         yield "the relay that delays the links has stopped: start the lab again"
     if counts.late > LATE_SHARE * counts.relayed:
         share = counts.late / counts.relayed

@@ -1,4 +1,4 @@
-"""The middle of relayed links: two veth pairs meet in the relay's namespace.
+"""The delay relay: a relayed link is two veth pairs that meet in its namespace.
 
 Frames cross by the relay process. The carrier crosses here, so that a switch sees the far end go
 down as it would on one veth pair.
@@ -15,7 +15,7 @@ from contextlib import suppress
 from itertools import chain
 
 from hoplab.common.errors import MachineError
-from hoplab.emu.links import relay
+from hoplab.emu.links import relay_process
 from hoplab.emu.links.settings import LinkSettings
 from hoplab.emu.linux import netlink
 from hoplab.emu.linux.namespaces import Namespace
@@ -26,21 +26,22 @@ _LINK = struct.Struct("BxHiII")  # family, type, index, flags, changed flags
 _UP, _CARRIER = 0x1, 0x10000
 
 
-def stub(interface: str) -> str:
-    """The far end of a switch's interface, in the relay's namespace."""
-    return f"r{interface[1:]}"
-
-
-class Middle:
-    """Joins each pair of switch interfaces in `links`, once their stubs exist."""
+class DelayRelay:
+    """Joins each pair of interfaces in `links`, through their peers here, which are the stubs."""
 
     def __init__(self, namespace: Namespace, links: Mapping[tuple[str, str], LinkSettings]) -> None:
         self.namespace = namespace
-        self._links = {(stub(a), stub(b)): settings for (a, b), settings in links.items()}
+        self._stubs = {ends: (f"r{n}a", f"r{n}b") for n, ends in enumerate(links)}
+        self._links = {self._stubs[ends]: settings for ends, settings in links.items()}
         self._counts = namespace.folder / "counts"
         self._process: subprocess.Popen[str] | None = None
 
+    def stubs(self, first: str, second: str) -> tuple[str, ...]:
+        """The stubs of a link's two interfaces; none if the link is not relayed."""
+        return self._stubs.get((first, second)) or self._stubs.get((second, first), ())[::-1]
+
     def start(self, seed: int) -> None:
+        """Start relaying, once the stubs exist."""
         self.namespace.set_up(chain.from_iterable(self._links))
         self._start_relay(seed)
         mirror = _CarrierMirror(self.namespace, list(self._links))
@@ -55,22 +56,22 @@ class Middle:
         return memoryview(self._counts.read_bytes()).cast("Q").tolist()
 
     def _start_relay(self, seed: int) -> None:
-        self._counts.write_bytes(bytes(8 * len(relay.COUNTERS)))
-        ways = {
+        self._counts.write_bytes(bytes(8 * len(relay_process.COUNTERS)))
+        routes = {
             inward: (outward, round(settings.delay_ms * 1e6), settings.loss)
             for ends, settings in self._links.items()
             for inward, outward in (ends, ends[::-1])
         }
-        command = python_command("hoplab.emu.links.relay", seed, self._counts)
-        plan, log = self.namespace.folder / "ways.json", self.namespace.folder / "relay.log"
-        plan.write_text(json.dumps(ways))
+        command = python_command("hoplab.emu.links.relay_process", seed, self._counts)
+        plan, log = self.namespace.folder / "routes.json", self.namespace.folder / "relay.log"
+        plan.write_text(json.dumps(routes))
         with plan.open() as given, log.open("w") as errors, self.namespace.entered():
             self._process = subprocess.Popen(
                 command, stdin=given, stdout=subprocess.PIPE, stderr=errors, text=True
             )
         if not (self._process.stdout and self._process.stdout.readline()):
             cause = (log.read_text().splitlines() or ["it was ended"])[-1]
-            raise MachineError(f"the relay for --delay and --loss did not start: {cause}")
+            raise MachineError(f"the delay relay did not start: {cause}")
 
 
 class _CarrierMirror:

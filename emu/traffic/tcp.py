@@ -18,7 +18,7 @@ from hoplab.emu.links.sizes import TCP_HEADERS
 from hoplab.emu.live import Job, LiveLab
 from hoplab.emu.spec import host_interface
 from hoplab.emu.traffic.packets import Packets
-from hoplab.emu.traffic.probes import TICK_SECONDS
+from hoplab.emu.traffic.udp import TICK_SECONDS
 from hoplab.topo.analysis.loads import Floats
 
 MAX_FLOWS = 5000
@@ -54,14 +54,14 @@ def single_segments(lab: LiveLab) -> Iterator[None]:
 
 
 @dataclass(slots=True)
-class _Flow:
+class _Connection:
     source: int
     destination: int
     socket: socket.socket
     owed: float = 0  # bytes still to be written
 
 
-class Flows:
+class TcpFlows:
     """Drives `work`: each of its packets is a segment's worth of data. Without, flows are greedy.
 
     `arrivals` are the times at which data was read, in seconds from the start, with its amount.
@@ -78,8 +78,8 @@ class Flows:
         self._pairs = work.pair if work else np.zeros(0, np.int32)
         self._issued = self._received = self._start = 0
         self._poller = stack.enter_context(select.epoll())
-        self._flows: dict[int, _Flow] = {}  # by pair
-        self._senders: dict[int, _Flow] = {}  # by descriptor, like the next
+        self._flows: dict[int, _Connection] = {}  # by pair
+        self._senders: dict[int, _Connection] = {}  # by descriptor, like the next
         self._receivers: dict[int, socket.socket] = {}
         self._scratch = bytearray(1 << 18)
         self._timeout = STALL_SECONDS + 4 * job.lab.spec.shaping.transit_seconds
@@ -168,13 +168,13 @@ class Flows:
         tcp.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, _RESET_ON_CLOSE)
         return tcp
 
-    def _open(self, source: int, destination: int) -> _Flow:
+    def _open(self, source: int, destination: int) -> _Connection:
         tcp = self._socket(source)
         tcp.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         tcp.setsockopt(socket.IPPROTO_TCP, socket.TCP_NOTSENT_LOWAT, UNSENT_BYTES)
         tcp.setsockopt(socket.IPPROTO_TCP, socket.TCP_MAXSEG, self._segment + TCP_HEADERS - 40)
         tcp.connect_ex((host_ip(destination), self._port))
-        return _Flow(source, destination, tcp)
+        return _Connection(source, destination, tcp)
 
     def _accept(self, listener: socket.socket) -> None:
         with suppress(BlockingIOError):
@@ -195,7 +195,7 @@ class Flows:
                 self._poller.modify(flow.socket, select.EPOLLOUT)
             flow.owed += count * self._segment
 
-    def _write(self, flow: _Flow) -> None:
+    def _write(self, flow: _Connection) -> None:
         whole_segments = len(_CHUNK) - len(_CHUNK) % self._segment
         flow.owed -= flow.socket.send(_CHUNK[: int(min(flow.owed, whole_segments))])
         if not flow.owed:

@@ -26,11 +26,13 @@ MAX_HELD = 100_000
 BATCH = 16
 
 
-class Relay:
-    """`ways[interface]` is the interface to send on, the delay in nanoseconds and the loss."""
+class Forwarder:
+    """Passes frames on. `routes[stub]` is the stub to send on, the delay in ns and the loss."""
 
-    def __init__(self, ways: dict[str, tuple[str, int, float]], seed: int, counts: Path) -> None:
-        self._ways = {name: ((out, 0), delay, loss) for name, (out, delay, loss) in ways.items()}
+    def __init__(self, routes: dict[str, tuple[str, int, float]], seed: int, counts: Path) -> None:
+        self._routes = {
+            name: ((out, 0), delay, loss) for name, (out, delay, loss) in routes.items()
+        }
         self._random = random.Random(seed).random
         self._held: list[tuple[int, int, bytes, tuple[str, int], int]] = []
         self._order = 0
@@ -53,7 +55,7 @@ class Relay:
                 frame, ancillary, _, address = self._socket.recvmsg(2048, ANCILLARY_BYTES)
             except BlockingIOError:
                 return
-            way, delay, loss = self._ways[address[0]]
+            route, delay, loss = self._routes[address[0]]
             if loss and self._random() < loss:
                 self._counts[LOST] += 1
             elif len(self._held) >= MAX_HELD:
@@ -63,15 +65,15 @@ class Relay:
                 due = time.monotonic_ns() - age + delay
                 self._order += 1
                 whole = as_on_the_wire(frame, ancillary)
-                heappush(self._held, (due, self._order, whole, way, max(LATE_NS, delay // 10)))
+                heappush(self._held, (due, self._order, whole, route, max(LATE_NS, delay // 10)))
         self._counts[OVERFLOWED] += statistics(self._socket)[1]
 
     def _release(self) -> None:
         held = self._held
         while held and held[0][0] <= (now := time.monotonic_ns()):
-            due, _, frame, way, tolerance = heappop(held)
+            due, _, frame, route, tolerance = heappop(held)
             with suppress(OSError):  # the link is down
-                self._socket.sendto(frame, way)
+                self._socket.sendto(frame, route)
             self._counts[PASSED] += 1
             self._counts[LATE] += now - due > tolerance
 
@@ -85,8 +87,8 @@ def keep_time() -> None:
 
 
 def main() -> None:
-    """Arguments: the seed and the counters' file. Reads the ways, then says that it is ready."""
-    relay = Relay(json.load(sys.stdin), int(sys.argv[1]), Path(sys.argv[2]))
+    """Relay the routes on standard input. Arguments: the seed and the counters' file."""
+    forwarder = Forwarder(json.load(sys.stdin), int(sys.argv[1]), Path(sys.argv[2]))
     keep_time()
     print("ready", flush=True)
-    relay.run()
+    forwarder.run()
