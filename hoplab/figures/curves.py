@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from hoplab.figures.free_layout import Points
-from hoplab.topo.families.grid import Grid
+from hoplab.topo.families.geometry import Points
+from hoplab.figures.layout import layout
 from hoplab.topo.topology import Link, Topology
 
 SAMPLES = 33
@@ -14,11 +14,11 @@ _BOWS = np.array([0, *(side * h for h in np.arange(0.6, 9, 0.4) for side in (1, 
 _ALONG = (1 - np.cos(np.linspace(0, np.pi, SAMPLES))) / 2
 
 
-def link_curves(topology: Topology, points: Points) -> dict[Link, Points]:
+def link_curves(topology: Topology) -> dict[Link, Points]:
     """For each link, `SAMPLES` points from its lower node to its higher one."""
-    spots = points @ np.array([1, 1j])
-    in_rows = isinstance(topology, Grid) and topology.wraps and len(topology.sizes) in (2, 3)
-    return {link: _curve(spots, link, in_rows) for link in topology.links}
+    plan = layout(topology)
+    spots = plan.points @ np.array([1, 1j])
+    return {link: _curve(spots, link, plan.in_rows) for link in topology.links}
 
 
 def _curve(spots: NDArray[np.complex128], link: Link, in_rows: bool) -> Points:

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Polygon
 
-from hoplab.figures.free_layout import Points
+from hoplab.topo.families.geometry import Points
 from hoplab.figures.layout import positions
 from hoplab.figures.lettering import ScaledText, fonts, printable
 from hoplab.figures.network import ROUTE_COLORS, Drawing, draw_network

@@ -1,19 +1,16 @@
 """Positions for a network without a natural layout: its file's map, or its distances."""
 
 from collections.abc import Mapping
-from typing import TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import shortest_path
 from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
+from hoplab.topo.families.geometry import Points
 from hoplab.topo.files.imported import ImportedGraph, Place
 from hoplab.topo.topology import Topology
-
-Points: TypeAlias = NDArray[np.float64]
 
 _MIN_GAP = 6.0  # between centres, in node radii: room for a caption or a passing link
 
@@ -33,11 +30,6 @@ def free_layout(topology: Topology) -> Points:
     extent = np.ptp(points, axis=0)
     side = max(np.sqrt(extent.prod()), extent.max() / 3)
     return _spread((points - points.mean(axis=0)) / side * 9 * np.sqrt(topology.nodes))
-
-
-def nearest_gap(points: Points) -> float:
-    """The distance between the two nearest points."""
-    return float(np.min(KDTree(points).query(points, k=[2])[0])) if len(points) > 1 else 1.0
 
 
 def _complete_map(topology: Topology, places: Mapping[int, Place]) -> Points:

@@ -10,7 +10,7 @@ from matplotlib.font_manager import get_font_names
 from matplotlib.text import Text
 from scipy.spatial import KDTree
 
-from hoplab.figures.free_layout import Points
+from hoplab.topo.families.geometry import Points
 
 CAPTION_HEIGHT = 1.15  # in node radii
 _LONGEST_CAPTION = 28

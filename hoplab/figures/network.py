@@ -20,8 +20,9 @@ from numpy.typing import ArrayLike
 
 from hoplab.common.errors import InputError
 from hoplab.figures.curves import SAMPLES, link_curves
-from hoplab.figures.free_layout import Points
-from hoplab.figures.layout import Layout, layout
+from hoplab.topo.families.geometry import Points
+from hoplab.figures.layout import layout
+from hoplab.topo.families.geometry import Layout
 from hoplab.figures.lettering import fonts, printable, write_beside, write_inside
 from hoplab.figures.saving import save_figure
 from hoplab.topo.faults import NO_FAULTS, Faults
@@ -117,7 +118,7 @@ def draw_network(
     which shows the addresses that came from a file.
     """
     plan = layout(topology)
-    curves = link_curves(topology, plan.points)
+    curves = link_curves(topology)
     drawing = Drawing(axes, plan.points, curves, _line_width(axes, plan.points))
     _draw_links(drawing, plan, faults, link_load)
     paths = list(routes)
@@ -159,9 +160,9 @@ def _draw_links(
         drawing.add_lines(between, 0.8, colors=_FAINT, zorder=1)
         drawing.add_lines(inside, colors=_INK, zorder=1.5)
     elif live:
-        ways = sorted([*live, *((b, a) for a, b in live)], key=lambda way: load.get(way, 0))
-        values = np.array([load.get(way, 0) for way in ways], dtype=float)
-        halves = [drawing.curve(*way)[: SAMPLES // 2 + 1] for way in ways]
+        directions = sorted([*live, *((b, a) for a, b in live)], key=lambda hop: load.get(hop, 0))
+        values = np.array([load.get(hop, 0) for hop in directions], dtype=float)
+        halves = [drawing.curve(*hop)[: SAMPLES // 2 + 1] for hop in directions]
         shades = ListedColormap(colormaps["magma_r"](np.linspace(0.1, 0.9, 128)))
         colors = _color_scale(drawing, values, shades, "load leaving each end of a link")
         drawing.add_lines(halves, 2, colors=colors, zorder=1)

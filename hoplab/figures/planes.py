@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.collections import EllipseCollection
 
 from hoplab.figures.curves import SAMPLES
-from hoplab.figures.free_layout import Points
+from hoplab.topo.families.geometry import Points
 from hoplab.figures.lettering import ScaledText, write_inside
 from hoplab.figures.network import Drawing
 from hoplab.topo.families.grid import Grid

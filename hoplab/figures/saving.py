@@ -40,5 +40,5 @@ def save_figure(figure: Figure, path: str | os.PathLike[str]) -> None:
     for warning in others:
         warnings.warn(warning.message, stacklevel=2)
     if len(others) < len(caught) and kind != "svg":
-        mend = "install the Noto CJK fonts, or draw an SVG"
-        warn(f"{path}: no font has all the letters: {mend}")
+        hint = "install the Noto CJK fonts, or draw an SVG"
+        warn(f"{path}: no font has all the letters: {hint}")

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Rectangle
 
-from hoplab.figures.free_layout import Points
+from hoplab.topo.families.geometry import Points
 from hoplab.figures.layout import positions
 from hoplab.figures.lettering import fonts, printable
 from hoplab.figures.network import ROUTE_COLORS, Labels, draw_network

@@ -169,7 +169,7 @@ def test_product_takes_files_and_their_labels(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("name", "mend"),
+    ("name", "hint"),
     [
         ("mh:4,12", "mh:4,8 or mh:4,16"),
         ("mh:4", "mh:LEVELS,CUBE_NODES"),
@@ -200,10 +200,10 @@ def test_product_takes_files_and_their_labels(tmp_path):
         ("product:petersen:12+petersen:12", "2^40"),
     ],
 )
-def test_bad_names_are_refused_with_the_mend(cli, name, mend):
+def test_bad_names_are_refused_with_a_hint(cli, name, hint):
     outcome = cli("info", name)
     assert (outcome.code, outcome.out, outcome.err.count("\n")) == (2, "", 1)
-    assert mend in outcome.err
+    assert hint in outcome.err
 
 
 def test_a_graph_too_dense_to_build_is_refused():

@@ -32,7 +32,7 @@ def test_nodes_do_not_touch(name):
 def test_links_pass_through_no_other_node(name):
     network = hoplab.network(name)
     points = positions(network)
-    for link, curve in link_curves(network, points).items():
+    for link, curve in link_curves(network).items():
         fine = np.linspace(curve[:-1], curve[1:], 8).reshape(-1, 2)
         assert cdist(fine, np.delete(points, link, axis=0)).min() > 1.1
 
@@ -56,7 +56,7 @@ def test_a_links_two_directions_have_their_own_colours():
     assert lightness[min(starts)] < lightness[max(starts)]
 
 
-def test_draw_shows_the_repaired_route_faults_and_loads(cli, tmp_path):
+def test_draw_shows_the_rerouted_route_faults_and_loads(cli, tmp_path):
     file = tmp_path / "a.svg"
     options = "--route", "0-3,111", "--fail-link", "0-1"
     drawn = cli("draw", "mh:3,8", "-o", file, *options, "--loads", "--json").json
@@ -80,7 +80,7 @@ def test_other_formats(tmp_path, suffix, start):
 
 
 @pytest.mark.parametrize(
-    ("net", "file", "options", "mend"),
+    ("net", "file", "options", "hint"),
     [
         ("ring:4", "a.jpg", [], ".svg"),
         ("petersen:6", "a.svg", [], "4,096"),
@@ -89,6 +89,6 @@ def test_other_formats(tmp_path, suffix, start):
         ("ring:4", "a.svg", ["--disjoint"], "--route"),
     ],
 )
-def test_bad_requests_write_nothing(cli, tmp_path, net, file, options, mend):
+def test_bad_requests_write_nothing(cli, tmp_path, net, file, options, hint):
     outcome = cli("draw", net, "-o", tmp_path / file, *options)
-    assert (outcome.code, mend in outcome.err, list(tmp_path.iterdir())) == (2, True, [])
+    assert (outcome.code, hint in outcome.err, list(tmp_path.iterdir())) == (2, True, [])

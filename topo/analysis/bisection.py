@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hoplab.topo.distances import distances, packed
-from hoplab.topo.metrics import Range
+from hoplab.topo.metrics import Range, crossing_pairs, round_up
 from hoplab.topo.topology import Ints
 
 Mask: TypeAlias = NDArray[np.bool_]
@@ -48,16 +48,6 @@ def bisection(adjacency: Ints, endpoints: int, known: Range) -> Range:
     if lower < upper <= MAX_PROGRAM_WIDTH and (adjacency >= 0).sum() <= 2 * MAX_PROGRAM_LINKS:
         return _solve(adjacency, endpoints, Range(lower, upper))
     return Range(lower, upper)
-
-
-def crossing_pairs(nodes: int) -> int:
-    """The ordered pairs with an end in each half."""
-    return 2 * (nodes // 2) * (nodes - nodes // 2)
-
-
-def round_up(bound: float) -> int:
-    """The least whole number that a bound allows, in spite of rounding errors."""
-    return math.ceil(bound * (1 - 1e-14) - 1e-6)
 
 
 def congestion(adjacency: Ints) -> float | None:
@@ -151,7 +141,7 @@ def _best_moves(adjacency: Ints, rows: list[Ints], endpoints: int, side: Mask) -
     sign = np.where(side, 1.0, -1.0)
     gain = -sign * (sign[adjacency] * (adjacency >= 0)).sum(axis=1)
     leaving = np.where(np.arange(count) < endpoints, sign, 0)
-    barred = {way: np.where(leaving == -way, -np.inf, 0) for way in (1, -1)}
+    barred = {sign: np.where(leaving == -sign, -np.inf, 0) for sign in (1, -1)}
     excess = int(leaving.sum())
     moves: list[int] = []
     total, best, kept = 0.0, 0.0, 0

@@ -8,7 +8,7 @@ from hoplab.topo.distances import distances, packed
 from hoplab.topo.metrics import Distances, Range, moore_bound
 from hoplab.topo.topology import Ints
 
-MAX_STEPS = 3_000_000_000  # link visits; past them, the figures are bounded from a sample
+MAX_STEPS = 3_000_000_000  # link visits; past them, the metrics are bounded from a sample
 _SAMPLED_STEPS = 100_000_000
 
 
@@ -57,7 +57,7 @@ def _by_bit_sets(adjacency: Ints, members: Ints) -> Distances:
 
 
 def _bounded(adjacency: Ints, members: Ints, samples: int) -> Distances:
-    """Below by the Moore bound, above by the ways through the most central sampled node."""
+    """Below by the Moore bound, above by the paths through the most central sampled node."""
     count = len(members)
     sources = members[:: max(1, count // samples)]
     farthest, sums = _from_each(adjacency, sources, members)

@@ -1,38 +1,35 @@
-"""A network's figures: by formula where its family has one, else from the built graph."""
+"""A network's metrics: by formula where its family has one, else from the built graph."""
 
 from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
 
-from hoplab.topo.analysis import closed_forms
-from hoplab.topo.analysis.bisection import bisection, congestion, crossing_pairs, round_up
+from hoplab.topo.analysis.bisection import bisection, congestion
 from hoplab.topo.analysis.connectivity import connectivity
 from hoplab.topo.analysis.hop_counts import hop_counts
 from hoplab.topo.distances import packed
-from hoplab.topo.families.circulant import Circulant
-from hoplab.topo.families.cubes import CubeConnectedCycles, FoldedHypercube
-from hoplab.topo.families.fat_tree import FatTree
-from hoplab.topo.families.grid import Line
+from hoplab.topo.families.family import Family
 from hoplab.topo.families.product import Product
-from hoplab.topo.families.supercube import Supercube
-from hoplab.topo.families.symmetric import Symmetric
-from hoplab.topo.metrics import Range, Shape
+from hoplab.topo.metrics import Metrics, Range, crossing_pairs, product_metrics, round_up
 from hoplab.topo.topology import Ints, Topology, components
 
 MAX_TIGHTENED_NODES = 2048
 
 
-def measure(topology: Topology) -> Shape:
-    """The figures of a healthy network."""
-    shape = _by_formula(topology)
-    if shape is None:
-        orbits = topology.orbits if isinstance(topology, Symmetric) else None
-        width = topology.endpoints // 2 if isinstance(topology, FatTree) else None
-        return measure_graph(topology.adjacency, topology.endpoints, orbits, width)
-    if shape.bisection.lower < shape.bisection.upper and shape.nodes <= MAX_TIGHTENED_NODES:
-        return replace(shape, bisection=bisection(topology.adjacency, shape.nodes, shape.bisection))
-    return shape
+def measure(topology: Topology) -> Metrics:
+    """The metrics of a healthy network."""
+    if not isinstance(topology, Family):
+        return measure_graph(topology.adjacency, topology.endpoints)
+    known = _of_product(topology) if isinstance(topology, Product) else topology.formulas()
+    width = topology.bisection_width()
+    if known is None:
+        return measure_graph(topology.adjacency, topology.endpoints, topology.orbits(), width)
+    if width is not None:
+        return replace(known, bisection=Range.exactly(width))
+    if known.bisection.lower < known.bisection.upper and known.nodes <= MAX_TIGHTENED_NODES:
+        return replace(known, bisection=bisection(topology.adjacency, known.nodes, known.bisection))
+    return known
 
 
 def measure_graph(
@@ -40,8 +37,8 @@ def measure_graph(
     endpoints: int,
     orbits: Mapping[int, int] | None = None,
     bisection_width: int | None = None,
-) -> Shape:
-    """The figures of any graph. Known `orbits` or a known width save work."""
+) -> Metrics:
+    """The metrics of any graph. Known `orbits` or a known width save work."""
     count, degrees = len(adjacency), (adjacency >= 0).sum(axis=1)
     links = int(degrees.sum()) // 2
     part = component_labels(adjacency)
@@ -59,7 +56,7 @@ def measure_graph(
     else:
         width = Range.exactly(bisection_width)
     least, most = int(degrees.min()), int(degrees.max())
-    return Shape(count, links, least, most, distances, by_nodes, by_links, width, load)
+    return Metrics(count, links, least, most, distances, by_nodes, by_links, width, load)
 
 
 def component_labels(adjacency: Ints) -> Ints:
@@ -81,38 +78,13 @@ def subgraph(adjacency: Ints, kept: Ints) -> Ints:
     return new_id[adjacency[kept]]
 
 
-def _by_formula(topology: Topology) -> Shape | None:
-    match topology:
-        case Line():
-            return closed_forms.line_shape(topology)
-        case Circulant() if len(topology.offsets) == topology.nodes - 1:
-            return closed_forms.complete_shape(topology.nodes)
-        case FoldedHypercube():
-            return closed_forms.folded_hypercube_shape(topology)
-        case CubeConnectedCycles():
-            return closed_forms.ccc_shape(topology)
-        case Supercube():
-            return closed_forms.supercube_shape(topology)
-        case Product():
-            return _product(_prime_factors(topology))
-    return None
-
-
-def _prime_factors(topology: Topology) -> list[Topology]:
-    if isinstance(topology, Product):
-        return [prime for factor in topology.factors for prime in _prime_factors(factor)]
-    return [topology] if topology.nodes > 1 else []
-
-
-def _product(factors: list[Topology]) -> Shape | None:
-    """Every node of a product has a host, whatever its factors have."""
-    shapes = {
+def _of_product(product: Product) -> Metrics | None:
+    """From the factors' metrics. Every switch of a product has a host, whatever its factors have."""
+    factors = product.prime_factors()
+    known = {
         f: measure(f) if f.endpoints == f.nodes else measure_graph(f.adjacency, f.nodes)
         for f in dict.fromkeys(factors)
     }
-    if not factors or any(shape.distances.nodes < shape.nodes for shape in shapes.values()):
+    if not factors or any(each.distances.nodes < each.nodes for each in known.values()):
         return None
-    shape = closed_forms.product_shape([shapes[factor] for factor in factors])
-    lines = [factor for factor in factors if isinstance(factor, Line)]
-    width = closed_forms.grid_bisection(lines) if lines == factors else None
-    return shape if width is None else replace(shape, bisection=Range.exactly(width))
+    return product_metrics([known[factor] for factor in factors])

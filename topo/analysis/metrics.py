@@ -10,10 +10,10 @@ from hoplab.common.errors import InputError
 from hoplab.common.record import Record
 from hoplab.topo.analysis.hop_counts import hop_counts
 from hoplab.topo.analysis.measure import component_labels, measure, measure_graph, subgraph
-from hoplab.topo.families.symmetric import Symmetric
+from hoplab.topo.families.family import Family
 from hoplab.topo.faults import NO_FAULTS, Faults
 from hoplab.topo.files.imported import Changes, ImportedGraph
-from hoplab.topo.metrics import Distances, Range, Shape, moore_bound
+from hoplab.topo.metrics import Distances, Range, Metrics, moore_bound
 from hoplab.topo.topology import Ints, Topology
 
 MAX_LISTED_NODES = 20_000
@@ -48,9 +48,9 @@ class NodeEntry(Record):
 
 @dataclass(frozen=True)
 class Info(Record):
-    """The figures of what survives the faults. Distances are None if it is disconnected.
+    """The metrics of what survives the faults. Distances are None if it is disconnected.
 
-    `exact` says of each computed figure whether it is exact. If not, the figure is an upper
+    `exact` says of each computed metric whether it is exact. If not, the metric is an upper
     bound, and `bounds` gives both ends.
     """
 
@@ -106,32 +106,32 @@ class _Parts:
 
 
 def describe(topology: Topology, faults: Faults = NO_FAULTS) -> Info:
-    """The network's figures, without the dead nodes and links."""
+    """The network's metrics, without the dead nodes and links."""
     if len(faults.nodes) == topology.nodes:
         raise InputError(f"every node of {topology.name} has failed: fail fewer")
     if faults.links or faults.nodes:
         lost = sum(node < topology.endpoints for node in faults.nodes)
-        shape = measure_graph(_survivors(topology, faults)[0], topology.endpoints - lost)
+        metrics = measure_graph(_survivors(topology, faults)[0], topology.endpoints - lost)
     else:
-        shape = measure(topology)
-    parts = _parts(topology, faults, shape)
-    figures = _figures(shape, parts)
-    known = {name: bounds for name, bounds in figures.items() if bounds is not None}
-    values: dict[str, Any] = {name: bounds and bounds.upper for name, bounds in figures.items()}
-    largest = shape.distances
-    moore = moore_bound(shape.nodes, shape.degree_max) if parts.components == 1 else None
+        metrics = measure(topology)
+    parts = _parts(topology, faults, metrics)
+    derived = _derived(metrics, parts)
+    known = {name: bounds for name, bounds in derived.items() if bounds is not None}
+    values: dict[str, Any] = {name: bounds and bounds.upper for name, bounds in derived.items()}
+    largest = metrics.distances
+    moore = moore_bound(metrics.nodes, metrics.degree_max) if parts.components == 1 else None
     imported = topology if isinstance(topology, ImportedGraph) else None
     return Info(
         network=topology.name,
-        nodes=shape.nodes,
+        nodes=metrics.nodes,
         endpoints=parts.endpoints,
-        links=shape.links,
-        degree_min=shape.degree_min,
-        degree_max=shape.degree_max,
+        links=metrics.links,
+        degree_min=metrics.degree_min,
+        degree_max=metrics.degree_max,
         components=parts.components,
         unreachable=parts.unreachable,
         moore_diameter=moore[0] if moore else None,
-        moore_mean_distance=moore[1] / _pairs(shape.nodes) if moore else None,
+        moore_mean_distance=moore[1] / _pairs(metrics.nodes) if moore else None,
         largest_component=Component(largest.nodes, largest.diameter.upper, _mean(largest).upper),
         exact={name: bounds.lower == bounds.upper for name, bounds in known.items()},
         bounds={name: bounds for name, bounds in known.items() if bounds.lower != bounds.upper},
@@ -164,13 +164,13 @@ def _survivors(topology: Topology, faults: Faults) -> tuple[Ints, Ints]:
     return subgraph(adjacency, live), hosts
 
 
-def _parts(topology: Topology, faults: Faults, shape: Shape) -> _Parts:
+def _parts(topology: Topology, faults: Faults, metrics: Metrics) -> _Parts:
     endpoints = topology.endpoints - sum(
         n < topology.endpoints for n in faults.nodes | faults.hosts
     )
-    connected = shape.distances.nodes == shape.nodes
-    if connected and endpoints == shape.nodes:
-        return _Parts(endpoints, shape.distances)
+    connected = metrics.distances.nodes == metrics.nodes
+    if connected and endpoints == metrics.nodes:
+        return _Parts(endpoints, metrics.distances)
     if connected and topology.endpoints == topology.nodes > MAX_HOST_SEARCH_NODES:
         return _Parts(endpoints, None)
     adjacency, hosts = _survivors(topology, faults)
@@ -180,7 +180,7 @@ def _parts(topology: Topology, faults: Faults, shape: Shape) -> _Parts:
     distances = None
     if endpoints and not unreachable:
         orbits = (
-            topology.orbits if isinstance(topology, Symmetric) and connected and not faults else {}
+            topology.orbits() if isinstance(topology, Family) and connected and not faults else {}
         )
         members = np.flatnonzero(part == part[hosts[0]])
         distances = hop_counts(
@@ -192,24 +192,24 @@ def _parts(topology: Topology, faults: Faults, shape: Shape) -> _Parts:
     return _Parts(endpoints, distances, len(np.unique(part)), unreachable, isolated)
 
 
-def _figures(shape: Shape, parts: _Parts) -> dict[str, Bounds | None]:
-    nodes, diameter, total = shape.nodes, shape.distances.diameter, shape.distances.total
-    _, least = moore_bound(nodes, shape.degree_max)
+def _derived(metrics: Metrics, parts: _Parts) -> dict[str, Bounds | None]:
+    nodes, diameter, total = metrics.nodes, metrics.distances.diameter, metrics.distances.total
+    _, least = moore_bound(nodes, metrics.degree_max)
     of_distance = {
         "diameter": Bounds(*diameter),
-        "mean_distance": _mean(shape.distances),
+        "mean_distance": _mean(metrics.distances),
         "mean_distance_with_self": _divided(total, nodes**2),
         "distance_sum": Bounds(*total),
         "moore_gap": _divided(Range(total.lower - least, total.upper - least), _pairs(nodes)),
-        "cost": Bounds(*(shape.degree_max * hops for hops in diameter)),
-        "traffic_density": _divided(total, max(1, (nodes - 1) * shape.links)),
+        "cost": Bounds(*(metrics.degree_max * hops for hops in diameter)),
+        "traffic_density": _divided(total, max(1, (nodes - 1) * metrics.links)),
     }
     return {
         **(of_distance if parts.components == 1 else dict.fromkeys(of_distance)),
         "mean_endpoint_distance": _mean(parts.distances) if parts.distances else None,
-        "node_connectivity": Bounds(*shape.node_connectivity),
-        "link_connectivity": Bounds(*shape.link_connectivity),
-        "bisection_width": Bounds(*shape.bisection),
+        "node_connectivity": Bounds(*metrics.node_connectivity),
+        "link_connectivity": Bounds(*metrics.link_connectivity),
+        "bisection_width": Bounds(*metrics.bisection),
     }
 
 

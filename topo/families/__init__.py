@@ -1,6 +1,6 @@
 """The families of networks, by name."""
 
-# Each entry is `module:function`; the function takes the text after the colon of the name.
+# Each entry is `module:function`; `from_text` makes such a function.
 FAMILIES = {
     "mh": "mesh_hypercube:mesh_hypercube",
     "petersen": "petersen:recursive_petersen",

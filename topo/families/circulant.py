@@ -3,8 +3,10 @@
 from collections.abc import Iterable
 from typing import Any
 
-from hoplab.topo.families.arguments import MAX_NODES, integers, require, require_storable
-from hoplab.topo.families.symmetric import Regular
+from hoplab.topo.families.arguments import MAX_NODES, from_text, require, require_storable
+from hoplab.topo.families.family import Regular
+from hoplab.topo.families.geometry import Layout, chordal_ring
+from hoplab.topo.metrics import Distances, Metrics, crossing_pairs
 
 
 class Circulant(Regular):
@@ -17,18 +19,31 @@ class Circulant(Regular):
     def steps(self, node: Any) -> list[Any]:
         return [(node + offset) % self.nodes for offset in self.offsets]
 
+    def formulas(self) -> Metrics | None:
+        n = self.nodes
+        if len(self.offsets) < n - 1:  # not the complete graph
+            return None
+        distances = Distances.exactly(n, min(n - 1, 1), n * (n - 1))
+        return Metrics.regular(n - 1, distances, crossing_pairs(n) // 2, congestion=2)
 
-def circulant(arguments: str) -> Circulant:
-    nodes, *jumps = integers(arguments, "circulant:NODES,JUMP,..., as in circulant:32,1,7", 2, 256)
+    def layout(self) -> Layout:
+        return chordal_ring(self.nodes)
+
+
+def _circulant(nodes: int, *jumps: int) -> Circulant:
     name = f"circulant:{','.join(map(str, [nodes, *jumps]))}"
     require(2 <= nodes <= MAX_NODES, name, "give from 2 to 2^40 nodes")
+    require(1 <= len(jumps) <= 255, name, "give 1 to 255 jumps, as in circulant:32,1,7")
     require(all(0 < jump < nodes for jump in jumps), name, f"give jumps from 1 to {nodes - 1}")
     return Circulant(name, nodes, jumps)
 
 
-def complete(arguments: str) -> Circulant:
-    (nodes,) = integers(arguments, "complete:NODES, as in complete:5")
+def _complete(nodes: int) -> Circulant:
     name = f"complete:{nodes}"
     require(nodes >= 1, name, "it needs at least 1 node")
     require_storable(nodes * (nodes - 1) // 2, name)
     return Circulant(name, nodes, range(1, nodes))
+
+
+circulant = from_text(_circulant, "circulant:NODES,JUMP,..., as in circulant:32,1,7")
+complete = from_text(_complete, "complete:NODES, as in complete:5")

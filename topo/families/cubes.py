@@ -1,10 +1,17 @@
 """Two relatives of the hypercube: the folded hypercube and the cube-connected cycles."""
 
+from math import comb
 from typing import Any
 
-from hoplab.topo.families.arguments import integers, require
+import numpy as np
+
+from hoplab.topo.families.arguments import from_text, require
 from hoplab.topo.families.grid import Hypercube
-from hoplab.topo.families.symmetric import Regular
+from hoplab.topo.families.family import Regular
+from hoplab.topo.families.geometry import Layout, circle, nest, ungrouped
+from hoplab.topo.metrics import Distances, Metrics
+
+MAX_MEASURED_CCC = 20  # dimensions
 
 
 class FoldedHypercube(Regular):
@@ -26,6 +33,16 @@ class FoldedHypercube(Regular):
 
     def find_address(self, text: str) -> int | None:
         return self.cube.find_address(text)
+
+    def formulas(self) -> Metrics:
+        """Its Laplacian's second eigenvalue, 4, proves the cut across one dimension least."""
+        d, n, degree = self.dimensions, self.nodes, len(self._flips)
+        total = n * sum(comb(d, bits) * min(bits, d + 1 - bits) for bits in range(d + 1))
+        distances = Distances.exactly(n, (d + 1) // 2, total)
+        return Metrics.regular(degree, distances, n if d > 1 else 1, total / (n * degree // 2))
+
+    def layout(self) -> Layout:
+        return self.cube.layout()
 
 
 class CubeConnectedCycles(Regular):
@@ -58,11 +75,30 @@ class CubeConnectedCycles(Regular):
             return None
         return corner * self.dimensions + place
 
+    def formulas(self) -> Metrics:
+        """One search tells all distances. The bisection width is Manabe et al.'s."""
+        need = f"its distances are computed up to ccc:{MAX_MEASURED_CCC}"
+        require(self.dimensions <= MAX_MEASURED_CCC, self.name, need)
+        seen = np.zeros(self.nodes, dtype=bool)
+        seen[0] = True
+        frontier, counts = np.zeros(1, dtype=np.int32), []
+        while len(frontier):
+            counts.append(len(frontier))
+            found = []
+            for step in self.steps(frontier):  # each kind of step leads to distinct nodes
+                found.append(step[~seen[step]])
+                seen[step] = True
+            frontier = np.concatenate(found)
+        total = self.nodes * sum(hops * count for hops, count in enumerate(counts))
+        distances = Distances.exactly(self.nodes, len(counts) - 1, total)
+        return Metrics.regular(len(self.neighbors(0)), distances, 1 << self.dimensions - 1)
 
-def folded_hypercube(arguments: str) -> FoldedHypercube:
-    usage = "folded-hypercube:DIMENSIONS, as in folded-hypercube:6"
-    return FoldedHypercube(*integers(arguments, usage))
+    def layout(self) -> Layout:
+        cycle = circle(self.dimensions) * max(2.2, 0.6 * self.dimensions)
+        return nest(self.cube.layout().points, ungrouped(cycle))
 
 
-def cube_connected_cycles(arguments: str) -> CubeConnectedCycles:
-    return CubeConnectedCycles(*integers(arguments, "ccc:DIMENSIONS, as in ccc:4"))
+folded_hypercube = from_text(
+    FoldedHypercube, "folded-hypercube:DIMENSIONS, as in folded-hypercube:6"
+)
+cube_connected_cycles = from_text(CubeConnectedCycles, "ccc:DIMENSIONS, as in ccc:4")

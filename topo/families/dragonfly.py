@@ -2,12 +2,15 @@
 
 from collections.abc import Mapping
 
-from hoplab.topo.families.arguments import integers, require, require_storable
-from hoplab.topo.families.symmetric import Symmetric
+import numpy as np
+
+from hoplab.topo.families.arguments import from_text, require, require_storable
+from hoplab.topo.families.family import Family
+from hoplab.topo.families.geometry import Layout, circle
 from hoplab.topo.topology import Graph
 
 
-class Dragonfly(Graph, Symmetric):
+class Dragonfly(Graph, Family):
     """a*h + 1 complete groups of a routers, with one global link between any two groups.
 
     Router r of group g has id g*a + r and the group's global ports r*h to r*h + h - 1. Port k
@@ -32,11 +35,19 @@ class Dragonfly(Graph, Symmetric):
         self.routers = routers
         self.groups = groups
 
-    @property
     def orbits(self) -> Mapping[int, int]:
         return dict.fromkeys(range(self.routers), self.groups)
 
+    def layout(self) -> Layout:
+        """Groups round a circle. A group's routers lie on an arc, so that its own links show."""
+        size = self.routers
+        angles = np.pi * (np.arange(size) - (size - 1) / 2) / max(size - 1, 2)
+        arc = max(2.2, 1.25 * (size - 1)) * (np.exp(1j * angles) - 1)
+        reach = max(5.0, (np.ptp(arc.imag) + 6) * self.groups / (2 * np.pi))
+        spots = np.outer(circle(self.groups) @ [1, 1j], reach - arc).ravel()
+        return Layout(np.column_stack([spots.real, spots.imag]), np.arange(self.nodes) // size)
 
-def dragonfly(arguments: str) -> Dragonfly:
-    usage = "dragonfly:ROUTERS_A_GROUP,GLOBAL_LINKS_A_ROUTER, as in dragonfly:4,2"
-    return Dragonfly(*integers(arguments, usage, 2))
+
+dragonfly = from_text(
+    Dragonfly, "dragonfly:ROUTERS_A_GROUP,GLOBAL_LINKS_A_ROUTER, as in dragonfly:4,2"
+)

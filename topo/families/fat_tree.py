@@ -2,12 +2,15 @@
 
 from collections.abc import Mapping
 
-from hoplab.topo.families.arguments import integers, require, require_storable
-from hoplab.topo.families.symmetric import Symmetric
+import numpy as np
+
+from hoplab.topo.families.arguments import from_text, require, require_storable
+from hoplab.topo.families.family import Family
+from hoplab.topo.families.geometry import Layout, ungrouped
 from hoplab.topo.topology import Graph
 
 
-class FatTree(Graph, Symmetric):
+class FatTree(Graph, Family):
     """The k^3/4 leaves are the endpoints and come first; then edge, aggregation and core nodes.
 
     `tiers` holds the four ranges of ids. An address is the tier's initial and the place in it.
@@ -33,10 +36,20 @@ class FatTree(Graph, Symmetric):
         labels = [f"{letter}{place}" for letter, tier in named_tiers for place in range(len(tier))]
         super().__init__(name, core.stop, links, labels=labels, endpoints=len(leaves))
 
-    @property
     def orbits(self) -> Mapping[int, int]:
         return {tier.start: len(tier) for tier in self.tiers}
 
+    def bisection_width(self) -> int:
+        return self.endpoints // 2
 
-def fat_tree(arguments: str) -> FatTree:
-    return FatTree(*integers(arguments, "fat-tree:PORTS, as in fat-tree:4"))
+    def layout(self) -> Layout:
+        width = 3.2 * max(self.endpoints, 3)
+        heights = np.array([0, 0.6, 1.5, 3]) * max(6, width / 7)
+        rows = [
+            [((place + 0.5) / len(tier) * width, height) for place in range(len(tier))]
+            for tier, height in zip(self.tiers, heights, strict=True)
+        ]
+        return ungrouped(np.vstack(rows))
+
+
+fat_tree = from_text(FatTree, "fat-tree:PORTS, as in fat-tree:4")

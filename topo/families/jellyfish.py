@@ -6,20 +6,17 @@ The generator is our own, so that a name means the same graph whatever libraries
 import random
 from itertools import combinations, pairwise
 
-from hoplab.topo.families.arguments import integers, require, require_storable
+from hoplab.topo.families.arguments import from_text, require, require_storable
 from hoplab.topo.topology import Graph, Link, components
 
 
-def regular_arguments(family: str, arguments: str) -> tuple[str, int, int, int | None]:
-    """The name, nodes, degree and seed in `FAMILY:NODES,DEGREE[,SEED]`."""
-    usage = f"{family}:NODES,DEGREE or {family}:NODES,DEGREE,SEED, as in {family}:32,4"
-    numbers = integers(arguments, usage, 2, 3)
-    nodes, degree, *seed = numbers
-    name = f"{family}:{','.join(map(str, numbers))}"
+def regular_name(family: str, nodes: int, degree: int, seed: int | None) -> str:
+    """The name `FAMILY:NODES,DEGREE[,SEED]`, if there is such a regular graph."""
+    name = f"{family}:{nodes},{degree}" + ("" if seed is None else f",{seed}")
     require(2 <= degree < nodes, name, "the degree must be at least 2, and below the nodes")
     require(nodes * degree % 2 == 0, name, "an odd degree needs an even number of nodes")
     require_storable(nodes * degree // 2, name)
-    return name, nodes, degree, seed[0] if seed else None
+    return name
 
 
 def random_regular(name: str, nodes: int, degree: int, seed: int) -> Graph:
@@ -60,6 +57,8 @@ def _pair_ports(nodes: int, degree: int, rng: random.Random) -> set[Link]:
     return present
 
 
-def jellyfish(arguments: str) -> Graph:
-    name, nodes, degree, seed = regular_arguments("jellyfish", arguments)
-    return random_regular(name, nodes, degree, seed or 0)
+def _jellyfish(nodes: int, degree: int, seed: int | None = None) -> Graph:
+    return random_regular(regular_name("jellyfish", nodes, degree, seed), nodes, degree, seed or 0)
+
+
+jellyfish = from_text(_jellyfish, "jellyfish:NODES,DEGREE[,SEED], as in jellyfish:32,4")

@@ -1,7 +1,7 @@
 """Regular graphs with a low mean distance, found by a seeded search."""
 
-from hoplab.topo.families.arguments import require
-from hoplab.topo.families.jellyfish import regular_arguments
+from hoplab.topo.families.arguments import from_text, require
+from hoplab.topo.families.jellyfish import regular_name
 from hoplab.topo.topology import Graph
 
 MAX_SEARCHED_NODES = 4096
@@ -17,8 +17,8 @@ _REFERENCE_CHORDS = {
 }
 
 
-def low_diameter(arguments: str) -> Graph:
-    name, nodes, degree, seed = regular_arguments("low-diameter", arguments)
+def _build(nodes: int, degree: int, seed: int | None = None) -> Graph:
+    name = regular_name("low-diameter", nodes, degree, seed)
     if seed is None and (nodes, degree) in _REFERENCE_CHORDS:
         rows = _REFERENCE_CHORDS[nodes, degree].split(";")
         chords = [(node, int(far)) for node, row in enumerate(rows) for far in row.split()]
@@ -32,3 +32,6 @@ def low_diameter(arguments: str) -> Graph:
     from hoplab.topo.families.annealing import search
 
     return Graph(name, nodes, search(nodes, degree, seed or 0))
+
+
+low_diameter = from_text(_build, "low-diameter:NODES,DEGREE[,SEED], as in low-diameter:32,4")

@@ -1,6 +1,9 @@
 """The mesh-hypercube (Omari, "Routing Capabilities of Mesh-Hypercube Network", 2019)."""
 
-from hoplab.topo.families.arguments import integers, require
+from itertools import accumulate
+from operator import xor
+
+from hoplab.topo.families.arguments import from_text, require
 from hoplab.topo.families.grid import Hypercube, Line
 from hoplab.topo.families.product import Product
 
@@ -36,6 +39,24 @@ class MeshHypercube(Product):
         self.levels = levels
         self.cube_nodes = cube_nodes
 
+    def disjoint_paths(self, a: int, b: int) -> list[list[int]]:
+        """The paper's disjoint shortest paths: one per differing bit, and one more across levels.
 
-def mesh_hypercube(arguments: str) -> MeshHypercube:
-    return MeshHypercube(*integers(arguments, "mh:LEVELS,CUBE_NODES, as in mh:4,16", 2))
+        Each rotation of the bits changes level before its last bit, so at a corner of its own. The
+        one that ends with the highest bit changes level last; the extra path changes level first.
+        """
+        size = self.cube_nodes
+        differing, rise = (a ^ b) % size, (b // size - a // size) * size
+        bits = [1 << i for i in reversed(range(differing.bit_length())) if differing >> i & 1]
+
+        def path(before: list[int], after: list[int]) -> list[int]:
+            first = list(accumulate(before, xor, initial=a))
+            between = range(first[-1], first[-1] + rise, size if rise > 0 else -size)
+            return [*first[:-1], *between, *accumulate(after, xor, initial=first[-1] + rise)]
+
+        rotations = [bits[cut:] + bits[:cut] for cut in range(len(bits), 0, -1)]
+        paths = [path(r, []) if r[-1] == bits[0] else path(r[:-1], r[-1:]) for r in rotations]
+        return [*paths, path([], bits[::-1])] if rise else paths
+
+
+mesh_hypercube = from_text(MeshHypercube, "mh:LEVELS,CUBE_NODES, as in mh:4,16")

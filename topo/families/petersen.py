@@ -1,6 +1,9 @@
 """The recursive Petersen network (Nanavati, Iyengar and El-Amawy, 1995)."""
 
-from hoplab.topo.families.arguments import integers, require
+import numpy as np
+
+from hoplab.topo.families.arguments import from_text, require
+from hoplab.topo.families.geometry import Layout, circle, product_layout, ungrouped
 from hoplab.topo.families.product import Product
 from hoplab.topo.topology import Graph
 
@@ -27,7 +30,11 @@ class RecursivePetersen(Product):
         self.order = order
         self.labeling = labeling
 
+    def layout(self) -> Layout:
+        """A pentagon round a pentagram; each further factor puts one at every node of another."""
+        behind_spoke = [0, 3, 1, 4, 2] if self.labeling == 1 else range(5)
+        base = np.vstack([9.0 * circle(5), 4.6 * circle(5)[behind_spoke]])
+        return product_layout([ungrouped(base)] * self.order)
 
-def recursive_petersen(arguments: str) -> RecursivePetersen:
-    usage = "petersen:ORDER or petersen:ORDER,LABELING, as in petersen:2"
-    return RecursivePetersen(*integers(arguments, usage, 0, 2))
+
+recursive_petersen = from_text(RecursivePetersen, "petersen:ORDER[,LABELING], as in petersen:2")

@@ -6,11 +6,12 @@ from math import prod
 import numpy as np
 
 from hoplab.topo.families.arguments import MAX_NODES, require
+from hoplab.topo.families.family import Family
 from hoplab.topo.topology import Ints, Topology
 
 
-class Product(Topology):
-    """Two tuples are linked when they differ in one coordinate, and its values are linked.
+class Product(Family):
+    """A Cartesian product: tuples are linked if they differ in one place, by a link of its factor.
 
     Tuples are numbered row-major: in G x H the pair (a, b) has id a*|H| + b.
     """
@@ -43,6 +44,20 @@ class Product(Topology):
                 for there in factor.neighbors(here)
             )
         )
+
+    def distance(self, a: int, b: int) -> int | None:
+        places = zip(self.factors, self.coordinates(a), self.coordinates(b), strict=True)
+        parts = [factor.distance(here, there) for factor, here, there in places]
+        return None if None in parts else sum(filter(None, parts))
+
+    def prime_factors(self) -> list[Topology]:
+        """The factors of more than one switch, with those that are products taken apart."""
+        nested = (f.prime_factors() if isinstance(f, Product) else [f] for f in self.factors)
+        return [prime for primes in nested for prime in primes if prime.nodes > 1]
+
+    def bisection_width(self) -> int | None:
+        primes = self.prime_factors()
+        return primes[0].product_width(primes) if primes and isinstance(primes[0], Family) else None
 
     def address(self, node: int) -> str:
         places = zip(self.factors, self.coordinates(node), strict=True)

@@ -3,43 +3,14 @@
 from collections.abc import Mapping
 from itertools import product
 
-from hoplab.topo.families.arguments import integers, require, require_storable
-from hoplab.topo.families.symmetric import Symmetric
+from hoplab.topo.families.arguments import from_text, require, require_storable
+from hoplab.topo.families.family import Family
+from hoplab.topo.families.finite_field import FiniteField, is_prime_power
+from hoplab.topo.families.geometry import Layout, circle, copies, ungrouped
 from hoplab.topo.topology import Graph
 
 
-class Field:
-    """GF(q). The base-p digits of an element are the coefficients of a polynomial."""
-
-    def __init__(self, order: int) -> None:
-        prime = _least_factor(order)
-        self._prime, self._order = prime, order
-        self.sums = [[self._add(a, b) for b in range(order)] for a in range(order)]
-        candidates = map(self._powers_of_x, range(1, order))
-        self.powers = next(p for p in candidates if len(set(p) - {0}) == order - 1)
-        self._logarithm = {element: power for power, element in enumerate(self.powers)}
-
-    def times(self, a: int, b: int) -> int:
-        if a == 0 or b == 0:
-            return 0
-        return self.powers[(self._logarithm[a] + self._logarithm[b]) % len(self.powers)]
-
-    def _add(self, a: int, b: int) -> int:
-        p = self._prime
-        return (a + b) % p + p * self._add(a // p, b // p) if a or b else 0
-
-    def _powers_of_x(self, overflow: int) -> list[int]:
-        """1, x, x^2, ... if the first power that is too high for an element equals `overflow`."""
-        powers = [1]
-        for _ in range(self._order - 2):
-            carry, element = divmod(powers[-1] * self._prime, self._order)
-            for _ in range(carry):
-                element = self.sums[element][overflow]
-            powers.append(element)
-        return powers
-
-
-class SlimFly(Graph, Symmetric):
+class SlimFly(Graph, Family):
     """2q^2 routers (side, x, y) over GF(q), numbered row-major.
 
     (0, x, y) is linked to (1, m, c) when y = mx + c; and inside a column (side, x), two routers
@@ -50,8 +21,8 @@ class SlimFly(Graph, Symmetric):
         name = f"slim-fly:{q}"
         require_storable(3 * q**3 // 2, name)
         need = "give a prime power from 3 up: 3, 4, 5, 7, 8, 9, 11, 13, ..."
-        require(q >= 3 and _least_factor(q) ** q % q == 0, name, need)
-        field = Field(q)
+        require(q >= 3 and is_prime_power(q), name, need)
+        field = FiniteField(q)
         links = [
             (x * q + field.sums[field.times(m, x)][c], (q + m) * q + c)
             for x, m, c in product(range(q), repeat=3)
@@ -64,9 +35,16 @@ class SlimFly(Graph, Symmetric):
         super().__init__(name, 2 * q * q, links, labels=labels)
         self.q = q
 
-    @property
     def orbits(self) -> Mapping[int, int]:
         return {0: self.q**2, self.q**2: self.q**2}
+
+    def layout(self) -> Layout:
+        """The columns of side 0 as a row of polygons, above those of side 1."""
+        q = self.q
+        radius = max(3.2, 0.7 * q)
+        pitch = 2 * radius + 6
+        centres = [(x * pitch, -side * pitch * q / 2.2) for side in range(2) for x in range(q)]
+        return copies(centres, ungrouped(circle(q) * radius))
 
 
 def _exponents(q: int) -> list[int]:
@@ -76,9 +54,4 @@ def _exponents(q: int) -> list[int]:
     return list(range(0, q - 1, 2))
 
 
-def _least_factor(number: int) -> int:
-    return next(factor for factor in range(2, number + 1) if number % factor == 0)
-
-
-def slim_fly(arguments: str) -> SlimFly:
-    return SlimFly(*integers(arguments, "slim-fly:PRIME_POWER, as in slim-fly:5"))
+slim_fly = from_text(SlimFly, "slim-fly:PRIME_POWER, as in slim-fly:5")

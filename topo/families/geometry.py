@@ -1,0 +1,86 @@
+"""The parts that layouts are made of. Lengths are in units of a drawn switch's radius."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hoplab.topo.topology import Ints
+
+Points: TypeAlias = NDArray[np.float64]
+
+
+@dataclass(frozen=True)
+class Layout:
+    """The switches' centres. Links between different `groups` are drawn fainter.
+
+    With `in_rows`, a link that passes switches runs flat between their rows instead of bowing.
+    """
+
+    points: Points
+    groups: Ints
+    in_rows: bool = False
+
+
+def ungrouped(points: Points) -> Layout:
+    """The layout in which all links are drawn alike."""
+    return Layout(points, np.zeros(len(points), dtype=np.int64))
+
+
+def circle(count: int) -> Points:
+    """Points on the unit circle, clockwise from the top."""
+    angles = 2 * np.pi * np.arange(count) / count
+    return np.column_stack([np.sin(angles), np.cos(angles)])
+
+
+def chordal_ring(count: int) -> Layout:
+    """A circle with room for links across it."""
+    return ungrouped(circle(count) * max(5.0, 0.65 * count + 2))
+
+
+def copies(centres: Points | Sequence[tuple[float, float]], block: Layout) -> Layout:
+    """A copy of `block` at each centre, with groups of its own."""
+    offsets = np.asarray(centres)
+    groups = np.arange(len(offsets))[:, None] * (block.groups.max() + 1) + block.groups
+    if len(block.points) == 1:
+        groups[:] = 0
+    return Layout((offsets[:, None] + block.points).reshape(-1, 2), groups.ravel())
+
+
+def nest(outer: Points, block: Layout) -> Layout:
+    """A copy of `block` at each point of `outer`, enlarged until the copies stand apart."""
+    from scipy.spatial.distance import pdist
+
+    centred = block.points - block.points.mean(axis=0)
+    span = 2 * np.hypot(*centred.T).max() + 2
+    gap = pdist(outer).min() if len(outer) > 1 else 1.0
+    return copies(outer * (1.15 * span + 1) / gap, Layout(centred, block.groups))
+
+
+def repeat(block: Layout, count: int) -> Layout:
+    """Copies in a row or a column, slanted so that the links between them miss the switches."""
+    size = np.ptp(block.points, axis=0) + 5
+    shapes = (count * size[0] / size[1], size[0] / (count * size[1]))
+    axis = int(np.argmin(np.abs(np.log(np.array(shapes) / 1.6))))
+    slants = sorted(np.linspace(0.35, -0.35, 141), key=abs)
+    steps = [np.roll([1, slant], axis) * size[axis] for slant in slants]
+    step = max(steps, key=lambda step: min(1.8, _spacing_across(block.points, step)))
+    growth = np.clip(1.7 / max(_spacing_across(block.points, step), 1e-9), 1, 1.5)
+    row = copies(np.outer(np.arange(count), step), block)
+    return Layout(growth * row.points, row.groups)
+
+
+def product_layout(factors: Sequence[Layout]) -> Layout:
+    """A copy of the later factors at every switch of the first. A row may become a column."""
+    *outer, drawn = factors
+    for points in (factor.points for factor in reversed(outer)):
+        drawn = nest(points, drawn) if points[:, 1].any() else repeat(drawn, len(points))
+    return drawn
+
+
+def _spacing_across(points: Points, direction: Points) -> float:
+    """The least distance between parallel lines in `direction` through the points."""
+    across = points @ [-direction[1], direction[0]] / np.hypot(*direction)
+    return float(np.diff(np.sort(across)).min(initial=np.inf))
