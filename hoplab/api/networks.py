@@ -1,24 +1,26 @@
-"""`info`, `compare` and `draw`: a network's figures and its picture."""
+"""`info`, `compare` and `draw`: a network's metrics and its picture."""
 
+import logging
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Unpack
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from hoplab.api.plan import FaultOptions, RoutingOptions, plan, read_options
-from hoplab.common.errors import InputError, unknown, warn
+from hoplab.api.network_options import CompareOptions, DrawOptions, InfoOptions
+from hoplab.common.errors import warn
+from hoplab.common.options import takes
 from hoplab.common.record import Record
-from hoplab.topo.analysis.metrics import Comparison, Info, describe, node_list
-from hoplab.topo.faults import Faults, LinkName, parse_pair
-from hoplab.topo.loading import Net, network
-from hoplab.topo.topology import Link, Topology
+from hoplab.topo.analysis.info import Comparison, Info, describe, node_list
+from hoplab.topo.faults import Faults, parse_pair
+from hoplab.topo.scenario import FaultOptions
+from hoplab.topo.topology import Link
 
 if TYPE_CHECKING:
-    from hoplab.figures.network import Labels, Overlays
+    from hoplab.figures.network import Overlays
 
-_LABELS: "dict[str, Labels]" = {"auto": "auto", "id": "id", "address": "address", "none": "none"}
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -32,93 +34,75 @@ class Picture(Record):
     faults: Faults
 
 
-def info(net: Net, *, list_nodes: bool = False, **options: Unpack[FaultOptions]) -> Info:
-    """The network's figures, each exact or a bound. With faults, those of what survives.
-
-    `list_nodes` adds each live node with its address and neighbours.
+@takes(InfoOptions)
+def info(options: InfoOptions) -> Info:
+    """The network's metrics, each exact or a bound. With faults, those of what survives.
 
     >>> info("mh:4,16").diameter
     7
     """
-    topology = network(net)
-    faults = read_options(topology, options, FaultOptions)
-    listed = node_list(topology, faults) if list_nodes else None
-    return replace(describe(topology, faults), node_list=listed)
+    listed = node_list(options.topology, options.dead) if options.list_nodes else None
+    return replace(describe(options.topology, options.dead), node_list=listed)
 
 
-def compare(nets: Iterable[Net], **options: Unpack[FaultOptions]) -> Comparison:
+@takes(CompareOptions)
+def compare(options: CompareOptions) -> Comparison:
     """The `info` of each network. The faults apply to each: try `fail_links=["random:5"]`."""
-    if isinstance(nets, str) or not isinstance(nets, Iterable) or hasattr(nets, "edges"):
-        raise InputError("give a list of networks to compare, as in ['mh:4,16', 'hypercube:6']")
-    topologies = [network(net) for net in nets]
-    if not topologies:
-        raise InputError("give at least one network to compare")
-    faults = [read_options(topology, options.copy(), FaultOptions) for topology in topologies]
-    return Comparison(tuple(map(describe, topologies, faults)))
+    # A wrong name is refused before any network is measured.
+    cases = [(network.topology, network.dead) for network in options.networks()]
+    return Comparison(tuple(describe(*case) for case in cases))
 
 
-def draw(
-    net: Net,
-    file: str | os.PathLike[str],
-    *,
-    routes: Iterable[LinkName] = (),
-    disjoint: bool = False,
-    loads: bool = False,
-    pattern: str | None = None,
-    labels: str = "auto",
-    title: str | None = None,
-    **options: Unpack[RoutingOptions],
-) -> Picture:
+@takes(DrawOptions)
+def draw(options: DrawOptions) -> Picture:
     """Draw the network as SVG, PNG or PDF, by the file's suffix.
 
     `routes` are pairs such as `(0, 23)` or `"0-23"`, whose planned or `disjoint` paths are drawn.
-    `loads` colours links and nodes by the traffic between all pairs, or that of `pattern`.
-    `labels` is `auto`, `id`, `address` or `none`.
+    `loads` shows the traffic between all pairs, or that of `pattern`.
     """
     from hoplab.figures.layout import layout
     from hoplab.figures.network import network_figure
     from hoplab.figures.saving import picture_format, save_figure
 
-    if labels not in _LABELS:
-        raise unknown("kind of labels", labels, _LABELS)
-    kind, topology = picture_format(file), network(net)
+    kind, topology = picture_format(options.file), options.topology
     layout(topology)  # refuses what is too large, before any routing
-    faults = read_options(topology, options, RoutingOptions)
-    fixed = options | RoutingOptions(
-        fail_links=faults.links, fail_nodes=faults.nodes, fail_hosts=faults.hosts
-    )
-    if isinstance(routes, str):
-        raise InputError(f"the routes must be a list: write [{routes!r}]")
-    pairs = [parse_pair(topology, name) for name in routes]
-    loads = loads or pattern is not None
-    if not pairs and (disjoint or (options.get("routing") and not loads)):
-        raise InputError("name what to route: add --route A-B, or --loads")
-    paths = [path for pair in pairs for path in _paths(topology, pair, disjoint, fixed)]
-    overlays: Overlays = _loads(topology, pattern, fixed) if loads else {}
-    overlays |= {"routes": paths, "faults": faults, "labels": _LABELS[labels], "title": title}
-    save_figure(network_figure(topology, **overlays), file)
-    return Picture(topology.name, os.fspath(file), kind, tuple(paths), faults)
+    faults = options.dead
+    pairs = [parse_pair(topology, name) for name in options.routes]
+    paths = [path for pair in pairs for path in _paths(options, pair)]
+    overlays: Overlays = _loads(options) if options.shows_loads else {}
+    overlays |= {"routes": paths, "faults": faults}
+    overlays |= {"labels": options.labels, "title": options.title}
+    log.info("drawing %s in %s", topology.name, options.file)
+    save_figure(network_figure(topology, **overlays), options.file)
+    return Picture(topology.name, os.fspath(options.file), kind, tuple(paths), faults)
 
 
-def _paths(
-    topology: Topology, pair: Link, disjoint: bool, options: RoutingOptions
-) -> Sequence[tuple[int, ...]]:
+def _paths(options: DrawOptions, pair: Link) -> Sequence[tuple[int, ...]]:
     from hoplab.api.routing import route
 
-    planned = route(topology, *pair, disjoint=disjoint, **options)
+    planned = route(
+        options.topology,
+        *pair,
+        disjoint=options.disjoint,
+        routing=options.routing,
+        deadlock_free=options.deadlock_free,
+        **options.given(FaultOptions),
+    )
     if not planned.path:
         warn(f"no route from {pair[0]} to {pair[1]} is drawn: the pair is cut off, or a host dead")
         return []
     return planned.paths or [planned.path]
 
 
-def _loads(topology: Topology, pattern: str | None, options: RoutingOptions) -> "Overlays":
+def _loads(options: DrawOptions) -> "Overlays":
     from hoplab.topo.analysis.loads import loads
-    from hoplab.topo.analysis.patterns import traffic_matrix
+    from hoplab.topo.analysis.patterns import traffic_pattern
 
-    seed = options.get("seed", 0)
-    matrix = None if pattern is None else traffic_matrix(pattern, topology, seed=seed)
-    load = loads(plan(topology, **options), matrix)
+    topology, demand = options.topology, None
+    if options.pattern is not None:
+        pattern = traffic_pattern(options.pattern, topology, seed=options.seed)
+        demand = pattern.surviving(options.dead, share=False, required=False).demand()
+    load = loads(options.table, demand)
     ports = zip(*np.nonzero(topology.adjacency >= 0), strict=True)
     links = {(int(n), int(topology.adjacency[n, p])): float(load.link[n, p]) for n, p in ports}
     return {"link_load": links, "node_load": load.node}

@@ -1,32 +1,22 @@
 """`info`, `compare` and `draw`."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from typer import Argument, Option
 
-from hoplab.cli.options import (
-    DeadlockFree,
-    FailHost,
-    FailLink,
-    FailNode,
-    Json,
-    Net,
-    Routing,
-    Seed,
-    fault_options,
-    routing_options,
-)
+from hoplab.api.network_options import CompareOptions, DrawOptions, InfoOptions
+from hoplab.cli.options import Json, Net, flags
 from hoplab.cli.output import cell, emit, print_facts, print_table
 
 if TYPE_CHECKING:
     from hoplab.api.networks import Picture
-    from hoplab.topo.analysis.metrics import Comparison, Info
+    from hoplab.topo.analysis.info import Comparison, Info
 
 app = typer.Typer()
 
-_FIGURES = {
+_METRICS = {
     "diameter": "diameter",
     "mean_distance": "mean distance",
     "mean_distance_with_self": "  with self-pairs",
@@ -49,97 +39,55 @@ _ONLY_IF_ANY = {
 
 
 @app.command()
-def info(
-    net: Net,
-    nodes: Annotated[
-        bool, Option("--nodes", help="List each node with its address and neighbours.")
-    ] = False,
-    fail_link: FailLink = None,
-    fail_node: FailNode = None,
-    fail_host: FailHost = None,
-    seed: Seed = 0,
-    as_json: Json = False,
-) -> None:
+@flags(InfoOptions)
+def info(net: Net, as_json: Json = False, **options: Any) -> None:
     """Give size, distances, connectivity, bisection width and cost."""
     from hoplab.api import networks as api
 
-    options = fault_options(fail_link, fail_node, fail_host, seed)
-    emit(api.info(net, list_nodes=nodes, **options), as_json, _show_info)
+    emit(api.info(net, **options), as_json, _show_info)
 
 
 @app.command()
+@flags(CompareOptions)
 def compare(
     nets: Annotated[list[str], Argument(metavar="NET...", help="The networks.")],
-    fail_link: FailLink = None,
-    fail_node: FailNode = None,
-    fail_host: FailHost = None,
-    seed: Seed = 0,
     as_json: Json = False,
+    **options: Any,
 ) -> None:
-    """Tabulate the figures of several networks side by side."""
+    """Tabulate the metrics of several networks side by side."""
     from hoplab.api import networks as api
 
-    options = fault_options(fail_link, fail_node, fail_host, seed)
     emit(api.compare(nets, **options), as_json, _show_comparison)
 
 
 @app.command()
+@flags(DrawOptions)
 def draw(
     net: Net,
     out: Annotated[
         str, Option("-o", "--out", metavar="FILE", help="The picture: .svg, .png or .pdf.")
     ],
-    route: Annotated[
-        list[str] | None, Option("--route", metavar="A-B", help="Draw a pair's path. Repeatable.")
-    ] = None,
-    disjoint: Annotated[
-        bool, Option("--disjoint", help="Draw each pair's node-disjoint paths.")
-    ] = False,
-    loads: Annotated[bool, Option("--loads", help="Colour links and nodes by load.")] = False,
-    pattern: Annotated[
-        str | None, Option("--pattern", metavar="PATTERN", help="The loads of this traffic.")
-    ] = None,
-    labels: Annotated[
-        str, Option("--labels", metavar="KIND", help="auto, id, address or none.")
-    ] = "auto",
-    title: Annotated[str | None, Option("--title", metavar="TEXT", help="A title.")] = None,
-    routing: Routing = None,
-    deadlock_free: DeadlockFree = False,
-    fail_link: FailLink = None,
-    fail_node: FailNode = None,
-    fail_host: FailHost = None,
-    seed: Seed = 0,
     as_json: Json = False,
+    **options: Any,
 ) -> None:
     """Draw a network, with routes, faults or loads on top."""
     from hoplab.api import networks as api
 
-    picture = api.draw(
-        net,
-        out,
-        routes=route or (),
-        disjoint=disjoint,
-        loads=loads,
-        pattern=pattern,
-        labels=labels,
-        title=title,
-        **routing_options(routing, deadlock_free, fail_link, fail_node, fail_host, seed),
-    )
-    emit(picture, as_json, _show_picture)
+    emit(api.draw(net, out, **options), as_json, _show_picture)
 
 
 def _show_info(result: "Info") -> None:
     facts = [("network", result.network), *_sizes(result).items()]
-    for key, name in _figures([result]).items():
+    for key, name in _metrics([result]).items():
         mark = {True: "exact", False: "bounds", None: "disconnected"}[result.exact.get(key)]
-        facts.append((name, f"{_figure(result, key):<8}  {mark}"))
+        facts.append((name, f"{_metric(result, key):<8}  {mark}"))
     if result.moore_mean_distance is not None:
         bound = f"diameter {result.moore_diameter}, mean {cell(result.moore_mean_distance)}"
         facts.append(("Moore bound", bound))
     if result.components > 1:
         part = result.largest_component
-        figures = f"diameter {part.diameter}, mean distance {cell(part.mean_distance)}"
-        facts.append(("largest component", f"{part.nodes:,} nodes, {figures}"))
+        metrics = f"diameter {part.diameter}, mean distance {cell(part.mean_distance)}"
+        facts.append(("largest component", f"{part.nodes:,} nodes, {metrics}"))
     facts += [(name, cell(n)) for key, name in _ONLY_IF_ANY.items() if (n := getattr(result, key))]
     links = [f"{a}-{b}" for a, b in sorted(result.faults.links)]
     dead: dict[str, Sequence[object]] = {
@@ -159,8 +107,8 @@ def _show_comparison(result: "Comparison") -> None:
     networks = list(result.networks)
     sizes = [_sizes(network) for network in networks]
     rows = [[name, *(size[name] for size in sizes)] for name in sizes[0]]
-    for key, name in _figures(networks).items():
-        rows.append([name, *(_figure(network, key) for network in networks)])
+    for key, name in _metrics(networks).items():
+        rows.append([name, *(_metric(network, key) for network in networks)])
     for key, name in _ONLY_IF_ANY.items():
         if any(counts := [getattr(network, key) for network in networks]):
             rows.append([name, *map(cell, counts)])
@@ -179,13 +127,13 @@ def _sizes(result: "Info") -> dict[str, str]:
     }
 
 
-def _figures(results: list["Info"]) -> dict[str, str]:
+def _metrics(results: list["Info"]) -> dict[str, str]:
     """The distance between hosts is shown only where it differs from that between nodes."""
     differs = any(r.mean_endpoint_distance not in (None, r.mean_distance) for r in results)
-    return {k: name for k, name in _FIGURES.items() if differs or k != "mean_endpoint_distance"}
+    return {k: name for k, name in _METRICS.items() if differs or k != "mean_endpoint_distance"}
 
 
-def _figure(result: "Info", key: str) -> str:
+def _metric(result: "Info", key: str) -> str:
     if bounds := result.bounds.get(key):
         return f"{_number(bounds.lower)} to {_number(bounds.upper)}"
     return _number(getattr(result, key))

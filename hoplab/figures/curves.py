@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from hoplab.topo.families.geometry import Points
 from hoplab.figures.layout import layout
+from hoplab.topo.families.geometry import Points
 from hoplab.topo.topology import Link, Topology
 
 SAMPLES = 33

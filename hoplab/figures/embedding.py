@@ -10,12 +10,12 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Polygon
 
-from hoplab.topo.families.geometry import Points
 from hoplab.figures.layout import positions
 from hoplab.figures.lettering import ScaledText, fonts, printable
 from hoplab.figures.network import ROUTE_COLORS, Drawing, draw_network
 from hoplab.topo.embedding.link_paths import links_of
 from hoplab.topo.embedding.result import Embedding
+from hoplab.topo.families.geometry import Points
 
 _DIRECT, _STRETCHED, _MOVE = ROUTE_COLORS[:3]
 _AT_HOME, _MOVED = "#bfe0f7", "#9be0c4"

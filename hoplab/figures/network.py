@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any, Literal, TypeAlias, TypedDict, Unpack
+from typing import Any, TypeAlias, TypedDict, Unpack
 
 import numpy as np
 from matplotlib import colormaps
@@ -20,18 +20,17 @@ from numpy.typing import ArrayLike
 
 from hoplab.common.errors import InputError
 from hoplab.figures.curves import SAMPLES, link_curves
-from hoplab.topo.families.geometry import Points
 from hoplab.figures.layout import layout
-from hoplab.topo.families.geometry import Layout
 from hoplab.figures.lettering import fonts, printable, write_beside, write_inside
 from hoplab.figures.saving import save_figure
+from hoplab.topo.families.geometry import Layout, Points
 from hoplab.topo.faults import NO_FAULTS, Faults
 from hoplab.topo.files.imported import ImportedGraph
 from hoplab.topo.topology import Link, Topology
 
 __all__ = ["Drawing", "Labels", "Overlays", "draw_network", "network_figure", "save_figure"]
 
-Labels: TypeAlias = Literal["auto", "id", "address", "none"]
+Labels: TypeAlias = str  # auto, id, address or none
 
 # Okabe and Ito's colours, which readers with any common colour blindness can tell apart.
 ROUTE_COLORS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#000000")

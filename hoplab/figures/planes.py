@@ -8,9 +8,9 @@ from matplotlib.axes import Axes
 from matplotlib.collections import EllipseCollection
 
 from hoplab.figures.curves import SAMPLES
-from hoplab.topo.families.geometry import Points
 from hoplab.figures.lettering import ScaledText, write_inside
 from hoplab.figures.network import Drawing
+from hoplab.topo.families.geometry import Points
 from hoplab.topo.families.grid import Grid
 from hoplab.topo.faults import Faults
 from hoplab.topo.topology import Link

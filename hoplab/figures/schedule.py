@@ -11,7 +11,6 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Rectangle
 
-from hoplab.topo.families.geometry import Points
 from hoplab.figures.layout import positions
 from hoplab.figures.lettering import fonts, printable
 from hoplab.figures.network import ROUTE_COLORS, Labels, draw_network
@@ -19,6 +18,7 @@ from hoplab.figures.planes import draw_planes, jumps, plane_positions
 from hoplab.figures.saving import picture_format, save_figure
 from hoplab.topo.broadcast.mesh import mesh_sides
 from hoplab.topo.broadcast.schedule import Schedule, Send
+from hoplab.topo.families.geometry import Points
 from hoplab.topo.families.grid import Grid
 from hoplab.topo.faults import Faults
 from hoplab.topo.topology import Topology

@@ -1,4 +1,4 @@
-"""`info` against the reference figures, NetworkX and brute force."""
+"""`info` against the reference metrics, NetworkX and brute force."""
 
 from itertools import combinations
 
@@ -10,14 +10,14 @@ from hypothesis import strategies as st
 
 import hoplab
 from hoplab.topo.analysis import bisection, connectivity, hop_counts
-from hoplab.topo.analysis.measure import measure, measure_graph
-from hoplab.topo.analysis.metrics import describe
+from hoplab.topo.analysis.graph_metrics import measure, measure_graph
+from hoplab.topo.analysis.info import describe
 from hoplab.topo.families.product import Product
 from hoplab.topo.faults import Faults
 from hoplab.topo.metrics import Range
 from hoplab.topo.topology import Graph
-from tests.families.figures import FIGURES, PETERSEN_TABLE
 from tests.families.graphs import graph_of, graphs
+from tests.families.reference import METRICS, PETERSEN_TABLE
 
 
 def network_of(graph, endpoints=None):
@@ -52,12 +52,12 @@ def no_long_proofs(monkeypatch):
     monkeypatch.setattr(bisection, "MAX_PROGRAM_WIDTH", 0)
 
 
-@pytest.mark.parametrize("name", FIGURES)
-def test_reference_figures(name, no_long_proofs):
+@pytest.mark.parametrize("name", METRICS)
+def test_reference_metrics(name, no_long_proofs):
     info = hoplab.info(name)
     found = info.nodes, info.links, info.degree_min, info.degree_max, info.diameter
     found += info.distance_sum, info.node_connectivity, info.link_connectivity
-    known = [(got, wanted) for got, wanted in zip(found, FIGURES[name], strict=True) if wanted]
+    known = [(got, wanted) for got, wanted in zip(found, METRICS[name], strict=True) if wanted]
     assert [got for got, _ in known] == [wanted for _, wanted in known]
     assert set(info.bounds) <= {"bisection_width"}
 
@@ -187,7 +187,7 @@ def test_long_networks_are_searched_node_by_node():
 
 
 @given(st.integers(0, 8), st.integers(0, 4), st.integers(0, 3), st.integers(0, 99))
-def test_faults_give_the_figures_of_the_survivors(links, nodes, hosts, seed):
+def test_faults_give_the_metrics_of_the_survivors(links, nodes, hosts, seed):
     names = {"fail_links": links, "fail_nodes": nodes, "fail_hosts": hosts}
     info = hoplab.info("mesh:3x4", seed=seed, **{k: [f"random:{n}"] for k, n in names.items()})
     graph = nx.restricted_view(graph_of("mesh:3x4"), info.faults.nodes, info.faults.links).copy()
@@ -197,7 +197,7 @@ def test_faults_give_the_figures_of_the_survivors(links, nodes, hosts, seed):
     assert (info.endpoints, info.unreachable) == (len(live), cut_off)
 
 
-def test_fat_tree_figures_count_its_hosts():
+def test_fat_tree_metrics_count_its_hosts():
     info = hoplab.info("fat-tree:4")
     assert (info.bisection_width, info.mean_endpoint_distance) == (8, (2 + 2 * 4 + 12 * 6) / 15)
 
@@ -208,9 +208,9 @@ def test_nothing_left_is_refused():
 
 
 def test_info_command(cli):
-    figures = cli("info", "mh:3,8", "--fail-node", "3,111", "--nodes", "--json").json
-    assert (figures["nodes"], figures["links"], figures["parallel_links_merged"]) == (23, 48, 0)
-    assert figures["node_list"][22] == {"id": 22, "address": "3,110", "neighbors": [14, 18, 20]}
+    metrics = cli("info", "mh:3,8", "--fail-node", "3,111", "--nodes", "--json").json
+    assert (metrics["nodes"], metrics["links"], metrics["parallel_links_merged"]) == (23, 48, 0)
+    assert metrics["node_list"][22] == {"id": 22, "address": "3,110", "neighbors": [14, 18, 20]}
     assert "largest component" in cli("info", "path:3", "--fail-link", "0-1").out
 
 

@@ -1,4 +1,4 @@
-"""The families equal independent constructions and the reference figures."""
+"""The families equal independent constructions and the reference metrics."""
 
 import pickle
 from functools import reduce
@@ -9,8 +9,8 @@ import pytest
 
 import hoplab
 from hoplab.topo.loading import BUILT_IN
-from tests.families.figures import FIGURES
 from tests.families.graphs import graph_of
+from tests.families.reference import METRICS
 
 EXAMPLES = [
     "mh:3,8",
@@ -82,13 +82,13 @@ def test_equals_networkx_construction(name):
     assert list(hoplab.network(name).links) == links(NUMBERED_ALIKE[name]())
 
 
-@pytest.mark.parametrize("name", [name for name, row in FIGURES.items() if row[0] <= 140])
-def test_built_graph_has_the_reference_figures(name):
+@pytest.mark.parametrize("name", [name for name, row in METRICS.items() if row[0] <= 140])
+def test_built_graph_has_the_reference_metrics(name):
     graph = graph_of(name)
     degrees = [degree for _, degree in graph.degree]
     hops = [h for _, row in nx.all_pairs_shortest_path_length(graph) for h in row.values()]
     found = len(graph), graph.size(), min(degrees), max(degrees), max(hops), sum(hops)
-    assert found == FIGURES[name][:6]
+    assert found == METRICS[name][:6]
 
 
 def test_examples_cover_the_registry():

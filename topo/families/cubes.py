@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from hoplab.topo.families.arguments import from_text, require
-from hoplab.topo.families.grid import Hypercube
 from hoplab.topo.families.family import Regular
 from hoplab.topo.families.geometry import Layout, circle, nest, ungrouped
+from hoplab.topo.families.grid import Hypercube
 from hoplab.topo.metrics import Distances, Metrics
 
 MAX_MEASURED_CCC = 20  # dimensions

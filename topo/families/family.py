@@ -19,7 +19,7 @@ class Family(Topology):
         return None
 
     def orbits(self) -> Mapping[int, int]:
-        """One switch of each class that automorphisms map onto one another, and the class's size."""
+        """One switch of each class that automorphisms map onto one another, with its size."""
         return {}
 
     def bisection_width(self) -> int | None:

@@ -80,7 +80,7 @@ class Grid(Product):
             return self.lines[0].layout()
         if len(self.sizes) > 3:
             block = Grid(self.name, self.sizes[-3:], self.wraps)
-            return product_layout([each.layout() for each in (*self.lines[:-3], block)])
+            return product_layout([*map(Line.layout, self.lines[:-3]), block.layout()])
         places = np.array([self.coordinates(node) for node in range(self.nodes)])
         if len(self.sizes) == 2:
             return replace(ungrouped(places * 5.0), in_rows=self.wraps)

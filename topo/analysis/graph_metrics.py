@@ -1,5 +1,6 @@
 """A network's metrics: by formula where its family has one, else from the built graph."""
 
+import logging
 from collections.abc import Mapping
 from dataclasses import replace
 
@@ -13,6 +14,8 @@ from hoplab.topo.families.family import Family
 from hoplab.topo.families.product import Product
 from hoplab.topo.metrics import Metrics, Range, crossing_pairs, product_metrics, round_up
 from hoplab.topo.topology import Ints, Topology, components
+
+log = logging.getLogger(__name__)
 
 MAX_TIGHTENED_NODES = 2048
 
@@ -41,6 +44,7 @@ def measure_graph(
     """The metrics of any graph. Known `orbits` or a known width save work."""
     count, degrees = len(adjacency), (adjacency >= 0).sum(axis=1)
     links = int(degrees.sum()) // 2
+    log.info("measuring a graph of %d switches and %d links", count, links)
     part = component_labels(adjacency)
     largest = np.flatnonzero(part == np.bincount(part).argmax())
     if len(largest) == count:
@@ -79,7 +83,7 @@ def subgraph(adjacency: Ints, kept: Ints) -> Ints:
 
 
 def _of_product(product: Product) -> Metrics | None:
-    """From the factors' metrics. Every switch of a product has a host, whatever its factors have."""
+    """From the factors' metrics. All switches of a product have hosts, whatever its factors do."""
     factors = product.prime_factors()
     known = {
         f: measure(f) if f.endpoints == f.nodes else measure_graph(f.adjacency, f.nodes)

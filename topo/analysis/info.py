@@ -8,12 +8,12 @@ import numpy as np
 
 from hoplab.common.errors import InputError
 from hoplab.common.record import Record
+from hoplab.topo.analysis.graph_metrics import component_labels, measure, measure_graph, subgraph
 from hoplab.topo.analysis.hop_counts import hop_counts
-from hoplab.topo.analysis.measure import component_labels, measure, measure_graph, subgraph
 from hoplab.topo.families.family import Family
 from hoplab.topo.faults import NO_FAULTS, Faults
 from hoplab.topo.files.imported import Changes, ImportedGraph
-from hoplab.topo.metrics import Distances, Range, Metrics, moore_bound
+from hoplab.topo.metrics import Distances, Metrics, Range, moore_bound
 from hoplab.topo.topology import Ints, Topology
 
 MAX_LISTED_NODES = 20_000

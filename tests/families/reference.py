@@ -1,7 +1,7 @@
-"""Reference figures, computed independently with NetworkX from the families' definitions."""
+"""Reference metrics, computed independently with NetworkX from the families' definitions."""
 
 # nodes, links, least and greatest degree, diameter, distance sum, node and link connectivity
-FIGURES = {
+METRICS = {
     "mh:2,2": (4, 4, 2, 2, 2, 16, 2, 2),
     "mh:2,4": (8, 12, 3, 3, 3, 96, 3, 3),
     "mh:3,4": (12, 20, 3, 4, 4, 272, 3, 3),
