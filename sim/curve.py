@@ -1,21 +1,23 @@
 """Several runs: the points of a curve on all cores, and the search for saturation."""
 
+import math
 import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from threading import Event
 
-from hoplab.sim.measure import KNEE, measure
 from hoplab.sim.results import Point, Saturation
-from hoplab.sim.study import Study
+from hoplab.sim.runs import KNEE, measure
+from hoplab.sim.saturation import SaturationSearch, rounded_load
+from hoplab.sim.simulator import Simulator
 
-PRECISION = 0.02  # of the search, relative
+SEARCH = SaturationSearch(precision=0.02, rise=1.5, fall=2)
 LOWEST_SHARE = 1 / 256  # of the first guess; a network that fails below it carries nothing
 CURVE_SHARES = (0.1, 0.3, 0.5, 0.7, 0.8, 0.9, 0.95, 1.1)  # of the saturation throughput
 
 
 def measure_all(run: Callable[[float, Event], Point], loads: Sequence[float]) -> list[Point]:
-    """The kernels release the GIL, so threads use every core and share one table."""
+    """Run each load in a thread. The kernels release the GIL, so all cores share one table."""
     cancelled = Event()
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     with ThreadPoolExecutor(cores) as threads:
@@ -27,52 +29,36 @@ def measure_all(run: Callable[[float, Event], Point], loads: Sequence[float]) ->
             cancelled.set()
 
 
-def find_saturation(study: Study) -> Saturation:
-    """Two bisections that share their runs."""
+def find_saturation(simulator: Simulator) -> Saturation:
+    """The saturation load and throughput, from two searches that share their runs."""
     points: dict[float, Point] = {}
+    guess = _first_guess(simulator)
 
-    def is_stable(point: Point) -> bool:
-        return point.status == "stable"
+    def highest(max_latency: float) -> float:
+        def passes(load: float) -> bool:
+            if load not in points:
+                points[load] = measure(simulator, load)
+            return points[load].status == "stable" and (points[load].latency or 0) <= max_latency
 
-    def is_quick(point: Point) -> bool:
-        return is_stable(point) and (point.latency or 0) <= KNEE * study.zero_load_latency
+        known = {load: passes(load) for load in points}
+        return SEARCH.bracket(passes, guess, LOWEST_SHARE * guess, simulator.max_load, known)[0]
 
-    throughput = _highest(study, is_stable, points)
-    load = _highest(study, is_quick, points)
+    throughput = highest(math.inf)
+    load = highest(KNEE * simulator.zero_load_latency)
     deadlocks = [offered for offered, point in points.items() if point.status == "deadlock"]
     return Saturation(load, throughput, min(deadlocks, default=None))
 
 
-def curve_loads(study: Study, saturation: Saturation) -> list[float]:
+def curve_loads(simulator: Simulator, saturation: Saturation) -> tuple[float, ...]:
     """Loads that show the whole curve."""
-    top = saturation.throughput or _first_guess(study)
-    return sorted({min(_rounded(share * top), study.max_load) for share in CURVE_SHARES})
+    top = saturation.throughput or _first_guess(simulator)
+    loads = {min(rounded_load(share * top), simulator.max_load) for share in CURVE_SHARES}
+    return tuple(sorted(loads))
 
 
-def _highest(study: Study, passes: Callable[[Point], bool], points: dict[float, Point]) -> float:
-    """The highest load that passes, below the lowest that fails. Adds its runs to `points`."""
-    guess = _first_guess(study)
-    while True:
-        high = min((load for load in points if not passes(points[load])), default=None)
-        low = max((load for load in points if high is None or load < high), default=0)
-        if high is None:
-            if low == study.max_load:
-                return low
-            load = min(_rounded(1.5 * low or guess), study.max_load)
-        elif high - low <= PRECISION * high or high < LOWEST_SHARE * guess:
-            return low
-        else:
-            load = _rounded((low + high) / 2)
-        points[load] = measure(study, load)
-
-
-def _first_guess(study: Study) -> float:
+def _first_guess(simulator: Simulator) -> float:
     """Somewhat below what the busiest link and the ports could carry."""
-    traffic, hardware = study.traffic, study.hardware
+    traffic, router = simulator.traffic, simulator.router
     copies = 1 + traffic.broadcast_share * traffic.senders
-    sending = 1 + hardware.startup / hardware.packet_flits if hardware else 0
-    return 0.7 / max(traffic.busiest_link, copies * sending, 1 / study.max_load)
-
-
-def _rounded(load: float) -> float:
-    return float(f"{load:.3g}")
+    sending = 1 + router.startup / router.packet_flits if router else 0
+    return 0.7 / max(traffic.busiest_link, copies * sending, 1 / simulator.max_load)

@@ -6,7 +6,7 @@ from concurrent.futures import CancelledError
 from threading import Event
 
 from hoplab.common.errors import NetworkError
-from hoplab.sim.compiled import Records
+from hoplab.sim.arrays import Records
 from hoplab.sim.results import FlitAccount, WaitingChannel
 from hoplab.topo.forwarding.table import ForwardingTable
 from hoplab.topo.topology import Ints

@@ -4,7 +4,6 @@ A field of `RouterOptions` reaches the result's `hardware` and the kernel's `sta
 its own name. A field of `SimulatorOptions` reaches the result's `options` and `Simulator.options`.
 """
 
-import os
 from collections.abc import Collection, Iterable
 from contextlib import suppress
 from dataclasses import KW_ONLY, dataclass
@@ -13,6 +12,7 @@ from typing import TYPE_CHECKING, Any, Literal, cast
 from hoplab.common.options import Configuration, option
 from hoplab.common.record import Record
 from hoplab.common.values import Choice, Flag, Kind, Number, Whole
+from hoplab.topo.analysis.pattern_option import pattern_option
 from hoplab.topo.scenario import Scenario
 
 if TYPE_CHECKING:
@@ -64,7 +64,7 @@ class RouterOptions(Configuration):
     startup: int = option(0, Whole(0, MAX_STARTUP), "Cycles before each send. Default: 0.", "N")
     ports: int | Literal["all"] | None = option(
         None,
-        Whole(1, 1_000_000, ["all"]),
+        Whole(1, 10**9, ["all"]),
         "Ports of each host. Default: 1; with broadcasts all.",
         "K|all",
     )
@@ -181,13 +181,7 @@ class SimulateOptions(SimulatorOptions, Scenario):
         "LOADS",
     )
     _: KW_ONLY
-    pattern: str | os.PathLike[str] = option(
-        "uniform",
-        Kind(),
-        "uniform, transpose, bit-complement, bit-reverse, tornado, hotspot[:HOST,SHARE], "
-        "permutation, all-to-all, or a file.",
-        "NAME",
-    )
+    pattern: str = pattern_option("uniform")
     link_loads: bool = option(False, Flag(), "List every link's load.")
 
     @property

@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hoplab.sim.compiled import NONE, Records, Row, layout, records, stage
+from hoplab.common.kernels import stage
+from hoplab.sim.arrays import NONE, Records, Row, layout, records
 from hoplab.topo.topology import Ints
 
 EVERYONE = -1  # the destination of a broadcast

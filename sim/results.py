@@ -1,9 +1,12 @@
 """What a simulation reports."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
 from hoplab.common.record import Record
+from hoplab.sim.options import RouterParameters
+from hoplab.topo.faults import Faults
 from hoplab.topo.topology import Link
 
 Status: TypeAlias = Literal["stable", "saturated", "deadlock"]
@@ -30,7 +33,7 @@ class WaitingChannel(Record):
 
 
 @dataclass(frozen=True)
-class LinkLoad(Record):
+class LinkUtilisation(Record):
     """The share of the time in which a directed link was sending."""
 
     link: Link
@@ -38,8 +41,8 @@ class LinkLoad(Record):
 
 
 @dataclass(frozen=True)
-class Percentiles(Record):
-    """Of the latency."""
+class LatencyPercentiles(Record):
+    """The median, the tail and the maximum of the measured latencies."""
 
     median: float
     p90: float
@@ -62,7 +65,7 @@ class Point(Record):
     status: Status
     flit_hops: int
     cpu_seconds: float
-    percentiles: Percentiles | None
+    percentiles: LatencyPercentiles | None
     unicast_latency: float | None
     unicast_latency_ci: float | None
     broadcast_latency: float | None
@@ -77,7 +80,7 @@ class Point(Record):
     cycles: int
     flits: FlitAccount
     max_link_load: float
-    link_loads: tuple[LinkLoad, ...] | None
+    link_loads: tuple[LinkUtilisation, ...] | None
     cycle: tuple[WaitingChannel, ...]
 
 
@@ -92,3 +95,32 @@ class Saturation(Record):
     load: float
     throughput: float
     deadlock: float | None
+
+
+@dataclass(frozen=True)
+class LoadCurve(Record):
+    """A point for each load. `hardware` belongs to wormhole switching, `server` to the other.
+
+    `options` are the simulator's options that differ from their defaults.
+    """
+
+    network: str
+    routing: str
+    pattern: str
+    switching: str
+    hardware: RouterParameters | None
+    server: str | None
+    broadcast_share: float
+    algorithm: str | None
+    faults: Faults
+    seed: int
+    zero_load_latency: float
+    saturation: Saturation | None
+    points: tuple[Point, ...]
+    options: Mapping[str, object] = field(hash=False)
+
+    @property
+    def deadlocked(self) -> bool:
+        """Whether any run deadlocked, the search's included."""
+        in_search = self.saturation is not None and self.saturation.deadlock is not None
+        return in_search or any(point.status == "deadlock" for point in self.points)

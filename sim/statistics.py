@@ -5,10 +5,10 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from hoplab.sim.compiled import Records
-from hoplab.sim.results import Percentiles
+from hoplab.sim.arrays import Records
+from hoplab.sim.options import BATCHES
+from hoplab.sim.results import LatencyPercentiles
 
-BATCHES = 20
 STUDENT_T = 2.093  # the 97.5% quantile for BATCHES - 1 degrees of freedom
 MAX_SAMPLES = 2_000_000
 
@@ -89,12 +89,12 @@ class Tally:
         return STUDENT_T * math.sqrt((residuals**2).sum() * BATCHES / (BATCHES - 1)) / self.count
 
     @property
-    def percentiles(self) -> Percentiles | None:
-        """Of the measured packets' latencies."""
+    def percentiles(self) -> LatencyPercentiles | None:
+        """The percentiles of the measured packets' latencies."""
         if not self.count:
             return None
         median, p90, p99 = np.percentile(np.concatenate(self._samples), [50, 90, 99]).tolist()
-        return Percentiles(median, p90, p99, self._slowest)
+        return LatencyPercentiles(median, p90, p99, self._slowest)
 
     def growth(self) -> float:
         """How far the backlog rose from the first third of the batches to the last.

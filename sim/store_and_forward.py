@@ -6,8 +6,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hoplab.sim.compiled import NONE, WORK_PER_CALL, Records, Row, kernel, layout, records, stage
+from hoplab.common.kernels import stage, staged_kernel
+from hoplab.sim.arrays import NONE, WORK_PER_CALL, Records, Row, layout, records
 from hoplab.sim.engine import Engine
+from hoplab.sim.next_hops import (
+    NextHops,
+    directed_links,
+    hop,
+    links_between,
+    next_hops_of,
+    open_choices,
+)
 from hoplab.sim.packets import (
     Pool,
     collect,
@@ -18,11 +27,8 @@ from hoplab.sim.packets import (
     with_offers,
 )
 from hoplab.sim.results import FlitAccount
-from hoplab.sim.routes import Routes, directed_links, hop, links_between, open_choices, routes_of
 from hoplab.topo.forwarding.table import ForwardingTable
 from hoplab.topo.topology import Ints
-
-SERVERS = ("link", "node", "half-duplex")
 
 LINK = layout(carried="i8", server="i4", head="i4")
 SERVER = layout(free="f8")  # when it will have sent everything in its queue
@@ -38,7 +44,7 @@ class Queues(NamedTuple):
     `arrivals` is a binary heap, with an entry for each packet under way.
     """
 
-    routes: Routes
+    next_hops: NextHops
     pool: Pool
     links: Records
     servers: Records
@@ -56,7 +62,7 @@ class StoreAndForward(Engine):
         back = links_between(table.topology, head, tail)
         servers = {"node": tail, "link": link, "half-duplex": np.minimum(link, back)}[server]
         self.queues = Queues(
-            routes=routes_of(table),
+            next_hops=next_hops_of(table),
             pool=empty_pool(),
             links=records(len(link), LINK, server=servers, head=head),
             servers=records(max(len(link), table.topology.nodes), SERVER),
@@ -142,8 +148,8 @@ def _forward(queues: Queues, index: int, node: int, now: float) -> None:
         queues.counts[0].delivered += 1
         return
     best_link, best_tag, start = NONE, 0, np.inf
-    for choice in range(*open_choices(queues.routes, packet, node)):
-        link, tag = hop(queues.routes, packet, node, choice)
+    for choice in range(*open_choices(queues.next_hops, packet, node)):
+        link, tag = hop(queues.next_hops, packet, node, choice)
         free = max(now, queues.servers[queues.links[link].server].free)
         if free < start:
             best_link, best_tag, start = link, tag, free
@@ -175,7 +181,7 @@ def _run_event(queues: Queues, until: int) -> bool:
     return True
 
 
-@kernel
+@staged_kernel
 def run_events(sources: str) -> Callable[[Queues, int], bool]:
     """Handles some of the events before `until`, and tells whether none is left."""
 

@@ -1,41 +1,32 @@
-"""Random packets that follow a traffic matrix."""
+"""Random packets that follow a traffic pattern."""
 
 import numpy as np
 from numpy.typing import NDArray
 
-from hoplab.common.errors import InputError
-from hoplab.sim.compiled import Records
+from hoplab.sim.arrays import Records
 from hoplab.sim.packets import EVERYONE, new_packets
 from hoplab.topo.analysis.loads import loads
-from hoplab.topo.analysis.patterns import Matrix, share_among
+from hoplab.topo.analysis.pattern import Pattern
 from hoplab.topo.forwarding.table import ForwardingTable
 from hoplab.topo.topology import Ints
 
 
 class Traffic:
-    """A matrix, less the pairs that faults cut off; their share goes to a source's other pairs.
+    """A pattern, less the pairs that faults cut off; their share goes to a source's other pairs.
 
-    `senders` is the sum of the rows, by which a load per host becomes the network's. The matrix
-    is overwritten, since it is the largest thing that a simulation holds.
+    `senders` is what all hosts send together, by which a load per host becomes the network's.
     """
 
-    def __init__(self, table: ForwardingTable, matrix: Matrix, broadcast_share: float = 0) -> None:
-        share_among(matrix, table.first_tag >= 0)
-        if not matrix.any():
-            mend = "fail less" if table.faults else "choose another pattern or network"
-            raise InputError(f"no pair of this pattern is connected: {mend}")
-        self.table = table
-        self.broadcast_share = broadcast_share
-        self.hosts = len(matrix)
-        self.weights = matrix.sum(axis=1)
-        self.senders = float(self.weights.sum())
-        link_loads = loads(table, matrix).link
+    def __init__(
+        self, table: ForwardingTable, pattern: Pattern, broadcast_share: float = 0
+    ) -> None:
+        self.table, self.broadcast_share = table, broadcast_share
+        self.pattern = pattern.surviving(table.faults)
+        self.weights = self.pattern.sent
+        self.hosts, self.senders = len(self.weights), float(self.weights.sum())
+        link_loads = loads(table, self.pattern.demand()).link
         self.mean_hops = float(link_loads.sum()) / self.senders
         self.busiest_link = float(link_loads.max())
-        # Row s becomes the running sum of its weights, plus s: one sorted array for all sources.
-        np.minimum(np.cumsum(matrix, axis=1, out=matrix), 1, out=matrix)
-        matrix += np.arange(self.hosts)[:, None]
-        self._ladder = matrix.reshape(-1)
 
     def bernoulli(self, rng: np.random.Generator, rate: float, start: int, until: int) -> Records:
         """In each cycle, the busiest hosts create a packet with probability `rate`."""
@@ -63,9 +54,9 @@ class Traffic:
         source: Ints,
         rung: NDArray[np.float64],
     ) -> Records:
-        """A `rung` beyond its source's row creates nothing, which thins the lighter sources."""
-        destination = np.searchsorted(self._ladder, source + rung, "right") - source * self.hosts
-        kept = destination < self.hosts
+        """The packets for these draws. A `rung` beyond what its source sends creates none."""
+        destination = self.pattern.destinations(source, rung)
+        kept = destination >= 0
         source, destination = source[kept], destination[kept]
         packets = new_packets(
             len(source),

@@ -6,19 +6,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 from typer import Option
 
-from hoplab.cli.options import (
-    DeadlockFree,
-    FailHost,
-    FailLink,
-    FailNode,
-    Json,
-    Net,
-    Routing,
-    Seed,
-    routing_options,
-)
+from hoplab.cli.options import Json, Net, flags
 from hoplab.cli.output import cell, emit, note, print_facts, print_table
-from hoplab.common.errors import InputError
+from hoplab.sim.options import SimulateOptions
 
 if TYPE_CHECKING:
     from hoplab.api.simulation import Simulation
@@ -26,117 +16,32 @@ if TYPE_CHECKING:
 
 app = typer.Typer()
 
-LOAD_HELP = (
-    "Loads such as 0.1,0.2, in flits per host and cycle: 1 fills a link. Repeatable. "
-    "Default: a curve up to saturation."
-)
-PATTERN_HELP = (
-    "uniform, transpose, bit-complement, bit-reverse, tornado, hotspot[:NODE,SHARE], "
-    "permutation, all-to-all, or a file."
-)
-
-
-def _count(text: str) -> Any:
-    return Option(metavar="N", help=text)
-
 
 @app.command()
+@flags(SimulateOptions)
 def sim(
     net: Net,
-    load: Annotated[list[str] | None, Option(metavar="LOADS", help=LOAD_HELP)] = None,
-    pattern: Annotated[str, Option(metavar="NAME", help=PATTERN_HELP)] = "uniform",
-    self_traffic: Annotated[
-        bool, Option("--self-traffic", help="Hosts also send to themselves, as in BookSim.")
-    ] = False,
-    saturation: Annotated[
-        bool, Option("--saturation", help="Search for the saturation load and throughput.")
-    ] = False,
-    cycles: Annotated[int | None, _count("Cycles to measure. Default: 20,000 or more.")] = None,
-    warmup: Annotated[int | None, _count("Cycles before that. Default: one batch.")] = None,
-    packets: Annotated[
-        int | None, _count("Send just N packets: at time 0, or as a stream at --load.")
-    ] = None,
-    switching: Annotated[
-        str, Option(metavar="KIND", help="wormhole or store-and-forward.")
-    ] = "wormhole",
-    server: Annotated[
-        str | None,
-        Option(metavar="KIND", help="Store-and-forward queues: link (default), node, half-duplex."),
-    ] = None,
-    vcs: Annotated[int | None, _count("Virtual channels. Default: 2, or as needed.")] = None,
-    buffer: Annotated[int | None, _count("Flits per virtual channel. Default: 8.")] = None,
-    packet_flits: Annotated[int | None, _count("Default: 8; with broadcasts 32.")] = None,
-    hop_delay: Annotated[int | None, _count("Cycles per router and link. Default: 3.")] = None,
-    injection_delay: Annotated[int | None, _count("Cycles, host to router. Default: 2.")] = None,
-    startup: Annotated[int | None, _count("Cycles before each send. Default: 0.")] = None,
-    ports: Annotated[
-        str | None, Option(metavar="K|all", help="Of each host. Default: 1; with broadcasts all.")
-    ] = None,
-    broadcast_share: Annotated[
-        float, Option(metavar="SHARE", help="The share of messages that go to all, such as 0.1.")
-    ] = 0,
-    algorithm: Annotated[
-        str | None,
-        Option(metavar="NAME", help="Of broadcasts: rd, edn, db, ab, petersen-tree or tree."),
-    ] = None,
-    link_loads: Annotated[bool, Option("--link-loads", help="List every link's load.")] = False,
     plot: Annotated[
         Path | None,
         Option("--plot", "-o", metavar="FILE", help="Draw the curves: .png, .svg or .pdf."),
     ] = None,
-    routing: Routing = None,
-    deadlock_free: DeadlockFree = False,
-    fail_link: FailLink = None,
-    fail_node: FailNode = None,
-    fail_host: FailHost = None,
-    seed: Seed = 0,
     as_json: Json = False,
+    **options: Any,
 ) -> None:
     """Simulate latency against load: wormhole or store-and-forward."""
-    loads = None if load is None else _parse_loads(",".join(load))
     if plot is not None:
         from hoplab.figures.load_curves import require_plottable
 
-        require_plottable(plot, has_loads=loads is not None or packets is None)
+        require_plottable(plot, has_loads="load" in options or "packets" not in options)
     from hoplab.api.simulation import simulate
 
-    host_ports: Any = int(ports) if ports and ports.isdecimal() else ports
-    result = simulate(
-        net,
-        loads,
-        pattern=pattern,
-        self_traffic=self_traffic,
-        switching=switching,
-        cycles=cycles,
-        warmup=warmup,
-        packets=packets,
-        saturation=saturation,
-        link_loads=link_loads,
-        vcs=vcs,
-        buffer=buffer,
-        packet_flits=packet_flits,
-        hop_delay=hop_delay,
-        injection_delay=injection_delay,
-        startup=startup,
-        ports=host_ports,
-        server=server,
-        broadcast_share=broadcast_share,
-        algorithm=algorithm,
-        **routing_options(routing, deadlock_free, fail_link, fail_node, fail_host, seed),
-    )
+    result = simulate(net, **options)
     emit(result, as_json, _show)  # first, so that a plot that cannot be written loses nothing
     if plot is not None:
         result.plot(plot)
         note(f"wrote {plot}")
     if result.deadlocked:
         raise typer.Exit(1)
-
-
-def _parse_loads(text: str) -> list[float]:
-    try:
-        return [float(part) for part in text.replace(",", " ").split()]
-    except ValueError:
-        raise InputError(f"--load is '{text}': give numbers, as in 0.1,0.2") from None
 
 
 def _show(result: "Simulation") -> None:

@@ -21,7 +21,7 @@ from hoplab.experiments.schema import (
     Section,
     SimulatorSection,
 )
-from hoplab.sim.settings import WormholeOptions
+from hoplab.sim.options import WormholeOnly
 from hoplab.topo.topology import Topology
 
 Value: TypeAlias = bool | int | float | str | None
@@ -29,7 +29,7 @@ Settings: TypeAlias = dict[str, Value]
 Attachments: TypeAlias = Mapping[tuple[str, str], Attachment]  # by kind and name
 
 MAX_POINTS = 100_000
-WORMHOLE_ONLY = (*WormholeOptions.__annotations__, "broadcast_share", "algorithm")
+WORMHOLE_ONLY = tuple(WormholeOnly.options())
 KINDS_OF_RUN = ("saturation", "probe")  # settings that add a point, and are no axis
 TRAFFIC_ONLY = ("seconds", "size", "steady", "tcp", "script")
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, cast
 from hoplab.common.errors import InputError, unknown
 from hoplab.experiments.points import MAX_POINTS, WORMHOLE_ONLY, crossed_settings
 from hoplab.experiments.schema import LINE_SEPARATOR, LabSection, Section, SimulatorSection
-from hoplab.sim import settings
+from hoplab.sim.options import SimulatorOptions
 from hoplab.topo.faults import parse_faults
 from hoplab.topo.topology import Topology
 
@@ -20,15 +20,6 @@ if TYPE_CHECKING:
 
 def check_simulator(section: SimulatorSection, loads: Sequence[float]) -> None:
     """Refuse a value out of range, and a key that no combination would use."""
-    from hoplab.sim.store_and_forward import SERVERS
-    from hoplab.topo.broadcast import ALGORITHMS
-
-    for kind, names, known in (
-        ("server", section.server, SERVERS),
-        ("algorithm", section.algorithm, ALGORITHMS),
-    ):
-        for name in {*(names or ())} - {*known}:
-            raise unknown(kind, name, known)
     for name in {*WORMHOLE_ONLY, "server"} & section.model_fields_set:
         switching = "store-and-forward" if name == "server" else "wormhole"
         if switching not in section.switching:
@@ -38,24 +29,9 @@ def check_simulator(section: SimulatorSection, loads: Sequence[float]) -> None:
     if section.packets and (section.cycles or section.warmup or section.saturation):
         raise InputError("packets run until all have arrived: leave out cycles, warmup, saturation")
     for chosen in _combinations(section):
-        _check_ranges(chosen)
-        one_port = chosen.get("ports", "all" if "broadcast_share" in chosen else 1) == 1
-        if chosen["switching"] == "wormhole" and one_port:
-            settings.require_sendable(max(loads, default=0), 1)
-
-
-def _check_ranges(chosen: dict[str, Any]) -> None:
-    from hoplab.sim.measure import MAX_BACKLOG, MAX_CYCLES
-    from hoplab.sim.statistics import BATCHES
-
-    settings.checked_options(**{name: chosen.get(name) for name in (*settings.RANGES, "ports")})
-    spans = {
-        "cycles": (BATCHES, MAX_CYCLES),
-        "warmup": (0, MAX_CYCLES),
-        "packets": (1, MAX_BACKLOG),
-    }
-    for name in spans.keys() & chosen:
-        settings.whole(name, chosen[name], *spans[name])
+        router = SimulatorOptions(**chosen).router_parameters()
+        if chosen["switching"] == "wormhole" and router.ports == 1 and max(loads, default=0) > 1:
+            raise InputError(f"load {max(loads):g} is more than a host can send: give 0 to 1")
 
 
 def with_script(section: LabSection, folder: Path) -> LabSection:

@@ -2,17 +2,13 @@
 
 import os
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from hoplab.common.errors import InputError
+from hoplab.common.errors import InputError, spell
 from hoplab.figures.saving import picture_format, save_figure
-
-if TYPE_CHECKING:
-    from hoplab.api.simulation import Simulation
-    from hoplab.sim.results import Point
+from hoplab.sim.results import LoadCurve, Point
 
 BLUE, ORANGE, GREY = "#0072B2", "#E69F00", "#777777"
 FAILURES = {"saturated": ("^", "#D55E00"), "deadlock": ("X", "black")}
@@ -22,11 +18,13 @@ def require_plottable(path: str | os.PathLike[str], *, has_loads: bool) -> None:
     """Refuses a plot that could not be drawn, before the simulation's time is spent."""
     picture_format(path)
     if not has_loads:
-        raise InputError("there is no load to plot against: give --load, or leave out the plot")
+        raise InputError(
+            f"there is no load to plot against: give {spell('load')}, or leave out the plot"
+        )
 
 
-def save_curves(result: "Simulation", path: str | os.PathLike[str]) -> None:
-    """A run without a steady latency is marked along the top of the latency panel."""
+def save_curves(result: LoadCurve, path: str | os.PathLike[str]) -> None:
+    """Draw the curves. A run without a steady latency is marked along the top."""
     points = sorted((p for p in result.points if p.offered is not None), key=_offered)
     require_plottable(path, has_loads=bool(points))
     figure = Figure(figsize=(10, 4), layout="constrained")
@@ -37,7 +35,7 @@ def save_curves(result: "Simulation", path: str | os.PathLike[str]) -> None:
     latency.set_ylabel(f"mean latency ({time}s), with 95% intervals")
     accepted.set_ylabel("accepted load")
     for axes in (latency, accepted):
-        axes.set(xlabel=f"offered load ({unit} per host and {time})", xlim=(0, None))
+        axes.set(xlabel=f"offered load ({unit}/{time}/host)", xlim=(0, None))
         axes.set_ylim(0, 1.1 * axes.get_ylim()[1])
         axes.locator_params(axis="x", nbins=6)
         axes.grid(alpha=0.25)
@@ -49,11 +47,11 @@ def save_curves(result: "Simulation", path: str | os.PathLike[str]) -> None:
     save_figure(figure, path)
 
 
-def _offered(point: "Point") -> float:
+def _offered(point: Point) -> float:
     return point.offered or 0
 
 
-def _draw_latency(axes: Axes, result: "Simulation", points: Sequence["Point"]) -> None:
+def _draw_latency(axes: Axes, result: LoadCurve, points: Sequence[Point]) -> None:
     stable = [point for point in points if point.status == "stable"]
     unicasts = [(_offered(p), p.unicast_latency, p.unicast_latency_ci) for p in stable]
     broadcasts = [(_offered(p), p.broadcast_latency, p.broadcast_latency_ci) for p in stable]
@@ -78,7 +76,7 @@ def _draw_means(
         axes.errorbar(loads, means, halves, fmt="o-", ms=4, capsize=3, color=color, label=label)
 
 
-def _draw_accepted(axes: Axes, points: Sequence["Point"]) -> None:
+def _draw_accepted(axes: Axes, points: Sequence[Point]) -> None:
     loads = list(map(_offered, points))
     axes.plot([0, loads[-1]], [0, loads[-1]], ":", color=GREY, label="all that is offered")
     axes.plot(loads, [point.accepted for point in points], "o-", ms=4, color=BLUE, label="accepted")

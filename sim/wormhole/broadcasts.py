@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hoplab.sim.compiled import NONE, Records, records
-from hoplab.sim.routes import links_between
+from hoplab.sim.arrays import NONE, Records, records
+from hoplab.sim.next_hops import links_between
 from hoplab.sim.wormhole.state import LEG, RELAY, SEND, Broadcasts
 from hoplab.topo.broadcast.schedule import Schedule, Send
 from hoplab.topo.forwarding.table import ForwardingTable

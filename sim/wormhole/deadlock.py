@@ -2,19 +2,19 @@
 
 import numpy as np
 
-from hoplab.sim.compiled import NONE
-from hoplab.sim.wormhole.state import Network
+from hoplab.sim.arrays import NONE
+from hoplab.sim.wormhole.state import State
 from hoplab.topo.topology import Ints
 
 
-def waiting_cycle(net: Network, buffer: int) -> list[int]:
+def waiting_cycle(state: State, buffer: int) -> list[int]:
     """Channels that each wait for the next for ever, and the last for the first; or none.
 
     A set of full buffers is stuck if every channel that their front packets could go on to is in
     the set. The largest such set is what remains after dropping those that have a way out.
     """
-    stuck = net.channels["flits"] == buffer
-    waiter, awaited = _waits(net, np.flatnonzero(stuck))
+    stuck = state.channels["flits"] == buffer
+    waiter, awaited = _waits(state, np.flatnonzero(stuck))
     stuck[:] = False
     stuck[waiter] = True
     while not (blocked := stuck[awaited]).all():
@@ -24,15 +24,15 @@ def waiting_cycle(net: Network, buffer: int) -> list[int]:
     return _follow(dict(zip(waiter.tolist(), awaited.tolist(), strict=True)))
 
 
-def _waits(net: Network, full: Ints) -> tuple[Ints, Ints]:
+def _waits(state: State, full: Ints) -> tuple[Ints, Ints]:
     """Every pair of a full channel and a channel that its front packet could go on to."""
-    out = net.channels["out"][full]
+    out = state.channels["out"][full]
     holding, heads = full[out != NONE], full[out == NONE]
     head, choice = np.nonzero(
-        np.arange(net.options.shape[1]) < net.channels["options"][heads, None]
+        np.arange(state.options.shape[1]) < state.channels["options"][heads, None]
     )
-    options = net.options[heads[head], choice]
-    option, offset = np.nonzero(np.arange(net.constants.vcs) < options["count"][:, None])
+    options = state.options[heads[head], choice]
+    option, offset = np.nonzero(np.arange(state.router.vcs) < options["count"][:, None])
     return (
         np.concatenate([holding, heads[head[option]]]),
         np.concatenate([out[out != NONE], options["channel"][option] + offset]),

@@ -7,16 +7,16 @@ is the buffer at the port's far end together with the credits at its near end. F
 counted: they keep their order, so a buffer needs no more than the queue of its packets.
 """
 
-from dataclasses import dataclass
-from typing import NamedTuple
+from collections import namedtuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from hoplab.common.errors import InputError
-from hoplab.common.record import Record
-from hoplab.sim.compiled import NONE, Records, layout, records
+from hoplab.sim.arrays import NONE, Records, layout, records
+from hoplab.sim.next_hops import NextHops, directed_links, links_between, next_hops_of
+from hoplab.sim.options import RouterOptions, RouterParameters
 from hoplab.sim.packets import Pool, empty_pool
-from hoplab.sim.routes import Routes, directed_links, links_between, routes_of
 from hoplab.topo.forwarding.table import ForwardingTable
 from hoplab.topo.topology import Ints
 
@@ -78,40 +78,14 @@ SEND = layout(destination="i4", tag="i4", leg="i4", ends_step="?")
 LEG = layout(link="i4", keeps="?")  # a node on a worm's path; the last has the link NONE
 
 
-@dataclass(frozen=True)
-class Hardware(Record):
-    """The routers and hosts. Delays are in cycles; `ports` is None for all-port nodes."""
-
-    vcs: int
-    buffer: int
-    packet_flits: int
-    hop_delay: int
-    injection_delay: int
-    startup: int
-    ports: int | None
-
-    def zero_load_latency(self, hops: float) -> float:
-        """From a packet's creation to its tail's arrival, over `hops` links of an idle network."""
-        windows, rest = divmod(self.packet_flits - 1, self.buffer)
-        round_trip = max(self.hop_delay, self.injection_delay) + self.credit_delay
-        tail = windows * max(self.buffer, round_trip) + rest
-        return self.startup + self.injection_delay + self.hop_delay * (hops + 1) + tail
-
-    @property
-    def credit_delay(self) -> int:
-        """A credit goes back over the wire but through no allocator."""
-        return max(1, self.hop_delay - 1)
+# The router's options by name, in a form that Numba takes.
+RouterValues = namedtuple("RouterValues", RouterOptions.options())  # type: ignore[misc]
 
 
 class Constants(NamedTuple):
-    """What the kernel needs of `Hardware`, and where each kind of port begins."""
+    """What follows from the router's options, and where each kind of port begins."""
 
-    vcs: int
-    packet_flits: int
-    hop_delay: int
     credit_delay: int
-    injection_delay: int
-    startup: int
     host_ports: int
     first_injection: int
     first_ejection: int
@@ -134,11 +108,12 @@ class Broadcasts(NamedTuple):
     legs: Records
 
 
-class Network(NamedTuple):
+class State(NamedTuple):
     """Everything that the kernel reads and writes."""
 
+    router: Any  # RouterValues
     constants: Constants
-    routes: Routes
+    next_hops: NextHops
     vc_range: Records  # by tag
     pool: Pool
     broadcasts: Broadcasts
@@ -161,29 +136,30 @@ def vc_classes(table: ForwardingTable) -> int:
     return max(table.vc_class) + 1
 
 
-def build_network(table: ForwardingTable, hardware: Hardware) -> Network:
+def empty_state(table: ForwardingTable, router: RouterParameters) -> State:
     """An empty network at cycle 0."""
     hosts = table.topology.endpoints
-    constants = _constants(table, hardware)
+    constants = _constants(table, router)
     ports = _ports(table, constants)
-    buffers = constants.first_ejection * hardware.vcs
-    rows = 1 << max(hardware.hop_delay, hardware.injection_delay).bit_length()
-    _require_room(table, len(ports) * hardware.vcs, rows * constants.first_ejection)
+    buffers = constants.first_ejection * router.vcs
+    rows = 1 << max(router.hop_delay, router.injection_delay).bit_length()
+    _require_room(table, len(ports) * router.vcs, rows * constants.first_ejection)
     flits, credits = (
         Wheel(np.zeros((rows, constants.first_ejection), np.int32), np.zeros(rows, np.int32))
         for _ in range(2)
     )
-    return Network(
+    return State(
+        router=RouterValues(**router.to_json() | {"ports": constants.host_ports}),
         constants=constants,
-        routes=routes_of(table),
-        vc_range=_vc_ranges(table, hardware.vcs),
+        next_hops=next_hops_of(table),
+        vc_range=_vc_ranges(table, router.vcs),
         pool=empty_pool(),
         broadcasts=Broadcasts(
             records(0, BROADCAST), *(records((0, 0), kind) for kind in (RELAY, SEND, LEG))
         ),
         counts=records(1, COUNTS, first=NONE),
         ports=ports,
-        channels=_channels(len(ports), hardware),
+        channels=_channels(len(ports), router),
         options=records((buffers, table.port.shape[3] if table.mode != "hashed" else 1), OPTION),
         hosts=records(hosts, HOST, first=NONE),
         injectors=records(hosts * constants.host_ports, INJECTOR, packet=NONE, channel=NONE),
@@ -203,17 +179,12 @@ def host_ports(table: ForwardingTable, ports: int | None) -> int:
     return min(ports or most, most)
 
 
-def _constants(table: ForwardingTable, hardware: Hardware) -> Constants:
+def _constants(table: ForwardingTable, router: RouterParameters) -> Constants:
     links = 2 * len(table.topology.links)
-    per_host = host_ports(table, hardware.ports)
+    per_host = host_ports(table, router.ports)
     injection_ports = table.topology.endpoints * per_host
     return Constants(
-        vcs=hardware.vcs,
-        packet_flits=hardware.packet_flits,
-        hop_delay=hardware.hop_delay,
-        credit_delay=hardware.credit_delay,
-        injection_delay=hardware.injection_delay,
-        startup=hardware.startup,
+        credit_delay=router.credit_delay,
         host_ports=per_host,
         first_injection=links,
         first_ejection=links + injection_ports,
@@ -234,10 +205,10 @@ def _ports(table: ForwardingTable, constants: Constants) -> Records:
     return ports
 
 
-def _channels(ports: int, hardware: Hardware) -> Records:
-    port = np.arange(ports * hardware.vcs) // hardware.vcs
+def _channels(ports: int, router: RouterParameters) -> Records:
+    port = np.arange(ports * router.vcs) // router.vcs
     return records(
-        len(port), CHANNEL, port=port, credits=hardware.buffer, packet=NONE, out=NONE, first=NONE
+        len(port), CHANNEL, port=port, credits=router.buffer, packet=NONE, out=NONE, first=NONE
     )
 
 
@@ -251,5 +222,5 @@ def _vc_ranges(table: ForwardingTable, vcs: int) -> Records:
 
 def _require_room(table: ForwardingTable, channels: int, wheel_entries: int) -> None:
     if channels > MAX_CHANNELS or wheel_entries > MAX_WHEEL_ENTRIES:
-        mend = "fewer virtual channels or ports" if channels > MAX_CHANNELS else "shorter delays"
-        raise InputError(f"{table.topology.name} would not fit in memory like this: give {mend}")
+        hint = "fewer virtual channels or ports" if channels > MAX_CHANNELS else "shorter delays"
+        raise InputError(f"{table.topology.name} would not fit in memory like this: give {hint}")

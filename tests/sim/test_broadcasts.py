@@ -4,11 +4,11 @@ import pytest
 
 import hoplab
 from hoplab.common.errors import HoplabWarning
+from hoplab.sim.next_hops import directed_links
+from hoplab.sim.options import RouterParameters
 from hoplab.sim.packets import EVERYONE, new_packets
-from hoplab.sim.routes import directed_links
-from hoplab.sim.settings import UNICAST
 from hoplab.sim.wormhole.broadcasts import write_script
-from hoplab.sim.wormhole.engine import Wormhole
+from hoplab.sim.wormhole.switching import Wormhole
 from hoplab.topo.broadcast.schedule import Schedule, Send
 from tests.scenarios import plan
 
@@ -17,8 +17,8 @@ MESH_ALGORITHMS = ["rd", "edn", "db", "ab", "tree"]
 
 def run(table, schedule, unicasts, start=0):
     """A broadcast at `start`, among unicasts created at cycle 0."""
-    hardware = replace(UNICAST, vcs=1, packet_flits=50, hop_delay=1, injection_delay=0, ports=1)
-    engine = Wormhole(table, hardware, lambda _: write_script(schedule, table))
+    router = RouterParameters(vcs=1, packet_flits=50, hop_delay=1, injection_delay=0, ports=1)
+    engine = Wormhole(table, router, lambda _: write_script(schedule, table))
     sources, destinations = zip(*unicasts, (schedule.source, EVERYONE), strict=True)
     offers = new_packets(len(sources), source=sources, destination=destinations)
     offers["created"][-1] = start

@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 
 import hoplab
-from hoplab.sim import compiled, measure, statistics
+from hoplab.common import kernels
+from hoplab.sim import runs, statistics
 from hoplab.sim.packets import new_packets
 
 
@@ -50,7 +51,7 @@ def test_no_load_is_stable_and_has_no_latency():
 
 
 def test_an_overload_ends_before_the_queues_fill_the_memory(monkeypatch):
-    monkeypatch.setattr(measure, "MAX_BACKLOG", 50_000)
+    monkeypatch.setattr(runs, "MAX_BACKLOG", 50_000)
     (point,) = hoplab.simulate("ring:16", 1, cycles=10**9).points
     assert point.status == "saturated"
     assert point.flits.queued < 8 * 100_000
@@ -75,18 +76,18 @@ def test_a_looping_router_is_refused():
 
 def test_a_shared_cache_folder_is_not_trusted(tmp_path, monkeypatch):
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
-    folder = tmp_path / compiled._private_folder()
+    folder = tmp_path / kernels._private_folder()
     folder.chmod(0o777)
     with pytest.raises(PermissionError):
-        compiled._private_folder()
+        kernels._private_folder()
 
 
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
-        ("mesh:4x4 --load -0.1", "negative"),
+        ("mesh:4x4 --load -0.1", "from 0 up"),
         ("mesh:4x4 --load nan", "give a number"),
-        ("mesh:4x4 --load high", "give numbers"),
+        ("mesh:4x4 --load high", "give a number"),
         ("mesh:4x4 --load ,", "empty"),
         ("mesh:4x4 --load 1.5", "more than a host can send"),
         ("torus:4x4 --vcs 1", "needs 2 virtual channels"),
@@ -97,15 +98,15 @@ def test_a_shared_cache_folder_is_not_trusted(tmp_path, monkeypatch):
         ("mesh:4x4 --switching store-forward", "did you mean 'store-and-forward'"),
         ("mesh:4x4 --switching store-and-forward --vcs 2", "belongs to wormhole"),
         ("mesh:4x4 --server node", "needs --switching"),
-        ("mesh:4x4 --broadcast-share 2", "too high"),
+        ("mesh:4x4 --broadcast-share 2", "from 0 to 1"),
         ("mesh:4x4 --algorithm rd", "needs broadcasts"),
         ("mesh:3x3 --broadcast-share 0.1 --algorithm rd", "does not fit"),
         ("mesh:4x4 --packets 10 --cycles 100", "leave out --cycles"),
         ("mesh:4x4 --packets 10 --load 0", "would never send"),
         ("mesh:4x4 --packets 10 -o x.png", "no load to plot"),
         ("mesh:4x4 -o x.txt", "cannot draw"),
-        ("path:2 --fail-link 0-1", "no pair of this pattern is connected: fail less"),
-        ("circulant:6,3 --pattern tornado", "connected: choose another pattern or network"),
+        ("path:2 --fail-link 0-1", "no pair of this pattern is connected"),
+        ("circulant:6,3 --pattern tornado", "connected: choose another"),
         ("mesh:32x32 --hop-delay 10000", "would not fit in memory"),
     ],
 )

@@ -6,10 +6,11 @@ import numpy as np
 import pytest
 
 import hoplab
-from hoplab.sim.store_and_forward import SERVERS, StoreAndForward
+from hoplab.sim.options import SERVERS
+from hoplab.sim.store_and_forward import StoreAndForward
 from hoplab.sim.traffic import Traffic
 from hoplab.topo.analysis.loads import loads
-from hoplab.topo.analysis.patterns import traffic_matrix
+from hoplab.topo.analysis.patterns import traffic_pattern
 from tests.scenarios import plan
 
 
@@ -46,7 +47,7 @@ def with_real_queues(table, server, offers):
 @pytest.mark.parametrize("server", SERVERS)
 def test_departures_match_a_model_with_real_queues(server):
     table = plan("path:2" if server == "link" else "path:3")
-    traffic = Traffic(table, traffic_matrix("uniform", table.topology))
+    traffic = Traffic(table, traffic_pattern("uniform", table.topology))
     offers = traffic.poisson(np.random.default_rng(0), 0.15, 0, 500)
     arrived = StoreAndForward(table, server).advance(offers, 10_000)
     found = dict(zip(arrived["salt"], arrived["time"], strict=True))
@@ -98,6 +99,6 @@ def test_a_stream_of_packets_waits_less_than_a_batch():
 @pytest.mark.parametrize("net", ["mh:3,8", "petersen:1", "supercube:13"])
 def test_the_saturation_throughput_is_what_fills_the_busiest_link(net):
     table = plan(net)
-    limit = 1 / loads(table, traffic_matrix("uniform", table.topology)).link.max()
+    limit = 1 / loads(table, traffic_pattern("uniform", table.topology).demand()).link.max()
     found = simulate(net, [], saturation=True, cycles=3000).saturation
     assert found.load < found.throughput == pytest.approx(limit, rel=0.05)

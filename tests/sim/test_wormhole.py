@@ -8,16 +8,17 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import hoplab
+from hoplab.sim.options import RouterParameters
 from hoplab.sim.packets import new_packets
-from hoplab.sim.settings import UNICAST
 from hoplab.sim.traffic import Traffic
-from hoplab.sim.wormhole.engine import Wormhole
+from hoplab.sim.wormhole.switching import Wormhole
 from hoplab.topo.analysis.loads import loads
-from hoplab.topo.analysis.patterns import traffic_matrix
+from hoplab.topo.analysis.patterns import traffic_pattern
 from tests.scenarios import plan
 
+UNICAST = RouterParameters()
 LINE = plan("path:6")
-HARDWARE = st.builds(
+ROUTERS = st.builds(
     replace,
     st.just(UNICAST),
     vcs=st.integers(1, 3),
@@ -30,10 +31,10 @@ HARDWARE = st.builds(
 )
 
 
-def arrivals(table, hardware, *pairs):
+def arrivals(table, router, *pairs):
     source, destination = np.transpose(pairs)
     offers = new_packets(len(pairs), source=source, destination=destination)
-    return sorted(Wormhole(table, hardware).advance(offers, 10_000)["time"].tolist())
+    return sorted(Wormhole(table, router).advance(offers, 10_000)["time"].tolist())
 
 
 @pytest.mark.parametrize("hops", range(6))
@@ -41,9 +42,9 @@ def test_the_default_pipeline_takes_3h_plus_12_cycles(hops):
     assert arrivals(LINE, UNICAST, (0, hops)) == [3 * hops + 12]
 
 
-@given(HARDWARE, st.integers(1, 5))
-def test_a_lone_packet_has_the_zero_load_latency(hardware, hops):
-    assert arrivals(LINE, hardware, (0, hops)) == [hardware.zero_load_latency(hops)]
+@given(ROUTERS, st.integers(1, 5))
+def test_a_lone_packet_has_the_zero_load_latency(router, hops):
+    assert arrivals(LINE, router, (0, hops)) == [router.zero_load_latency(hops)]
 
 
 def test_one_port_hosts_send_and_receive_one_flit_a_cycle():
@@ -59,23 +60,23 @@ def test_virtual_channels_interleave_packets_that_one_channel_queues():
     assert arrivals(LINE, all_port, (1, 2), (1, 2)) == [22, 23]
 
 
-@given(HARDWARE, st.sampled_from(["dimension-order", "west-first"]))
-def test_flits_and_credits_are_conserved_and_all_arrive(hardware, routing):
+@given(ROUTERS, st.sampled_from(["dimension-order", "west-first"]))
+def test_flits_and_credits_are_conserved_and_all_arrive(router, routing):
     table = plan("mesh:3x3", routing=routing)
-    engine = Wormhole(table, hardware)
-    traffic = Traffic(table, traffic_matrix("hotspot", table.topology))
+    engine = Wormhole(table, router)
+    traffic = Traffic(table, traffic_pattern("hotspot", table.topology))
     offers = traffic.bernoulli(np.random.default_rng(0), 0.5, 0, 40)
     arrived = [engine.advance(offers, 40)]
     while sum(map(len, arrived)) < len(offers):
         assert engine.now < 100_000
         assert not engine.deadlock()
         engine.checked_account()
-        places = engine.net.channels["flits"] + engine.net.channels["credits"]
-        for wheel in (engine.net.flits, engine.net.credits):
+        places = engine.state.channels["flits"] + engine.state.channels["credits"]
+        for wheel in (engine.state.flits, engine.state.credits):
             for row, filled in zip(*wheel, strict=True):
                 np.add.at(places, row[:filled], 1)
-        assert (places == hardware.buffer).all()
-        assert engine.net.channels["credits"].min() >= 0
+        assert (places == router.buffer).all()
+        assert engine.state.channels["credits"].min() >= 0
         arrived.append(engine.advance(offers[:0], engine.now + 1 + engine.now // 4))
     packets = np.concatenate(arrived)
     assert sorted(packets["salt"]) == sorted(offers["salt"])
@@ -83,7 +84,7 @@ def test_flits_and_credits_are_conserved_and_all_arrive(hardware, routing):
         np.divmod(packets["source"], 3), np.divmod(packets["destination"], 3)
     )
     assert (packets["hops"] == abs(across) + abs(down)).all()
-    assert engine.account().delivered == len(offers) * hardware.packet_flits
+    assert engine.account().delivered == len(offers) * router.packet_flits
 
 
 @pytest.mark.parametrize("switching", ["wormhole", "store-and-forward"])
@@ -93,7 +94,7 @@ def test_flits_and_credits_are_conserved_and_all_arrive(hardware, routing):
 )
 def test_link_loads_equal_the_predicted_ones(net, options, switching):
     table = plan(net, **options)
-    predicted = loads(table, traffic_matrix("uniform", table.topology)).link
+    predicted = loads(table, traffic_pattern("uniform", table.topology).demand()).link
     cycles = 160_000 if switching == "wormhole" else 20_000
     (point,) = hoplab.simulate(
         net, 0.15, switching=switching, cycles=cycles, link_loads=True, **options

@@ -1,5 +1,6 @@
 """One run at one load: warm-up, batches, drain and verdict."""
 
+import logging
 import math
 import time
 from threading import Event
@@ -8,22 +9,23 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from hoplab.sim.compiled import Records
+from hoplab.sim.arrays import Records
+from hoplab.sim.next_hops import directed_links
+from hoplab.sim.options import BATCHES, MAX_BACKLOG, MAX_CYCLES
 from hoplab.sim.packets import EVERYONE
-from hoplab.sim.results import LinkLoad, Point, Status, WaitingChannel
-from hoplab.sim.routes import directed_links
-from hoplab.sim.statistics import BATCHES, Tally
-from hoplab.sim.study import Study
+from hoplab.sim.results import LinkUtilisation, Point, Status, WaitingChannel
+from hoplab.sim.simulator import Simulator
+from hoplab.sim.statistics import Tally
 from hoplab.topo.topology import Ints
 
-MAX_BACKLOG = 1_000_000  # packets; a run ends as saturated before its queues fill the memory
 MIN_BROADCAST_BACKLOG = 256
 PACKETS_AT_ONCE = 30_000
-MAX_CYCLES = 10**10
 MIN_BATCH_CYCLES = 1000
 MIN_BATCH_PACKETS = 20
 ALWAYS_BUSY = 0.995
 KNEE = 3  # times the zero-load latency
+
+log = logging.getLogger(__name__)
 
 
 class _Mark(NamedTuple):
@@ -38,18 +40,22 @@ class _Run:
     """An engine under load, and the tallies of what it delivers."""
 
     def __init__(
-        self, study: Study, load: float | None, edges: NDArray[np.float64], cancelled: Event | None
+        self,
+        simulator: Simulator,
+        load: float | None,
+        edges: NDArray[np.float64],
+        cancelled: Event | None,
     ) -> None:
-        self.study, self.load = study, load
-        self.engine = study.engine(cancelled)
+        self.simulator, self.load = simulator, load
+        self.engine = simulator.engine(cancelled)
         self.began = time.thread_time()
-        self.rng = np.random.default_rng(study.seed)
+        self.rng = np.random.default_rng(simulator.options.seed)
         self.all = self.unicasts = Tally(edges)
         self.broadcasts = Tally(edges)
-        if study.traffic.broadcast_share:
+        if simulator.traffic.broadcast_share:
             self.unicasts = Tally(edges)
         self.cycle: tuple[WaitingChannel, ...] = ()
-        self.most_broadcasts = _most_broadcasts(study)
+        self.max_broadcasts = _max_broadcasts(simulator)
 
     def step(self, offers: Records, until: int) -> Records:
         arrived = self.engine.advance(offers, until)
@@ -65,39 +71,42 @@ class _Run:
         """Offers the load up to `until`. False if a deadlock or the backlog ended the run."""
         load = self.load or 0
         while (now := self.engine.now) < until:
-            end = min(until, now + slice_cycles(self.study, load))
-            self.step(self.study.offers(self.rng, load, now, end), end)
+            end = min(until, now + slice_cycles(self.simulator, load))
+            self.step(self.simulator.offers(self.rng, load, now, end), end)
             if self.cycle or self._overflows():
                 return False
         return True
 
     def _overflows(self) -> bool:
-        return self.all.backlog > MAX_BACKLOG or self.broadcasts.backlog > self.most_broadcasts
+        return self.all.backlog > MAX_BACKLOG or self.broadcasts.backlog > self.max_broadcasts
 
     def mark(self) -> _Mark:
         return _Mark(self.engine.now, self.engine.carried(), self.engine.packet_cycles())
 
     def queues_grow(self, start: _Mark, end: _Mark) -> bool:
         """Whether the backlog rose beyond chance, or rose at all behind a link that never rests."""
-        study, load = self.study, self.load or 0
+        simulator, load = self.simulator, self.load or 0
         growth = max(self.unicasts.growth(), self.broadcasts.growth())
         busiest = self.engine.busiest(end.carried - start.carried) / (end.now - start.now)
-        idle_backlog = load / study.packet_flits * study.traffic.senders * study.zero_load_latency
+        idle_backlog = (
+            load / simulator.packet_flits * simulator.traffic.senders * simulator.zero_load_latency
+        )
         if growth > 1 and self.all.backlog > 2 * idle_backlog:
             return True
         return growth > 0 and busiest > ALWAYS_BUSY
 
     def point(self, status: Status, start: _Mark, end: _Mark) -> Point:
-        study, unicasts = self.study, self.unicasts
+        simulator, unicasts = self.simulator, self.unicasts
         cycles = max(1, end.now - start.now)
         arrivals = self.all.arrivals(with_warmup=start.now == 0)
         link_loads = (end.carried - start.carried) / cycles
         population = (end.packet_cycles - start.packet_cycles) / cycles
         hops = unicasts.hops / unicasts.count if unicasts.count else None
         steady = status == "stable"
+        log.info("load %s: %s by cycle %d", self.load, status, self.engine.now)
         return Point(
             offered=self.load,
-            accepted=arrivals * study.packet_flits / cycles / study.traffic.senders,
+            accepted=arrivals * simulator.packet_flits / cycles / simulator.traffic.senders,
             latency=self.all.mean,
             latency_ci=self.all.interval if steady else None,
             status=status,
@@ -108,8 +117,8 @@ class _Run:
             broadcast_latency=self.broadcasts.mean,
             broadcast_latency_ci=self.broadcasts.interval if steady else None,
             hops=hops,
-            waiting=None if hops is None else (unicasts.mean or 0) - study.idle_latency(hops),
-            network_load=(unicasts.hops + unicasts.count) / study.table.topology.nodes,
+            waiting=None if hops is None else (unicasts.mean or 0) - simulator.idle_latency(hops),
+            network_load=(unicasts.hops + unicasts.count) / simulator.table.topology.nodes,
             population=None if math.isnan(population) else population,
             packets=self.all.count,
             broadcasts=self.broadcasts.count,
@@ -117,29 +126,31 @@ class _Run:
             cycles=end.now - start.now,
             flits=self.engine.checked_account(),
             max_link_load=float(link_loads.max(initial=0)),
-            link_loads=self._by_link(link_loads) if study.link_loads else None,
+            link_loads=self._by_link(link_loads) if simulator.options.link_loads else None,
             cycle=self.cycle,
             cpu_seconds=time.thread_time() - self.began,
         )
 
-    def _by_link(self, loads: NDArray[np.float64]) -> tuple[LinkLoad, ...]:
-        tails, heads = directed_links(self.study.table.topology)
+    def _by_link(self, loads: NDArray[np.float64]) -> tuple[LinkUtilisation, ...]:
+        tails, heads = directed_links(self.simulator.table.topology)
         links = zip(tails.tolist(), heads.tolist(), strict=True)
-        return tuple(map(LinkLoad, links, loads.tolist()))
+        return tuple(map(LinkUtilisation, links, loads.tolist()))
 
 
-def measure(study: Study, load: float, cancelled: Event | None = None) -> Point:
+def measure(
+    simulator: Simulator, load: float, cancelled: Event | None = None, cycles: int | None = None
+) -> Point:
     """The steady state at `load`. The load stays on until the measured packets have arrived."""
-    warmup, cycles = periods(study, load)
+    warmup, cycles = _periods(simulator, load, cycles or simulator.options.cycles)
     edges = warmup + np.arange(BATCHES + 1) * cycles // BATCHES
-    run = _Run(study, load, edges.astype(float), cancelled)
+    run = _Run(simulator, load, edges.astype(float), cancelled)
     start = run.mark()
     if going := run.run_to(warmup):
         start = run.mark()
         going = all(run.run_to(int(edge)) for edge in edges)
     end = run.mark()
     going = going and not run.queues_grow(start, end)
-    step = settling_cycles(study) // 4
+    step = settling_cycles(simulator) // 4
     deadline = end.now + max(cycles, 16 * step)
     while going and run.all.missing:
         going = run.run_to(run.engine.now + step) and run.engine.now < deadline
@@ -147,40 +158,40 @@ def measure(study: Study, load: float, cancelled: Event | None = None) -> Point:
 
 
 def measure_packets(
-    study: Study, load: float | None, count: int, cancelled: Event | None = None
+    simulator: Simulator, load: float | None, count: int, cancelled: Event | None = None
 ) -> Point:
     """`count` packets in an empty network: all at time 0, or as a stream at `load`."""
-    run = _Run(study, load, np.array([0, np.inf]), cancelled)
+    run = _Run(simulator, load, np.array([0, np.inf]), cancelled)
     start, engine, last = run.mark(), run.engine, 0.0
     unsent = count
     while (unsent or run.all.backlog) and not run.cycle:
         if load is None or not unsent:
-            until = engine.now + settling_cycles(study) + engine.now // 8
-            offers = study.traffic.at_once(run.rng, unsent)
+            until = engine.now + settling_cycles(simulator) + engine.now // 8
+            offers = simulator.traffic.at_once(run.rng, unsent)
         else:
-            until = engine.now + slice_cycles(study, load)
-            offers = study.offers(run.rng, load, engine.now, until)[:unsent]
+            until = engine.now + slice_cycles(simulator, load)
+            offers = simulator.offers(run.rng, load, engine.now, until)[:unsent]
         unsent -= len(offers)
         last = run.step(offers, until)["time"].max(initial=last)
     end = run.mark()._replace(now=math.ceil(last))
     return run.point("deadlock" if run.cycle else "stable", start, end)
 
 
-def periods(study: Study, load: float) -> tuple[int, int]:
+def _periods(simulator: Simulator, load: float, cycles: int | None) -> tuple[int, int]:
     """The warm-up and the measured cycles: the user's, or else enough for each batch to count."""
-    settling, cycles = settling_cycles(study), study.cycles
+    settling, warmup = settling_cycles(simulator), simulator.options.warmup
     if cycles is None:
-        rate = load / study.packet_flits * study.traffic.senders
-        wanted = min(MIN_BATCH_PACKETS / (study.traffic.broadcast_share or 1), PACKETS_AT_ONCE)
+        rate = load / simulator.packet_flits * simulator.traffic.senders
+        wanted = min(MIN_BATCH_PACKETS / (simulator.traffic.broadcast_share or 1), PACKETS_AT_ONCE)
         cycles = BATCHES * max(settling, _cycles_for(wanted, rate) if rate else 0)
-    return max(settling, cycles // BATCHES) if study.warmup is None else study.warmup, cycles
+    return max(settling, cycles // BATCHES) if warmup is None else warmup, cycles
 
 
-def slice_cycles(study: Study, load: float) -> int:
+def slice_cycles(simulator: Simulator, load: float) -> int:
     """How far to run at a time, so that the packets made in advance take little memory."""
-    traffic = study.traffic
+    traffic = simulator.traffic
     sends = 1 + traffic.broadcast_share * traffic.hosts / 4
-    return _cycles_for(PACKETS_AT_ONCE, load / study.packet_flits * traffic.hosts * sends)
+    return _cycles_for(PACKETS_AT_ONCE, load / simulator.packet_flits * traffic.hosts * sends)
 
 
 def _cycles_for(packets: float, rate: float) -> int:
@@ -188,15 +199,16 @@ def _cycles_for(packets: float, rate: float) -> int:
     return most if rate * most <= packets else math.ceil(packets / rate)
 
 
-def settling_cycles(study: Study) -> int:
-    unicast = study.idle_latency(study.traffic.mean_hops)
-    return math.ceil(max(MIN_BATCH_CYCLES, 5 * unicast, 2 * study.idle_broadcast_latency))
+def settling_cycles(simulator: Simulator) -> int:
+    """The cycles that an empty network needs to fill."""
+    unicast = simulator.idle_latency(simulator.traffic.mean_hops)
+    return math.ceil(max(MIN_BATCH_CYCLES, 5 * unicast, 2 * simulator.idle_broadcast_latency))
 
 
-def _most_broadcasts(study: Study) -> float:
+def _max_broadcasts(simulator: Simulator) -> float:
     """A backlog that means saturation: a host's port takes in one copy per message time."""
-    if study.hardware is None:
+    if simulator.router is None:
         return 0
-    rate = study.max_load / (study.hardware.startup + study.packet_flits)
-    plausible = max(MIN_BROADCAST_BACKLOG, KNEE * rate * study.idle_broadcast_latency)
-    return min(plausible, 2 * MAX_BACKLOG / study.table.topology.nodes)
+    rate = simulator.max_load / (simulator.router.startup + simulator.packet_flits)
+    plausible = max(MIN_BROADCAST_BACKLOG, KNEE * rate * simulator.idle_broadcast_latency)
+    return min(plausible, 2 * MAX_BACKLOG / simulator.table.topology.nodes)

@@ -4,12 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hoplab.sim.compiled import NONE, Row, stage
+from hoplab.common.kernels import stage
+from hoplab.sim.arrays import NONE, Row
 from hoplab.topo.forwarding.table import ForwardingTable
 from hoplab.topo.topology import Ints, Topology
 
 
-class Routes(NamedTuple):
+class NextHops(NamedTuple):
     """`port` and `next_tag` are the table's; `link[node, port]` numbers the directed links."""
 
     port: Ints
@@ -37,33 +38,33 @@ def links_between(topology: Topology, tails: Ints, heads: Ints) -> Ints:
     return np.searchsorted(tail * nodes + head, tails * nodes + heads)
 
 
-def routes_of(table: ForwardingTable) -> Routes:
+def next_hops_of(table: ForwardingTable) -> NextHops:
     """The arrays are shared with the table wherever their layout allows."""
     port, next_tag = (
         np.require(part, requirements=["C", "W"]) for part in (table.port, table.next_tag)
     )
-    return Routes(port, next_tag, _link_numbers(table.topology), table.mode == "hashed")
+    return NextHops(port, next_tag, _link_numbers(table.topology), table.mode == "hashed")
 
 
 @stage
-def open_choices(routes: Routes, packet: Row, node: int) -> tuple[int, int]:
+def open_choices(next_hops: NextHops, packet: Row, node: int) -> tuple[int, int]:
     """The range of the table's choices that a packet may take: one by its hash, or else all."""
     count = 0
-    while count < routes.port.shape[3]:
-        if routes.port[packet.tag, node, packet.destination, count] < 0:
+    while count < next_hops.port.shape[3]:
+        if next_hops.port[packet.tag, node, packet.destination, count] < 0:
             break
         count += 1
-    if routes.hashed and count > 1:
+    if next_hops.hashed and count > 1:
         choice = _mix(_mix(packet.salt) + node) % count
         return choice, choice + 1
     return 0, count
 
 
 @stage
-def hop(routes: Routes, packet: Row, node: int, choice: int) -> tuple[int, int]:
+def hop(next_hops: NextHops, packet: Row, node: int, choice: int) -> tuple[int, int]:
     """The link and the new tag of one choice."""
     state = packet.tag, node, packet.destination, choice
-    return routes.link[node, routes.port[state]], routes.next_tag[state]
+    return next_hops.link[node, next_hops.port[state]], next_hops.next_tag[state]
 
 
 @stage
