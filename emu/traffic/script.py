@@ -3,12 +3,13 @@
 import csv
 import os
 import re
-import shlex
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path
 
 from hoplab.common.errors import InputError, unknown
+from hoplab.common.rows import SPLITTERS, content_lines, plain_integer, split_words
+from hoplab.common.text import read_text
 from hoplab.common.values import Time
 
 VERSION = 1
@@ -16,14 +17,9 @@ ACTIONS = ("fail", "repair")
 MAX_LINES = 1000
 
 _GAP = r"""[\s,;|:"']"""
-_EVENT = re.compile(
-    rf"{_GAP}*(?:at\s+)?(?P<time>[-+]?[0-9.][0-9.,]*?(?:e[-+]?[0-9]+)?(?:\s*(?:[mu\u00b5]?s|m?sec))?){_GAP}+"
-    rf"(?P<action>[a-z]+)(?:{_GAP}+(?P<kind>[a-z]+))?\"?(?P<names>{_GAP}.*)?",
-    re.IGNORECASE,
-)
+_TIME = re.compile(r"(?:at )?([-+]?[0-9.][0-9.,]*?(?:e[-+]?[0-9]+)?(?: ?[mun\u00b5]?s(?:ec)?)?),?")
+_NOTE = re.compile(r"remark|note|comment|description|reason|why", re.IGNORECASE)
 _VERSION = re.compile(rf"{_GAP}*version{_GAP}+([0-9]+){_GAP}*", re.IGNORECASE)
-# A comment, an empty row or a rule; but not a spreadsheet's error, such as #REF!.
-_NOTHING = re.compile(r"""["\s]*(#(?!N/A|NAME\?|[A-Z/0]+!)|//|```)|sep=.$|[-=_*+|:,;"\s]*$""")
 _MEANT_AS_EVENT = re.compile(r"\b(fail|repair)\b|^\W*(at\s+)?[0-9]", re.IGNORECASE)
 _SILENT = ("silent", "--silent")
 
@@ -46,23 +42,24 @@ class Line:
 
 def read_script(file: str | os.PathLike[str]) -> tuple[Line, ...]:
     """The commands of a file, in order of time."""
-    from hoplab.topo.analysis.traffic_file import read_text
-
-    return parse_script(read_text(Path(file), "fault script").splitlines(), os.fspath(file))
+    return parse_script(read_text(file, "fault script").splitlines(), os.fspath(file))
 
 
 def parse_script(lines: Iterable[str], file: str | None = None) -> tuple[Line, ...]:
     """The commands in order of time. A file may begin with a title, a header and its version."""
     events: list[Line] = []
-    for number, raw in enumerate(lines, 1):
-        text = re.sub(r"\s#.*", "", str(raw)).strip()
+    notes: set[int] = set()  # the columns that the header gives to remarks
+    for number, text, _ in content_lines("\n".join(map(str, lines))):
         place = f"{file}, line {number}" if file else f"the event '{text}'"
         heading = file and not events and not _MEANT_AS_EVENT.search(text)
         try:
             if version := _VERSION.fullmatch(text):
                 _require_version(int(version[1]))
-            elif not _NOTHING.match(text) and not heading:
-                events.append(_parse_line(text, place))
+            elif heading:
+                cells = max(_splits(text), key=len)
+                notes = {column for column, name in enumerate(cells) if _NOTE.match(name)} - {0, 1}
+            else:
+                events.append(_parse_line(text, notes, place))
         except InputError as error:
             raise InputError(f"{place}: {error}") from None
         if len(events) > MAX_LINES:
@@ -77,32 +74,37 @@ def _require_version(version: int) -> None:
         raise InputError(f"this Hoplab reads fault scripts of version {VERSION}: upgrade it")
 
 
-def _parse_line(text: str, place: str) -> Line:
-    found = _EVENT.fullmatch(text)
-    if not found:
-        raise InputError("write a time and a command, as in `1.5s fail link 0 1`")
-    action, kind = found["action"].lower(), (found["kind"] or "all").lower()
+def _parse_line(text: str, notes: set[int], place: str) -> Line:
+    time, words = _time_and_words(text, notes)
+    action, kind = (word.lower() for word in [*words, "all"][:2])
     if action not in ACTIONS:
         raise unknown("command after the time", action, ACTIONS)
     if (action, kind) == ("fail", "all"):
         raise InputError("say what fails: `fail link A B`, `fail node N` or `fail host N`")
-    words = _words(found["names"] or "")
-    names = tuple(word for word in words if word.lower() not in _SILENT)
-    silent = len(names) < len(words)
+    names = tuple(plain_integer(word) for word in words[2:] if word.lower() not in _SILENT)
+    silent = len(names) < len(words[2:])
+    if kind == "link" and names[2:]:
+        raise InputError(f"a link has two ends: remove '{names[2]}', or head its column 'note'")
     if silent and (action, kind) != ("fail", "link"):
         raise InputError("only a link can fail silently: leave `silent` out")
-    at = Time(bare=1).read("the time", found["time"])
+    at = Time(bare=1).read("the time", time)
     return Line(place, at, action, kind, names, silent)
 
 
-def _words(text: str) -> list[str]:
-    """Split at the separator that the text begins with, since addresses may hold commas."""
-    try:
-        if mark := re.match(r" *([,;|\t])", text):
-            cells = next(csv.reader([text], delimiter=mark[1], skipinitialspace=True))
-        else:
-            bare = text.rstrip(",;| \t")  # of empty columns, and the quote that closed the command
-            cells = shlex.split(bare.removesuffix('"') if bare.count('"') % 2 else bare)
-    except (ValueError, csv.Error) as error:
-        raise InputError(f"check its quotes: {error}") from None
-    return [re.sub(r"^([0-9]+)\.0+$", r"\1", cell.strip()) for cell in cells if cell.strip()]
+def _time_and_words(text: str, notes: set[int]) -> tuple[str, list[str]]:
+    """Each line has its own separator: the one that parts a time from a command."""
+    for row in _splits(re.sub(r"^([^a-z:]*[a-z]{0,4}|at [^:\s]*):", r"\1 ", text)):
+        cells = [cell for column, cell in enumerate(row) if cell and column not in notes]
+        for start in reversed(range(1, min(4, len(cells)))):
+            time = _TIME.fullmatch(" ".join(cells[:start]).lower())
+            if time and cells[start][0].isalpha():
+                command = cells[start : start + 2]
+                words = [word for cell in command for word in split_words(cell)]
+                return time[1], words + cells[start + 2 :]
+    raise InputError("write a time and a command, as in `1.5s fail link 0 1`")
+
+
+def _splits(text: str) -> Iterator[list[str]]:
+    for split in SPLITTERS:
+        with suppress(csv.Error):  # quotes that do not suit this separator
+            yield split(text)

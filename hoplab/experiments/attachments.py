@@ -13,8 +13,8 @@ from functools import cached_property
 from pathlib import Path
 
 from hoplab.common.errors import HoplabError, InputError
+from hoplab.common.text import MAX_FILE_BYTES
 from hoplab.topo.analysis.patterns import PATTERNS
-from hoplab.topo.files.source import MAX_FILE_BYTES
 from hoplab.topo.loading import BUILT_IN
 from hoplab.topo.routing import ROUTINGS
 

@@ -9,9 +9,9 @@ from typing import Annotated, Any, Literal, TypeAlias, TypeVar
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from hoplab.common.errors import InputError, unknown
+from hoplab.common.text import read_bytes
 
 FILE_VERSION = 1
-MAX_FILE_BYTES = 1_000_000
 MAX_LISTED_PROBLEMS = 8
 DEFAULT_ROUTER = "default"
 LINE_SEPARATOR = "; "
@@ -176,14 +176,7 @@ def in_file_terms(message: str) -> str:
 
 def _read_text(path: Path) -> str:
     try:
-        with path.open("rb") as file:
-            data = file.read(MAX_FILE_BYTES + 1)
-    except OSError as error:
-        raise InputError(f"cannot read the experiment file {path}: {error.strerror}") from None
-    if len(data) > MAX_FILE_BYTES:
-        raise InputError(f"{path} is too large for an experiment file: give a TOML file")
-    try:
-        return data.decode("utf-8-sig")
+        return read_bytes(path, "experiment file").decode("utf-8-sig")
     except UnicodeError:
         raise InputError(f"{path} is not text in UTF-8, which TOML must be") from None
 

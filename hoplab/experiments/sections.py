@@ -38,8 +38,8 @@ def with_script(section: LabSection, folder: Path) -> LabSection:
     """The table with its script's file read in, so that the events belong to a point's identity."""
     if not section.script:
         return section
+    from hoplab.common.text import read_text
     from hoplab.emu.traffic.script import parse_script
-    from hoplab.topo.analysis.traffic_file import read_text
 
     path = folder / os.path.expanduser(section.script)
     if os.path.isfile(path) or " " not in section.script:

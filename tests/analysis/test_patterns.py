@@ -83,6 +83,8 @@ def test_undefined_patterns_are_refused(pattern, net, cause):
         "\ufeffSource;Destination;Weight\r\n0;1;1,5\r\n\r\n0;3;2,5\r\n2;1;1\r\n",
         "Demands\nrate\tto\tfrom\n1.5\t1\t0\n2.5\t3\t0\n1\t1\t2\n",
         "# flows\n0 1 1\n0 1 0.5\n0  3 2.5 # the largest\n2 1 1\n",
+        "% src dst pir\n0 1 0.015\n0 3 0.025\n2 1 0.01\n",
+        "label src dest bw\nd0 0 1 150\nd1 0 3 250\nd2 2 1 100\n",
         "0,3,0,5\n0,0,0,0\n0,2,0,0\n0,0,0,0\n",
         "0,1,2,3\n0,3,0,5\n0,0,0,0\n0,2,0,0\n0,0,0,0\n",
         ",3,2,1,0\n0,5,,3,\n2,0,0,2,0\n1,0,0,0,0\n3,0,0,0,0\n",

@@ -8,8 +8,7 @@ import pytest
 
 import hoplab
 from hoplab.common.errors import HoplabWarning
-from hoplab.topo.files import source
-from hoplab.topo.files.imported import Changes
+from hoplab.topo.files.imported import ReadingChanges
 
 LINKS = ((0, 1), (0, 2), (1, 2), (2, 3))
 EDGES = "0 1\n0 2\n1 2\n2 3\n"
@@ -91,7 +90,7 @@ SAME_GRAPH = {
 def test_variants_give_the_clean_graph(load, variant):
     network = load(SAME_GRAPH[variant])
     assert (network.nodes, network.endpoints, network.links) == (4, 4, LINKS)
-    assert network.changes == Changes()
+    assert network.changes == ReadingChanges()
 
 
 @pytest.mark.parametrize(
@@ -210,14 +209,14 @@ def test_broken_files_are_refused_with_the_cause(load, name, content, message):
 
 
 def test_size_limit_holds_after_unpacking(load, monkeypatch):
-    monkeypatch.setattr(source, "MAX_FILE_BYTES", 1000)
+    monkeypatch.setattr("hoplab.common.text.MAX_FILE_BYTES", 1000)
     for content in (b"0 1\n" * 300, gzip.compress(b"0 1\n" * 300)):
         with pytest.raises(hoplab.InputError, match="too large"):
             load(content)
 
 
 def test_too_many_nodes_are_refused_before_rows_are_split(load, monkeypatch):
-    monkeypatch.delattr("hoplab.topo.files.rows._splitter")
+    monkeypatch.delattr("hoplab.topo.files.source.read_rows")
     with pytest.raises(hoplab.InputError, match="100,000 nodes"):
         load("".join(f"{node} 0\n" for node in range(100_010)))
 

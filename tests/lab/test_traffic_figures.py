@@ -42,6 +42,7 @@ def test_rounds_give_every_pair_the_same_number(steady):
         'time,action,kind,a,b\n1.5,fail,link,0,"3,111"\n2,repair,all,,\n,,,,',
         "Faults of run 2\ntime;action;kind;a;b\n1,5;fail;link;0;3,111\n2;repair;;;",
         '"1.5"\t"fail"\t"link"\t"0"\t"3,111"\n"2"\t"repair"',
+        'time,action,kind,a,b,Remarks\n1.5,fail,link,0,"3,111",checked\n2,repair,,,,done',
         'time,command\n1.5,"fail link 0 3,111"\n2,"repair all"',
     ],
 )
@@ -63,6 +64,7 @@ def test_scripts_as_people_write_them(text):
         ("-1 fail node 3", "give a time"),
         ("1,500 fail node 3", "give a time"),
         ("1 fail node 3 silent", "only a link"),
+        ("1,fail,link,0,1,checked", "remove 'checked'"),
         ("1 fail all", "say what fails"),
         ("#REF!,fail,node,3\n2,repair", "line 1: write a time"),
         ("version 2\n1 repair", "version 1"),

@@ -12,7 +12,7 @@ from hoplab.topo.analysis.graph_metrics import component_labels, measure, measur
 from hoplab.topo.analysis.hop_counts import hop_counts
 from hoplab.topo.families.family import Family
 from hoplab.topo.faults import NO_FAULTS, Faults
-from hoplab.topo.files.imported import Changes, ImportedGraph
+from hoplab.topo.files.imported import ImportedGraph, ReadingChanges
 from hoplab.topo.metrics import Distances, Metrics, Range, moore_bound
 from hoplab.topo.topology import Ints, Topology
 
@@ -138,7 +138,7 @@ def describe(topology: Topology, faults: Faults = NO_FAULTS) -> Info:
         isolated_nodes=parts.isolated_nodes,
         duplicate_labels=imported.nodes - len(set(imported.labels or ())) if imported else 0,
         faults=faults,
-        **asdict(imported.changes if imported else Changes()),
+        **asdict(imported.changes if imported else ReadingChanges()),
         **values,
     )
 

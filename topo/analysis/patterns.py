@@ -98,7 +98,7 @@ def traffic_pattern(
         flows = Flows(hosts, np.full_like(hosts, hot), share * (hosts != hot))
         even = (1 - flows.weight) / (len(hosts) - (not self_traffic))
     elif os.path.isfile(name) or Path(name).suffix or os.sep in name:
-        flows = Flows.of_matrix(read_traffic_file(Path(name), topology))
+        flows = read_traffic_file(name, topology)
     else:
         raise unknown("traffic pattern", name, PATTERNS)
     return Pattern.of_flows(topology, name, flows, even, self_traffic)

@@ -11,7 +11,7 @@ from hoplab.common.errors import InputError, spell, unknown, warn
 from hoplab.common.output import write_lines
 from hoplab.topo.files.draft import Draft, require_size
 from hoplab.topo.files.imported import ImportedGraph
-from hoplab.topo.files.source import Source, open_source
+from hoplab.topo.files.source import GraphFile, open_source
 from hoplab.topo.topology import Topology
 
 
@@ -28,11 +28,11 @@ class Format:
 
 
 FORMATS = {
-    "edges": Format("tables:read_edges", "tables:write_edges", "edges edgelist el txt"),
-    "csv": Format("tables:read", "tables:write_csv", "csv"),
-    "tsv": Format("tables:read", "tables:write_tsv", "tsv"),
+    "edges": Format("edge_list:read_edges", "edge_list:write_edges", "edges edgelist el txt"),
+    "csv": Format("edge_list:read", "edge_list:write_csv", "csv"),
+    "tsv": Format("edge_list:read", "edge_list:write_tsv", "tsv"),
     "matrix": Format("matrix:read", "matrix:write", "matrix adj"),
-    "adjlist": Format("tables:read_adjacency_list", None, "adjlist"),
+    "adjlist": Format("edge_list:read_adjacency_list", None, "adjlist"),
     "mtx": Format("matrix:read_market", None, "mtx", r"%%MatrixMarket"),
     "graphml": Format(
         "graphml:read", "graphml:write", "graphml xml", r"<[?!]|<\S*graphml", True, True
@@ -63,13 +63,13 @@ def read_network(name: str) -> ImportedGraph:
     kind = source.format or _recognise(source)
     if kind not in FORMATS:
         raise unknown("format", kind, FORMATS)
-    read: Callable[[Source], Draft] = resolve_name(f"{__name__}.{FORMATS[kind].reader}")
+    read: Callable[[GraphFile], Draft] = resolve_name(f"{__name__}.{FORMATS[kind].reader}")
     try:
         draft = read(source)
     except RecursionError:
         raise source.error("it is nested too deeply to be a graph file") from None
-    mend = f"to make every link two-way, write {source.with_option('undirected')}"
-    return draft.build(name, one_way_mend=None if source.undirected else mend)
+    hint = f"to make every link two-way, write {source.with_option('undirected')}"
+    return draft.build(name, one_way_hint=None if source.undirected else hint)
 
 
 def write_network(topology: Topology, path: str | os.PathLike[str], kind: str | None = None) -> str:
@@ -99,7 +99,7 @@ def _format_of(path: str | os.PathLike[str]) -> str | None:
     return next((name for name, form in FORMATS.items() if suffix in form.suffixes.split()), None)
 
 
-def _recognise(source: Source) -> str:
+def _recognise(source: GraphFile) -> str:
     """The content decides, then the suffix. All else is a table, of links or a matrix."""
     comments = _LEADING_COMMENTS.match(source.text)
     start = source.text[comments.end() if comments else 0 :][:4000]

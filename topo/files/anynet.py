@@ -8,14 +8,14 @@ from collections import Counter
 from collections.abc import Iterator
 
 from hoplab.topo.files.draft import Draft
-from hoplab.topo.files.source import Source
+from hoplab.topo.files.source import GraphFile
 from hoplab.topo.topology import Topology
 
 _ITEM = r"(router|node)\s+0*([0-9]{1,18})(?:\s+([0-9]+))?"
 _LINE = re.compile(rf"(?>{_ITEM}(?:\s+|$))+")
 
 
-def read(source: Source) -> Draft:
+def read(source: GraphFile) -> Draft:
     draft = Draft(source.path)
     router_of: dict[str, str] = {}
     arcs: Counter[tuple[str, str]] = Counter()
@@ -45,7 +45,7 @@ def read(source: Source) -> Draft:
     return draft
 
 
-def _lines(source: Source) -> Iterator[tuple[int, list[tuple[str, str, str]]]]:
+def _lines(source: GraphFile) -> Iterator[tuple[int, list[tuple[str, str, str]]]]:
     for number, raw in enumerate(source.text.lower().split("\n"), 1):
         if line := re.split("#|//", raw)[0].strip():
             if not _LINE.fullmatch(line):

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from hoplab.common.errors import InputError
 from hoplab.topo.files.draft import Draft
 from hoplab.topo.files.imported import node_attributes
-from hoplab.topo.files.source import Source
+from hoplab.topo.files.source import GraphFile
 from hoplab.topo.topology import Topology
 
 _TOKEN = re.compile(
@@ -29,7 +29,7 @@ class Token(NamedTuple):
     offset: int
 
 
-def read(source: Source) -> Draft:
+def read(source: GraphFile) -> Draft:
     parser = _Parser(source)
     graphs = []
     while parser.next.kind:
@@ -65,7 +65,7 @@ def _end_of_html(text: str, offset: int) -> int:
 class _Parser:
     """Recursive descent over the grammar at graphviz.org/doc/info/lang.html."""
 
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: GraphFile) -> None:
         self._source = source
         self._tokens = _tokens(source.text)
         self._draft = Draft(source.path)

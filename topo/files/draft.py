@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from hoplab.common.errors import InputError, warn
 from hoplab.common.wording import count_of
-from hoplab.topo.files.imported import Changes, ImportedGraph, Place
+from hoplab.topo.files.imported import ImportedGraph, Place, ReadingChanges
 from hoplab.topo.topology import MAX_STORED_LINKS
 
 MAX_FILE_NODES = 100_000
@@ -95,20 +95,20 @@ class Draft:
                 )
         self.link(a, b, one_way=one_way)
 
-    def build(self, name: str, one_way_mend: str | None) -> ImportedGraph:
+    def build(self, name: str, one_way_hint: str | None) -> ImportedGraph:
         """The network, with a warning of all that changed.
 
-        A one-way link is refused with `one_way_mend`, or made two-way if that is None.
+        A one-way link is refused with `one_way_hint`, or made two-way if that is None.
         """
         if not self.nodes:
             raise InputError(f"{self.origin}: it holds no nodes")
         order, endpoints = self._numbering()
         ids = {key: node for node, key in enumerate(order)}
         nodes = [self.nodes[key] for key in order]
-        copies = self._copies(one_way_mend)
+        copies = self._copies(one_way_hint)
         links = [(ids[a], ids[b]) for a, b in copies if a != b]
         linked = {end for link in links for end in link}
-        changes = Changes(
+        changes = ReadingChanges(
             parallel_links_merged=sum(count - 1 for (a, b), count in copies.items() if a != b),
             self_loops_dropped=sum(count for (a, b), count in copies.items() if a == b),
             extra_terminals_merged=sum(max((node.hosts or 0) - 1, 0) for node in nodes),
@@ -143,25 +143,25 @@ class Draft:
             self.notes.append("the nodes that have hosts are numbered first")
         return hosts_first, len(hosted)
 
-    def _copies(self, one_way_mend: str | None) -> Counter[tuple[str, str]]:
+    def _copies(self, one_way_hint: str | None) -> Counter[tuple[str, str]]:
         """How often each link occurs. Two opposite arcs are one link."""
         copies = Counter((min(link), max(link)) for link in self._links)
         arcs = Counter(self._arcs)
         lone = [
             (a, b) for a, b in arcs if (b, a) not in arcs and (min(a, b), max(a, b)) not in copies
         ]
-        if lone and one_way_mend:
+        if lone and one_way_hint:
             a, b = (self.nodes[end].label for end in lone[0])
             raise InputError(
                 f"{self.origin}: it has {count_of(len(lone), 'one-way link')}, such as '{a}' to "
-                f"'{b}' without '{b}' to '{a}': {one_way_mend}"
+                f"'{b}' without '{b}' to '{a}': {one_way_hint}"
             )
         for (a, b), count in arcs.items():
             if a <= b or (b, a) not in arcs:
                 copies[min(a, b), max(a, b)] += max(count, arcs[b, a])
         return copies
 
-    def _report(self, changes: Changes, isolated: Sequence[str]) -> None:
+    def _report(self, changes: ReadingChanges, isolated: Sequence[str]) -> None:
         shown = ", ".join(f"'{label}'" for label in isolated[:3]) + (
             ", ..." if isolated[3:] else ""
         )

@@ -7,17 +7,17 @@ from typing import TypeAlias
 
 from hoplab.topo.files.draft import Draft, is_true, require_size
 from hoplab.topo.files.imported import node_attributes
-from hoplab.topo.files.source import Source
+from hoplab.topo.files.source import GraphFile
 from hoplab.topo.topology import Topology
 
 Block: TypeAlias = list[tuple[str, "str | Block"]]
 
 _TOKEN = re.compile(r'#.*|"[^"]*"|[\[\]"]|[^\s\[\]"]+')
 _ENTITY = re.compile(r"&(?:#[0-9]{1,7}|#x[0-9a-fA-F]{1,6}|\w+);")
-_DEEPEST = 100
+_MAX_DEPTH = 100
 
 
-def read(source: Source) -> Draft:
+def read(source: GraphFile) -> Draft:
     require_size(source.path, source.text.count("node ["), source.text.count("edge [") // 2)
     graph = source.choose(_blocks(_parse(source), "graph"))
     directed = is_true(_values(graph).get("directed", 0))
@@ -37,7 +37,7 @@ def read(source: Source) -> Draft:
     return draft
 
 
-def _parse(source: Source) -> Block:
+def _parse(source: GraphFile) -> Block:
     """Keys with their values, where a value is a word, a string or a bracketed block."""
     open_blocks: list[Block] = [[]]
     key = None
@@ -49,7 +49,7 @@ def _parse(source: Source) -> Block:
             open_blocks.pop()
         elif key is None and token[0] not in '[]"':
             key = token.lower()
-        elif key is not None and token == "[" and len(open_blocks) < _DEEPEST:
+        elif key is not None and token == "[" and len(open_blocks) < _MAX_DEPTH:
             block: Block = []
             open_blocks[-1].append((key, block))
             open_blocks.append(block)

@@ -8,13 +8,13 @@ import networkx as nx
 from hoplab.topo.files.draft import Draft, require_size
 from hoplab.topo.files.matrix import require_matrix_size
 from hoplab.topo.files.python import draft_of
-from hoplab.topo.files.source import Source
+from hoplab.topo.files.source import GraphFile
 from hoplab.topo.topology import Topology
 
 _ONES = bytes((code - 63).bit_count() if code >= 63 else 0 for code in range(256))
 
 
-def read(source: Source) -> Draft:
+def read(source: GraphFile) -> Draft:
     text = re.sub(r">>(?:graph|sparse)6<<|(?m:^#.*)", "", source.text)
     line = source.choose(text.split())
     if not re.fullmatch(r":?[?-~]+", line):

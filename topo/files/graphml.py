@@ -6,13 +6,13 @@ from xml.sax.saxutils import escape
 
 from hoplab.topo.files.draft import Draft, is_true, require_size
 from hoplab.topo.files.imported import node_attributes
-from hoplab.topo.files.source import Source
+from hoplab.topo.files.source import GraphFile
 from hoplab.topo.topology import Topology
 
 _KEYS = {"label": "string", "endpoint": "int", "x": "double", "y": "double"}
 
 
-def read(source: Source) -> Draft:
+def read(source: GraphFile) -> Draft:
     root = _parse(source)
     graph = source.choose(root.findall("graph"))
     if graph.find(".//hyperedge") is not None:
@@ -33,7 +33,7 @@ def read(source: Source) -> Draft:
     return draft
 
 
-def _parse(source: Source) -> Element:
+def _parse(source: GraphFile) -> Element:
     if "<!ENTITY" in source.text:
         raise source.error("it declares XML entities, which can expand without end: remove them")
     require_size(source.path, source.text.count("<node "), source.text.count("<edge ") // 2)
@@ -48,7 +48,7 @@ def _parse(source: Source) -> Element:
     return root
 
 
-def _required(source: Source, element: Element, attribute: str) -> str:
+def _required(source: GraphFile, element: Element, attribute: str) -> str:
     if attribute not in element.attrib:
         raise source.error(f"a <{element.tag}> has no '{attribute}': add it")
     return element.attrib[attribute]

@@ -1,51 +1,20 @@
-"""Where the links of a table begin, and which two columns hold their ends."""
+"""Where the links of a table begin, if no header says so."""
 
 import re
 from collections import Counter
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from hoplab.common.errors import InputError
-from hoplab.topo.files.rows import NUMBER, Row
-from hoplab.topo.files.source import Source
-
-_NOUN = r"(?:node|router|switch|vertex|device|host|site|id|name|label)*"
-_END_NAMES = (
-    re.compile(f"{_NOUN}(?:source|src|from|origin|start){_NOUN}"),
-    re.compile(f"{_NOUN}(?:target|dst|dest|destination|to|end){_NOUN}"),
-)
-_MAX_LEADING_ROWS = 30
+from hoplab.common.rows import MAX_LEADING_ROWS, NUMBER, Columns, Row
+from hoplab.topo.files.source import GraphFile
 
 
-class Table(NamedTuple):
-    """`header` names the columns, if a row does; `titles` are the other rows above the links."""
-
-    rows: Sequence[Row]
-    columns: tuple[int, int] = (0, 1)
-    header: Row | None = None
-    titles: Sequence[Row] = ()
-
-
-def find_named_columns(rows: Sequence[Row]) -> Table | None:
-    """The table under a header such as `source,target`."""
-    for index, row in enumerate(rows[:_MAX_LEADING_ROWS]):
-        words = [re.sub(r"[\W_]", "", field.lower()) for field in row.fields]
-        found = [[i for i, word in enumerate(words) if end.fullmatch(word)] for end in _END_NAMES]
-        if all(found):
-            a, b = found[0][0], found[1][0]
-            body = [below for below in rows[index + 1 :] if below.fields != row.fields]
-            ends = {row.fields[a], row.fields[b]}
-            if not any(ends.intersection(other.fields) for other in [*rows[:index], *body]):
-                return Table(body, (a, b), row, rows[:index])
-    return None
-
-
-def find_links(source: Source, rows: Sequence[Row]) -> Table:
+def find_links(source: GraphFile, rows: Sequence[Row]) -> Columns:
     """The table without the leading rows that cannot be links. Doubtful rows are refused."""
     if source.skip is not None or len(rows) == 1:
-        return Table(rows)
-    uses = Counter(name for row in rows for name in set(row.fields[:2]))
-    leading = rows[: min(_MAX_LEADING_ROWS, len(rows) - 1)]
+        return Columns(rows)
+    uses = Counter(name for row in rows for name in set(row.cells[:2]))
+    leading = rows[: min(MAX_LEADING_ROWS, len(rows) - 1)]
     start = next(
         (i for i, row in enumerate(leading) if not _is_title(source, row, rows[i + 1 :], uses)),
         len(leading),
@@ -53,16 +22,16 @@ def find_links(source: Source, rows: Sequence[Row]) -> Table:
     if _could_be_counts(rows[start], rows[start + 1 :]):
         raise _doubt(source, rows[start], "the numbers of nodes and links")
     above = rows[start - 1] if start else None
-    if above and len(above.fields) == len(rows[start].fields):
-        return Table(rows[start:], header=above, titles=rows[: start - 1])
-    return Table(rows[start:], titles=rows[:start])
+    if above and len(above.cells) == len(rows[start].cells):
+        return Columns(rows[start:], header=above, titles=rows[: start - 1])
+    return Columns(rows[start:], titles=rows[:start])
 
 
-def _is_title(source: Source, row: Row, below: Sequence[Row], uses: Counter[str]) -> bool:
+def _is_title(source: GraphFile, row: Row, below: Sequence[Row], uses: Counter[str]) -> bool:
     """A title or header has names that no other row uses, and a form that the links lack."""
     sample = below[len(below) // 4 :][:300]
-    shapes = {_shape(name) for other in sample for name in other.fields[:2]}
-    ends = row.fields[:2]
+    shapes = {_shape(name) for other in sample for name in other.cells[:2]}
+    ends = row.cells[:2]
     strangers = [name for name in ends if uses[name] == 1]
     familiar = all(_shape(name) in shapes - {"word"} for name in strangers)
     if len(ends) == 1:
@@ -70,11 +39,11 @@ def _is_title(source: Source, row: Row, below: Sequence[Row], uses: Counter[str]
         return ends[0] in map(str, counts) or not familiar
     if len(strangers) < 2 and (familiar or shapes != {"9"}):
         return False
-    if all(map(_has_weight, sample)) and len(row.fields) > 2 and not _has_weight(row):
+    if all(map(_has_weight, sample)) and len(row.cells) > 2 and not _has_weight(row):
         return True
     if familiar:
         return False
-    if len(row.fields) not in {len(other.fields) for other in sample}:
+    if len(row.cells) not in {len(other.cells) for other in sample}:
         return True
     if len(strangers) < 2 or len(shapes) > 3 or any(_shape(name) in shapes for name in ends):
         raise _doubt(source, row, "a title")
@@ -82,7 +51,7 @@ def _is_title(source: Source, row: Row, below: Sequence[Row], uses: Counter[str]
 
 
 def _has_weight(row: Row) -> bool:
-    return len(row.fields) > 2 and NUMBER.fullmatch(row.fields[2]) is not None
+    return len(row.cells) > 2 and NUMBER.fullmatch(row.cells[2]) is not None
 
 
 def _shape(name: str) -> str:
@@ -95,12 +64,12 @@ def _shape(name: str) -> str:
 
 
 def _could_be_counts(row: Row, below: Sequence[Row]) -> bool:
-    if len(row.fields) != 2 or row.fields[1] != str(len(below)) or len(below) < 2:
+    if len(row.cells) != 2 or row.cells[1] != str(len(below)) or len(below) < 2:
         return False
-    return row.fields[0] == str(len({name for other in below for name in other.fields[:2]}))
+    return row.cells[0] == str(len({name for other in below for name in other.cells[:2]}))
 
 
-def _doubt(source: Source, row: Row, other: str) -> InputError:
+def _doubt(source: GraphFile, row: Row, other: str) -> InputError:
     leave, keep = (source.with_option(f"skip={line}") for line in (row.line, row.line - 1))
     return source.error(
         f"'{row}' could be a link or {other}: write {leave} to leave it out, or {keep} to keep it",

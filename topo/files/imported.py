@@ -10,7 +10,7 @@ Place = tuple[float, float]
 
 
 @dataclass(frozen=True)
-class Changes:
+class ReadingChanges:
     """What a source held that a simple graph with one host per endpoint cannot."""
 
     parallel_links_merged: int = 0
@@ -30,7 +30,7 @@ class ImportedGraph(Graph):
         endpoints: int,
         keys: Mapping[str, int],
         places: Mapping[int, Place],
-        changes: Changes,
+        changes: ReadingChanges,
     ) -> None:
         super().__init__(name, len(labels), links, labels=labels, endpoints=endpoints)
         self.keys = keys

@@ -6,9 +6,9 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from hoplab.common.errors import InputError
+from hoplab.common.rows import NUMBER, Row
 from hoplab.topo.files.draft import Draft, require_size
-from hoplab.topo.files.rows import NUMBER, Row, read_rows
-from hoplab.topo.files.source import Source
+from hoplab.topo.files.source import GraphFile
 from hoplab.topo.topology import Topology
 
 MAX_MATRIX_NODES = 4096
@@ -32,18 +32,18 @@ def require_matrix_size(name: str, nodes: int) -> None:
         )
 
 
-def read(source: Source) -> Draft:
-    rows = read_rows(source)
+def read(source: GraphFile) -> Draft:
+    rows = source.rows()
     square = find_square(rows, certain=True)
     if square is None:
         raise not_square(source, rows)
     return draft_of(source, square)
 
 
-def not_square(source: Source, rows: Sequence[Row]) -> InputError:
-    widths = sorted({len(row.fields) for row in rows})
+def not_square(source: GraphFile, rows: Sequence[Row]) -> InputError:
+    widths = sorted({len(row.cells) for row in rows})
     cells = widths[0] if len(widths) == 1 else f"{widths[0]} to {widths[-1]}"
-    odd = [(row, cell) for row in rows[1:] for cell in row.fields[1:] if _value(cell) is None]
+    odd = [(row, cell) for row in rows[1:] for cell in row.cells[1:] if _value(cell) is None]
     found = (
         f"'{odd[0][1]}' in line {odd[0][0].line}" if odd else f"{len(rows)} rows of {cells} cells"
     )
@@ -57,14 +57,14 @@ def find_square(rows: Sequence[Row], certain: bool) -> Square | None:
     """The matrix in the rows. Unless `certain`, one that could be a list of links is none."""
     if square := _named_square(rows):
         return square
-    body = [row for row in rows if _all_cells(row.fields[:50])]
-    size = max((len(row.fields) for row in body), default=0)
+    body = [row for row in rows if _all_cells(row.cells[:50])]
+    size = max((len(row.cells) for row in body), default=0)
     counting = (list(map(str, range(start, start + size))) for start in (0, 1))
-    if len(body) == size + 1 and (body[0].fields in counting or body[0].fields == [str(size)]):
+    if len(body) == size + 1 and (body[0].cells in counting or body[0].cells == [str(size)]):
         body = body[1:]
     if not body or len(body) != size or list(rows[-size:]) != body:
         return _side_named_square(rows)
-    above = rows[-size - 1].fields if len(rows) > size else []
+    above = rows[-size - 1].cells if len(rows) > size else []
     names = above if len(above) == size and above[0] else list(map(str, range(size)))
     square = Square(names, range(size), body)
     return square if certain or _is_no_list(body) else None
@@ -74,21 +74,21 @@ def _named_square(rows: Sequence[Row]) -> Square | None:
     """Names along the top, and the same ones down the side."""
     for index, header in enumerate(rows[:20]):
         body = rows[index + 1 :]
-        if len(body) < 2 or len(header.fields) - len(body) not in (0, 1):
+        if len(body) < 2 or len(header.cells) - len(body) not in (0, 1):
             continue
-        names, top = [row.fields[0] for row in body], header.fields[-len(body) :]
-        cells = [Row(row.line, row.fields[1:]) for row in body]
+        names, top = [row.cells[0] for row in body], header.cells[-len(body) :]
+        cells = [_without_name(row) for row in body]
         if [name.casefold() for name in names] == [name.casefold() for name in top]:
             top = names
         if (
             not all(top)
             or sorted(names) != sorted(top)
-            or not all(_all_cells(row.fields[:50]) for row in cells)
+            or not all(_all_cells(row.cells[:50]) for row in cells)
         ):
             continue
-        numeric_corner = len(header.fields) > len(top) and NUMBER.fullmatch(header.fields[0])
+        numeric_corner = len(header.cells) > len(top) and NUMBER.fullmatch(header.cells[0])
         if all(map(NUMBER.fullmatch, top)) and (
-            len(set(top)) < len(top) or numeric_corner or max(len(r.fields) for r in cells) < 2
+            len(set(top)) < len(top) or numeric_corner or max(len(r.cells) for r in cells) < 2
         ):
             continue
         return Square(
@@ -98,14 +98,18 @@ def _named_square(rows: Sequence[Row]) -> Square | None:
 
 
 def _side_named_square(rows: Sequence[Row]) -> Square | None:
-    if len(rows) < 3 or any(len(row.fields) != len(rows) + 1 for row in rows):
+    if len(rows) < 3 or any(len(row.cells) != len(rows) + 1 for row in rows):
         return None
-    if len({row.fields[0] for row in rows}) < len(rows):
+    if len({row.cells[0] for row in rows}) < len(rows):
         return None
-    cells = [Row(row.line, row.fields[1:]) for row in rows]
-    if not all(_all_cells(row.fields) for row in cells) or not _is_no_list(cells):
+    cells = [_without_name(row) for row in rows]
+    if not all(_all_cells(row.cells) for row in cells) or not _is_no_list(cells):
         return None
-    return Square([row.fields[0] for row in rows], range(len(rows)), cells)
+    return Square([row.cells[0] for row in rows], range(len(rows)), cells)
+
+
+def _without_name(row: Row) -> Row:
+    return Row(row.line, row.cells[1:], row.width - 1)
 
 
 def _is_no_list(rows: Sequence[Row]) -> bool:
@@ -113,7 +117,7 @@ def _is_no_list(rows: Sequence[Row]) -> bool:
     if len(rows) > 6:
         return True
     values = [
-        [_value(cell) for cell in [*row.fields, *[""] * len(rows)][: len(rows)]] for row in rows
+        [_value(cell) for cell in [*row.cells, *[""] * len(rows)][: len(rows)]] for row in rows
     ]
     binary = all(value in (0, 1) for row in values for value in row)
     hollow = not any(row[index] for index, row in enumerate(values))
@@ -123,26 +127,25 @@ def _is_no_list(rows: Sequence[Row]) -> bool:
     return binary or hollow or (mirrored and len(rows) > 3)
 
 
-def _all_cells(fields: Sequence[str]) -> bool:
-    return all(_value(field) is not None for field in fields)
+def _all_cells(cells: Sequence[str]) -> bool:
+    return all(_value(cell) is not None for cell in cells)
 
 
 def _value(cell: str) -> float | None:
     return float(cell.replace(",", ".")) if NUMBER.fullmatch(cell) else _WORDS.get(cell.lower())
 
 
-def draft_of(source: Source, square: Square) -> Draft:
+def draft_of(source: GraphFile, square: Square) -> Draft:
     size = len(square.names)
     require_matrix_size(source.path, size)
     draft = Draft(source.path)
     for node, name in enumerate(square.names):
         draft.declare(str(node), {"label": name})
-    padded = re.search(r"(?m)[,;\t|] *$", source.text)  # empty cells may end a row
     weights = set()
     for node, row in enumerate(square.rows):
-        if len(row.fields) > size or (len(row.fields) < size and not padded):
-            raise source.error(f"the row has {len(row.fields)} cells, not {size}", row.line)
-        for column, cell in zip(square.columns, row.fields, strict=False):
+        if not len(row.cells) <= size <= row.width:
+            raise source.error(f"the row has {len(row.cells)} cells, not {size}", row.line)
+        for column, cell in zip(square.columns, row.cells, strict=False):
             value = 0 if cell == "0" else _value(cell)
             if value is None or value < 0:
                 raise source.error(f"write 0 or a positive number in place of '{cell}'", row.line)
@@ -154,21 +157,21 @@ def draft_of(source: Source, square: Square) -> Draft:
     return draft
 
 
-def read_market(source: Source) -> Draft:
+def read_market(source: GraphFile) -> Draft:
     """Matrix Market's coordinate form: a line of sizes, then a row and a column to a line."""
     banner = source.text.lstrip().partition("\n")[0].lower()
-    sizes, *entries = read_rows(replace(source, skip=None))
+    sizes, *entries = replace(source, skip=None).rows()
     if "coordinate" not in banner or not re.fullmatch(r"([0-9]{1,18}) \1 [0-9]+", str(sizes)):
         raise source.error("it is no square Matrix Market file in coordinate form")
-    require_size(source.path, nodes=int(sizes.fields[0]))
-    if len(entries) != int(sizes.fields[2]):
-        raise source.error(f"it has {len(entries)} entries, not {sizes.fields[2]}", sizes.line)
+    require_size(source.path, nodes=int(sizes.cells[0]))
+    if len(entries) != int(sizes.cells[2]):
+        raise source.error(f"it has {len(entries)} entries, not {sizes.cells[2]}", sizes.line)
     draft = Draft(source.path)
-    for node in range(int(sizes.fields[0])):
+    for node in range(int(sizes.cells[0])):
         draft.node(str(node + 1))
     for row in entries:
-        a, b, value = [*row.fields, "1", "1"][:3]
-        if len(row.fields) < 2:
+        a, b, value = [*row.cells, "1", "1"][:3]
+        if len(row.cells) < 2:
             raise source.error("give a row and a column", row.line)
         if _value(value) != 0:
             draft.link_declared(a, b, one_way="general" in banner)

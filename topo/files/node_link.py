@@ -7,14 +7,14 @@ from typing import Any
 from hoplab.common.errors import InputError
 from hoplab.topo.files.draft import Draft, is_true, name_of
 from hoplab.topo.files.imported import node_attributes
-from hoplab.topo.files.source import Source
+from hoplab.topo.files.source import GraphFile
 from hoplab.topo.topology import Topology
 
 _END_KEYS = (("source", "target"), ("from", "to"), ("src", "dst"))
 _SHAPE = '{"nodes": [{"id": 0}, ...], "links": [{"source": 0, "target": 1}, ...]}'
 
 
-def read(source: Source) -> Draft:
+def read(source: GraphFile) -> Draft:
     graph = source.choose(_graphs(source))
     lists = [graph[key] for key in ("links", "edges") if key in graph]
     nodes = graph.get("nodes", [])
@@ -38,7 +38,7 @@ def read(source: Source) -> Draft:
     return draft
 
 
-def _graphs(source: Source) -> list[dict[str, Any]]:
+def _graphs(source: GraphFile) -> list[dict[str, Any]]:
     try:
         document = json.loads(source.text, object_pairs_hook=lambda pairs: _object(source, pairs))
     except json.JSONDecodeError as error:
@@ -54,7 +54,7 @@ def _graphs(source: Source) -> list[dict[str, Any]]:
     return [_fields(graph) for graph in document]
 
 
-def _object(source: Source, pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+def _object(source: GraphFile, pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     fields: dict[str, Any] = {}
     for key, value in pairs:
         if fields.setdefault(key, value) is not value and fields[key] != value:
@@ -68,7 +68,7 @@ def _fields(entry: dict[str, Any]) -> dict[str, Any]:
     return {key.lower(): value for key, value in merged.items()}
 
 
-def _ends(source: Source, link: object, index: int) -> list[Any]:
+def _ends(source: GraphFile, link: object, index: int) -> list[Any]:
     if isinstance(link, list) and len(link) >= 2:
         return link[:2]
     fields = _fields(link) if isinstance(link, dict) else {}

@@ -4,27 +4,25 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
+from hoplab.common.rows import NUMBER, Columns, Row, named_columns, plain_integer
 from hoplab.common.wording import count_of
 from hoplab.topo.files import matrix
 from hoplab.topo.files.draft import Draft
-from hoplab.topo.files.headers import Table, find_links, find_named_columns
-from hoplab.topo.files.rows import NUMBER, Row, read_rows
-from hoplab.topo.files.source import Source
+from hoplab.topo.files.headers import find_links
+from hoplab.topo.files.source import GraphFile
 from hoplab.topo.topology import Topology
 
-_WHOLE_REAL = re.compile(r"[0-9]{1,15}(?:\.0*|(?:\.[0-9]+)?[eE]\+[0-9]{1,2})")
 
-
-def read(source: Source) -> Draft:
+def read(source: GraphFile) -> Draft:
     """A list of links, a matrix or an adjacency list, whichever the rows can only be."""
     if re.search(r"(?im)^\*vertices", source.text[:1000]):
         raise source.error("it is a Pajek file: save it as GraphML, GML or an edge list")
-    rows = read_rows(source)
-    if table := find_named_columns(rows):
+    rows = source.rows()
+    if table := named_columns(rows):
         return _draft(source, table)
     if square := matrix.find_square(rows, certain=False):
         return matrix.draft_of(source, square)
-    if all(row.fields[0].endswith(":") for row in rows):
+    if all(row.cells[0].endswith(":") for row in rows):
         return read_adjacency_list(source)
     if _could_be_matrix(rows):
         raise matrix.not_square(source, rows)
@@ -38,14 +36,14 @@ def read(source: Source) -> Draft:
     return _draft(source, table)
 
 
-def read_edges(source: Source) -> Draft:
-    rows = read_rows(source)
-    return _draft(source, find_named_columns(rows) or find_links(source, rows))
+def read_edges(source: GraphFile) -> Draft:
+    rows = source.rows()
+    return _draft(source, named_columns(rows) or find_links(source, rows))
 
 
-def read_adjacency_list(source: Source) -> Draft:
+def read_adjacency_list(source: GraphFile) -> Draft:
     draft = Draft(source.path)
-    lists = [[name.rstrip(":,") for name in row.fields if name] for row in read_rows(source)]
+    lists = [[name.rstrip(":,") for name in row.cells if name] for row in source.rows()]
     for node, *_ in lists:
         draft.node(node)
     _add_links(draft, [(node, far) for node, *others in lists for far in others])
@@ -54,39 +52,37 @@ def read_adjacency_list(source: Source) -> Draft:
 
 def _could_be_matrix(rows: Sequence[Row]) -> bool:
     """As links, these rows would only lead to 0 and 1 again and again."""
-    body = [row.fields for row in rows[1:] if len(row.fields) > 2]
+    body = [row.cells for row in rows[1:] if len(row.cells) > 2]
     if len(body) < 2:
         return False
     columns = (0, 1, 2) if len(body[0]) == 3 else (1, 2)
-    bits = [fields[column] in ("0", "1") for fields in body for column in columns]
+    bits = [cells[column] in ("0", "1") for cells in body for column in columns]
     return sum(bits) >= (len(bits) if len(body[0]) == 3 else 0.8 * len(bits))
 
 
 def _could_be_adjacency_list(rows: Sequence[Row]) -> bool:
-    widths = {len(row.fields) for row in rows}
-    heads = {row.fields[0] for row in rows}
+    widths = {len(row.cells) for row in rows}
+    heads = {row.cells[0] for row in rows}
     if max(widths) < 3 or len(heads) < len(rows):
         return False
-    if any(len(set(row.fields)) < len(row.fields) for row in rows):
+    if any(len(set(row.cells)) < len(row.cells) for row in rows):
         return False
-    arcs = {(row.fields[0], far) for row in rows for far in row.fields[1:]}
+    arcs = {(row.cells[0], far) for row in rows for far in row.cells[1:]}
     if len(widths) == 1:
         return all((b, a) in arcs for a, b in arcs)
-    names = heads | {row.fields[1] for row in rows if len(row.fields) > 1}
-    return any(far in names for row in rows for far in row.fields[2:])
+    names = heads | {row.cells[1] for row in rows if len(row.cells) > 1}
+    return any(far in names for row in rows for far in row.cells[2:])
 
 
-def _draft(source: Source, table: Table) -> Draft:
-    rows = [row for row in table.rows if not table.header or row.fields != table.header.fields]
-    ends = _whole_numbers(
-        [[*row.fields, *[""] * max(table.columns)] for row in rows], table.columns
-    )
+def _draft(source: GraphFile, table: Columns) -> Draft:
+    rows = [row for row in table.rows if not table.header or row.cells != table.header.cells]
+    ends = _whole_numbers([[*row.cells, *[""] * max(table.ends)] for row in rows], table.ends)
     _require_regular(source, table, rows, ends)
     draft = Draft(source.path)
     for name in dict.fromkeys(name for pair in ends for name in pair if name):
         draft.node(name)
     _add_links(draft, [(a, b) for a, b in ends if b])
-    if table.header is None and any(len(row.fields) > 2 for row in rows):
+    if table.header is None and any(len(row.cells) > 2 for row in rows):
         draft.notes.append("columns after the second ignored")
     if table.titles:
         first = table.titles[0]
@@ -98,14 +94,14 @@ def _whole_numbers(rows: Sequence[list[str]], columns: tuple[int, int]) -> list[
     """The two ends of each row, with the `3.0` of spreadsheets and NumPy written as `3`."""
     ends = [(row[columns[0]], row[columns[1]]) for row in rows]
     reals = {name for pair in ends for name in pair if "." in name or "+" in name}
-    if not reals or not all(_WHOLE_REAL.fullmatch(n) and float(n).is_integer() for n in reals):
+    whole = {name: plain_integer(name) for name in reals}
+    if not reals or not all(map(str.isdecimal, whole.values())):
         return ends
-    whole = {name: str(int(float(name))) for name in reals}
     return [(whole.get(a, a), whole.get(b, b)) for a, b in ends]
 
 
 def _require_regular(
-    source: Source, table: Table, rows: Sequence[Row], ends: Sequence[tuple[str, str]]
+    source: GraphFile, table: Columns, rows: Sequence[Row], ends: Sequence[tuple[str, str]]
 ) -> None:
     """Refuse the rows that are probably no links: cut short, run together, or a footer."""
     linked = Counter(name for pair in ends if all(pair) for name in pair)
@@ -113,16 +109,16 @@ def _require_regular(
         raise source.error("it holds no links: write two nodes to a line, as in '0 1'")
     words = {name for pair in ends for name in pair if name and not NUMBER.fullmatch(name)}
     numbered = len(linked) > 2 * len(words) and all(linked[word] <= 1 for word in words)
-    widths = Counter(len(row.fields) for row in rows if len(row.fields) > 1)
-    usual = len(table.header.fields) if table.header else min(widths, default=2)
+    widths = Counter(len(row.cells) for row in rows if len(row.cells) > 1)
+    usual = len(table.header.cells) if table.header else min(widths, default=2)
     for row, (a, b) in zip(rows, ends, strict=True):
-        if not a or (not b and (a in linked or len(row.fields) > 1 or re.search(r"[\s,;]", a))):
+        if not a or (not b and (a in linked or len(row.cells) > 1 or re.search(r"[\s,;]", a))):
             raise source.error(f"'{row}' is no link: give two nodes", row.line)
         if numbered and source.skip is None and words & {a, b} and row.line > rows[0].line:
             keep = source.with_option(f"skip={rows[0].line - 1}")
             problem = f"'{row}' is no link between numbered nodes: remove it, or write {keep}"
             raise source.error(f"{problem} to keep it", row.line)
-        if len(row.fields) > usual == 2 and not NUMBER.fullmatch(row.fields[2]):
+        if len(row.cells) > usual == 2 and not NUMBER.fullmatch(row.cells[2]):
             raise source.error(
                 f"'{row}' has more than two names: quote those with spaces", row.line
             )
