@@ -12,7 +12,7 @@ from hoplab.common.options import Configuration, option
 from hoplab.common.values import SEED, Flag, Kind, Number, Quantity, Rate, Several, Whole
 from hoplab.emu.links.sizes import FRAME_OVERHEAD, HOST_MTU, UDP_HEADERS
 from hoplab.emu.probes.format import PROBE
-from hoplab.emu.traffic.script import Line, parse_script, read_script
+from hoplab.emu.traffic.script import ScriptLine, parse_script, read_script
 from hoplab.topo.analysis.pattern_option import pattern_option
 
 SMALLEST_SIZE = UDP_HEADERS + PROBE.size
@@ -99,7 +99,7 @@ class TrafficOptions(Configuration):
             raise InputError(f"{' and '.join(given)} each {purpose}: give one")
 
     @cached_property
-    def script_lines(self) -> tuple[Line, ...]:
+    def script_lines(self) -> tuple[ScriptLine, ...]:
         """The fault script. Its file is read once, by the process that makes the options."""
         if isinstance(self.script, str | os.PathLike):
             return read_script(self.script)

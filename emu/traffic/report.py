@@ -12,8 +12,8 @@ from hoplab.emu.traffic.outages import judge, periods
 from hoplab.emu.traffic.results import (
     EventReport,
     Interval,
-    LatencyPercentiles,
     LinkTraffic,
+    OneWayTimes,
     SwitchTraffic,
     TrafficReport,
 )
@@ -58,7 +58,7 @@ def traffic(job: Job, options: TrafficOptions, matrix: Floats) -> TrafficReport:
         duplicates=run.packets.duplicates,
         loss=1 - delivered / sent if sent else 0.0,
         drops=drops,
-        latency_us=LatencyPercentiles.of(run.packets.latencies_us()),
+        latency_us=OneWayTimes.of(run.packets.latencies_us()),
         mbit_per_s=round(8e-6 * float(in_time) / seconds, 4),
         offered=offered,
         accepted=accepted,

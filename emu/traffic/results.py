@@ -13,7 +13,7 @@ from hoplab.topo.faults import Faults
 
 
 @dataclass(frozen=True)
-class LatencyPercentiles(Record):
+class OneWayTimes(Record):
     """One-way times in microseconds; None if nothing arrived."""
 
     min: float | None = None
@@ -24,7 +24,7 @@ class LatencyPercentiles(Record):
     mean: float | None = None
 
     @classmethod
-    def of(cls, values: Floats) -> "LatencyPercentiles":
+    def of(cls, values: Floats) -> "OneWayTimes":
         if not len(values):
             return cls()
         figures = np.append(np.percentile(values, [0, 50, 90, 99, 100]), values.mean())
@@ -129,7 +129,7 @@ class TrafficReport(Record):
     duplicates: int
     loss: float
     drops: Drops
-    latency_us: LatencyPercentiles
+    latency_us: OneWayTimes
     mbit_per_s: float
     offered: float | None
     accepted: float | None

@@ -25,7 +25,7 @@ _SILENT = ("silent", "--silent")
 
 
 @dataclass(frozen=True)
-class Line:
+class ScriptLine:
     """One command, `at` seconds after the start. `place` names the line in errors."""
 
     place: str
@@ -40,14 +40,14 @@ class Line:
         return " ".join([self.action, self.kind, *self.names, *["--silent"] * self.silent])
 
 
-def read_script(file: str | os.PathLike[str]) -> tuple[Line, ...]:
+def read_script(file: str | os.PathLike[str]) -> tuple[ScriptLine, ...]:
     """The commands of a file, in order of time."""
     return parse_script(read_text(file, "fault script").splitlines(), os.fspath(file))
 
 
-def parse_script(lines: Iterable[str], file: str | None = None) -> tuple[Line, ...]:
+def parse_script(lines: Iterable[str], file: str | None = None) -> tuple[ScriptLine, ...]:
     """The commands in order of time. A file may begin with a title, a header and its version."""
-    events: list[Line] = []
+    events: list[ScriptLine] = []
     notes: set[int] = set()  # the columns that the header gives to remarks
     for number, text, _ in content_lines("\n".join(map(str, lines))):
         place = f"{file}, line {number}" if file else f"the event '{text}'"
@@ -74,7 +74,7 @@ def _require_version(version: int) -> None:
         raise InputError(f"this Hoplab reads fault scripts of version {VERSION}: upgrade it")
 
 
-def _parse_line(text: str, notes: set[int], place: str) -> Line:
+def _parse_line(text: str, notes: set[int], place: str) -> ScriptLine:
     time, words = _time_and_words(text, notes)
     action, kind = (word.lower() for word in [*words, "all"][:2])
     if action not in ACTIONS:
@@ -88,7 +88,7 @@ def _parse_line(text: str, notes: set[int], place: str) -> Line:
     if silent and (action, kind) != ("fail", "link"):
         raise InputError("only a link can fail silently: leave `silent` out")
     at = Time(bare=1).read("the time", time)
-    return Line(place, at, action, kind, names, silent)
+    return ScriptLine(place, at, action, kind, names, silent)
 
 
 def _time_and_words(text: str, notes: set[int]) -> tuple[str, list[str]]:

@@ -20,7 +20,7 @@ from hoplab.emu.operations.faults import (
     name_faults,
     still_working,
 )
-from hoplab.emu.traffic.script import Line
+from hoplab.emu.traffic.script import ScriptLine
 from hoplab.topo.faults import NO_FAULTS, Faults
 
 SETTLE_SECONDS = 3.0  # after the run, for the controller to catch up with the script
@@ -46,7 +46,7 @@ class Event:
 class Timetable:
     """Checks the script's names at once. `happened` lists the events that have been carried out."""
 
-    def __init__(self, job: Job, script: Sequence[Line], seed: int) -> None:
+    def __init__(self, job: Job, script: Sequence[ScriptLine], seed: int) -> None:
         self._job = job
         self._events = [
             _event(job, list(lines), seed)
@@ -120,7 +120,7 @@ def _undoes(later: Event, event: Event) -> bool:
     return later.failing != event.failing and parts - (later.parts or NO_FAULTS) != parts
 
 
-def _event(job: Job, lines: list[Line], seed: int) -> Event:
+def _event(job: Job, lines: list[ScriptLine], seed: int) -> Event:
     parts = NO_FAULTS
     for line in lines:
         try:
