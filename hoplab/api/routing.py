@@ -90,7 +90,7 @@ def route(options: RouteOptions) -> Route:
     """
     topology, faults = options.topology, options.dead
     a, b = topology.endpoint(options.source), topology.endpoint(options.destination)
-    distance = pair_paths.distance(topology, a, b)
+    distance = topology.distance(a, b)
     if distance is not None and distance > MAX_HOPS:
         raise InputError(f"{a} and {b} are {distance:,} hops apart: the limit is {MAX_HOPS:,}")
     alive = not {a, b} & (faults.nodes | faults.hosts)

@@ -6,7 +6,6 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import shortest_path
 
 import hoplab
-from hoplab.topo.analysis.paths import distance
 from tests.routing.reference import assert_minimal, is_safe
 from tests.scenarios import plan
 
@@ -80,7 +79,7 @@ def test_supercube_routing_is_minimal_at_every_size():
         there = table.topology.adjacency[node, port]
         assert table.tags == 1 and (port >= 0).all()
         assert (far[there, destination] == far[node, destination] - 1).all(), nodes
-        assert [distance(table.topology, nodes // 3, b) for b in range(nodes)] == [*far[nodes // 3]]
+        assert [table.topology.distance(nodes // 3, b) for b in range(nodes)] == [*far[nodes // 3]]
 
 
 def test_a_familys_routing_refuses_other_networks():

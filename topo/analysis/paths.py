@@ -3,15 +3,11 @@
 import heapq
 from collections import defaultdict
 from collections.abc import Iterator
-from itertools import accumulate, count
-from operator import xor
+from itertools import count
 from typing import TypeAlias
 
 from hoplab.common.errors import InputError
-from hoplab.topo.families.grid import Line
-from hoplab.topo.families.mesh_hypercube import MeshHypercube
-from hoplab.topo.families.product import Product
-from hoplab.topo.families.supercube import Supercube
+from hoplab.topo.families.family import Family
 from hoplab.topo.faults import Faults
 from hoplab.topo.topology import Topology
 
@@ -21,31 +17,16 @@ ENTRY, EXIT = range(2)
 Half: TypeAlias = tuple[int, int]  # a node's ENTRY or EXIT; one path fits between the two
 
 
-def distance(topology: Topology, a: int, b: int) -> int | None:
-    """As `Topology.distance`, by formula for grids, supercubes and products."""
-    if isinstance(topology, Line):
-        gap = abs(a - b)
-        return min(gap, topology.nodes - gap) if topology.wraps else gap
-    if isinstance(topology, Supercube):
-        top = topology.low_nodes
-        changes_half = (a < top) != (b < top) and (a | b) % top < topology.high_nodes
-        return ((a ^ b) % top).bit_count() + changes_half
-    if isinstance(topology, Product):
-        places = zip(topology.factors, *map(topology.coordinates, (a, b)), strict=True)
-        parts = [distance(*place) for place in places]
-        return None if None in parts else sum(filter(None, parts))
-    return topology.distance(a, b)
-
-
 def disjoint_paths(topology: Topology, a: int, b: int, faults: Faults) -> list[list[int]]:
-    """A healthy mesh-hypercube's parallel shortest paths; elsewhere, as many paths as can be.
+    """The disjoint paths of a healthy family's paper; elsewhere, as many paths as can be.
 
     No two share a node but their ends, and no other set of as many has fewer hops in all.
     """
     if a == b:
         return [[a]]
-    if isinstance(topology, MeshHypercube) and not (faults.links or faults.nodes):
-        return parallel_paths(topology, a, b)
+    healthy = not (faults.links or faults.nodes)
+    if healthy and isinstance(topology, Family) and (own := topology.disjoint_paths(a, b)):
+        return own
     flow = _Flow(topology, a, b, faults)
     for _ in range(min(len(flow.live_neighbors(a)), len(flow.live_neighbors(b)))):
         if not flow.augment():
@@ -57,26 +38,6 @@ def surviving_path(topology: Topology, a: int, b: int, faults: Faults) -> list[i
     """A shortest path round the faults, or the empty list."""
     flow = _Flow(topology, a, b, faults)
     return flow.paths()[0] if flow.live_neighbors(b) and flow.augment() else []
-
-
-def parallel_paths(network: MeshHypercube, a: int, b: int) -> list[list[int]]:
-    """The paper's disjoint shortest paths: one per differing bit, and one more across levels.
-
-    Each rotation of the bits changes level before its last bit, so at a corner of its own. The one
-    that ends with the highest bit changes level last; the extra path changes level first.
-    """
-    size = network.cube_nodes
-    differing, rise = (a ^ b) % size, (b // size - a // size) * size
-    bits = [1 << i for i in reversed(range(differing.bit_length())) if differing >> i & 1]
-
-    def path(before: list[int], after: list[int]) -> list[int]:
-        first = list(accumulate(before, xor, initial=a))
-        between = range(first[-1], first[-1] + rise, size if rise > 0 else -size)
-        return [*first[:-1], *between, *accumulate(after, xor, initial=first[-1] + rise)]
-
-    rotations = [bits[cut:] + bits[:cut] for cut in range(len(bits), 0, -1)]
-    paths = [path(r, []) if r[-1] == bits[0] else path(r[:-1], r[-1:]) for r in rotations]
-    return [*paths, path([], bits[::-1])] if rise else paths
 
 
 class _Flow:
@@ -152,7 +113,7 @@ class _Flow:
     def _potential(self, half: Half) -> int:
         node = half[0]
         if node not in self._distance:
-            self._distance[node] = distance(self.topology, node, self.target[0]) or 0
+            self._distance[node] = self.topology.distance(node, self.target[0]) or 0
         return self._adjustment.get(half, 0) - self._distance[node]
 
     def _require_small_search(self) -> None:
