@@ -11,7 +11,7 @@ import time
 import psutil
 
 import hoplab
-from hoplab.emu import sizing
+from hoplab.emu.switches.ovs import sizing
 
 NETS = ["hypercube:4", "hypercube:6", "hypercube:8", "petersen:3"]
 MAX_PAIRS = 100_000

@@ -45,10 +45,10 @@ def host_mac(host: int) -> str:
 
 
 def tag_vlan(tag: int) -> int:
-    """The VLAN id that carries a router's tag."""
+    """The VLAN id that carries a routing's tag."""
     return tag + 1
 
 
 def vlan_tag(vlan: int) -> int | None:
-    """The router's tag in a VLAN id; None for the ids of detours and pinned paths."""
+    """The routing's tag in a VLAN id; None for the ids of detours and pinned paths."""
     return vlan - 1 if 0 < vlan < FIRST_RESERVED_VLAN else None

@@ -21,11 +21,11 @@ class Phase:
 
 
 @dataclass(frozen=True)
-class Changes:
-    """Every switch must finish a phase before any begins the next.
+class Update:
+    """A change in three phases. Every switch finishes one before any begins the next.
 
-    `prepare` lays the new ways, which no packet takes yet. `enter` moves packets onto them: those
-    from hosts, and those on an earlier repair's ways. `clean` removes the old ones.
+    `prepare` lays the new paths, which no packet takes yet. `enter` moves packets onto them: those
+    from hosts, and those on earlier rerouted paths. `clean` removes the old ones.
     """
 
     prepare: Phase = Phase()
@@ -37,7 +37,7 @@ class Changes:
         return len(self.prepare) + len(self.enter) + len(self.clean)
 
 
-def changes(old: SwitchRules, new: SwitchRules) -> Changes:
+def changes(old: SwitchRules, new: SwitchRules) -> Update:
     """What turns a switch that holds `old` into one that holds `new`."""
     added = new.rules - old.rules
     stale = {rule.slot: rule for rule in old.rules - new.rules}
@@ -47,7 +47,7 @@ def changes(old: SwitchRules, new: SwitchRules) -> Changes:
     old_ids = {group.id for group in old.groups}
     new_ids = {group.id for group in new.groups}
     groups = sorted(new.groups - old.groups)  # by id, so a port's group precedes its users
-    return Changes(
+    return Update(
         prepare=Phase(
             add_groups=tuple(group for group in groups if group.id not in old_ids),
             modify_groups=tuple(group for group in groups if group.id in old_ids),

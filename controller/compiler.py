@@ -10,7 +10,7 @@ from hoplab.controller.addressing import FIRST_RESERVED_VLAN, tag_vlan
 from hoplab.controller.compress import ANY, Masked, compress
 from hoplab.controller.failover import failover_rules, send
 from hoplab.controller.pinned import PinnedPath, pinned_rules
-from hoplab.controller.proof import prove, prove_repair
+from hoplab.controller.proof import prove, prove_rerouted
 from hoplab.controller.rules import (
     FORGET_IN_PORT,
     FROM_HOST,
@@ -18,11 +18,11 @@ from hoplab.controller.rules import (
     PUSH_VLAN,
     UNTAGGED,
     Action,
+    FlowTable,
     Group,
     Priority,
     Rule,
     SwitchRules,
-    Table,
     hand_to_host,
     has_vlan,
     has_vlan_in,
@@ -36,31 +36,31 @@ from hoplab.topo.topology import Ints
 MAX_NODES = 4096
 DROP = 0  # as a label in the ENTER table, where the others are VLAN ids
 
-_TO_ENTER = Action("goto_table", Table.ENTER)
-_TO_ROUTE = Action("goto_table", Table.ROUTE)
+_TO_ENTER = Action("goto_table", FlowTable.ENTER)
+_TO_ROUTE = Action("goto_table", FlowTable.ROUTE)
 _ANY_VLAN = has_vlan_in(range(2 * FIRST_RESERVED_VLAN))
 _ROUTER_VLAN = has_vlan_in(range(FIRST_RESERVED_VLAN))
 _EVERY_SWITCH = frozenset(
     {
-        Rule(Table.CLASSIFY, Priority.FROM_HOST, (FROM_HOST, IPV4, UNTAGGED), (_TO_ENTER,)),
-        Rule(Table.CLASSIFY, Priority.HOST_REFUSED, (FROM_HOST,)),
-        Rule(Table.CLASSIFY, Priority.FROM_LINK, (_ROUTER_VLAN,), (FORGET_IN_PORT, _TO_ROUTE)),
-        *(Rule(table, Priority.MISS) for table in Table),
+        Rule(FlowTable.CLASSIFY, Priority.FROM_HOST, (FROM_HOST, IPV4, UNTAGGED), (_TO_ENTER,)),
+        Rule(FlowTable.CLASSIFY, Priority.HOST_REFUSED, (FROM_HOST,)),
+        Rule(FlowTable.CLASSIFY, Priority.FROM_LINK, (_ROUTER_VLAN,), (FORGET_IN_PORT, _TO_ROUTE)),
+        *(Rule(table, Priority.MISS) for table in FlowTable),
     }
 )
 
 
 class Compiler:
-    """Compiles one healthy table, and then quickly any repair of it.
+    """Compiles one healthy table, and then the table for any faults.
 
-    Faults change only the ENTER table and the repair tag's rules. The healthy tags' rules stay,
-    for the packets that are under way and for the moment when the fault is mended.
+    That is quick where the faults change only the first tags and add tags. The healthy tags' rules
+    then stay, for the packets that are under way and for the moment when the fault ends.
     """
 
     def __init__(self, healthy: ForwardingTable) -> None:
         if healthy.topology.nodes > MAX_NODES:
             raise InputError(
-                f"{healthy.topology.name} has {healthy.topology.nodes:,} nodes, and rules are "
+                f"{healthy.topology.name} has {healthy.topology.nodes:,} switches, and rules are "
                 f"compiled for {MAX_NODES:,} at most: choose a smaller network, or use `sim`"
             )
         self.healthy = healthy
@@ -75,23 +75,25 @@ class Compiler:
     def compile(
         self, table: ForwardingTable, pinned: Sequence[PinnedPath] = ()
     ) -> list[SwitchRules]:
-        """Each node's rules for the healthy table or a repair of it, proved equal to `table`."""
+        """Each switch's rules for a table of this network, proved equal to `table`."""
         switches = list(self._switches)
         if table is not self.healthy:
-            self._apply_repair(table, switches)
+            if _extends(table, self.healthy):
+                self._reroute(table, switches)
+            else:
+                switches = Compiler(table).compile(table)
         for node, rules in pinned_rules(table.topology, pinned).items():
             switches[node] = _with(switches[node], rules)
         return switches
 
-    def _apply_repair(self, table: ForwardingTable, switches: list[SwitchRules]) -> None:
-        _require_repair_of(self.healthy, table)
+    def _reroute(self, table: ForwardingTable, switches: list[SwitchRules]) -> None:
         sources = np.flatnonzero((table.first_tag != self.healthy.first_tag).any(axis=1))
         for node, rules in self._entry_rules(table, sources).items():
             switches[node] = _with(self._transit[node], rules)
         for tag in range(self.healthy.tags, table.tags):
             for node in np.flatnonzero((table.port[tag, :, :, 0] >= 0).any(axis=1)).tolist():
-                switches[node] = _with_repair_rules(switches[node], table, tag, node)
-        prove_repair(self.healthy, self._switches, table, switches)
+                switches[node] = _with_reroute_rules(switches[node], table, tag, node)
+        prove_rerouted(self.healthy, self._switches, table, switches)
 
     def _entry_rules(self, table: ForwardingTable, sources: Ints) -> dict[int, list[Rule]]:
         """These match exactly the live, reachable hosts, which lets later tables be careless."""
@@ -118,48 +120,47 @@ class Compiler:
             rules = [*_EVERY_SWITCH]
             if node < endpoints:
                 match = (IPV4, _ANY_VLAN, to_hosts(node))
-                rules.append(Rule(Table.ROUTE, Priority.DELIVER, match, hand_to_host(node)))
+                rules.append(Rule(FlowTable.ROUTE, Priority.DELIVER, match, hand_to_host(node)))
             for tag in range(table.tags):
                 for value, wildcards, depth, label in entries[tag][node]:
                     match = (IPV4, has_vlan(tag_vlan(tag)), to_hosts(value, wildcards))
                     actions = _forward(tag, decisions[node][label], groups)
-                    rules.append(Rule(Table.ROUTE, Priority.MASKED + depth, match, actions))
+                    rules.append(Rule(FlowTable.ROUTE, Priority.MASKED + depth, match, actions))
             switches.append(_with(failover, rules, groups.values()))
         return switches
 
 
-def _require_repair_of(healthy: ForwardingTable, table: ForwardingTable) -> None:
-    """The healthy tags' rules serve `table` only if it agrees with them where it decides."""
-    if table.port.shape[1:] == healthy.port.shape[1:] and table.tags >= healthy.tags:
-        kept = np.s_[: healthy.tags, :, :, : healthy.live_choices]
-        same = table.port[kept] == healthy.port[kept]
-        same &= (table.next_tag[kept] == healthy.next_tag[kept]) | (table.port[kept] < 0)
-        if (same | (table.port[: healthy.tags, :, :, :1] < 0)).all():
-            return
-    raise InputError("this table is no repair of the compiler's healthy one: compile it by itself")
+def _extends(table: ForwardingTable, healthy: ForwardingTable) -> bool:
+    """Whether `table` agrees with the healthy tags wherever it decides, so their rules serve it."""
+    if table.port.shape[1:] != healthy.port.shape[1:] or table.tags < healthy.tags:
+        return False
+    kept = np.s_[: healthy.tags, :, :, : healthy.live_choices]
+    same = table.port[kept] == healthy.port[kept]
+    same &= (table.next_tag[kept] == healthy.next_tag[kept]) | (table.port[kept] < 0)
+    return bool((same | (table.port[: healthy.tags, :, :, :1] < 0)).all())
 
 
 def _with(switch: SwitchRules, rules: Iterable[Rule], groups: Iterable[Group] = ()) -> SwitchRules:
     return SwitchRules(switch.rules.union(rules), switch.groups.union(groups))
 
 
-def _with_repair_rules(
+def _with_reroute_rules(
     switch: SwitchRules, table: ForwardingTable, tag: int, node: int
 ) -> SwitchRules:
-    """A rule per destination, so that the next repair replaces each one without a gap."""
+    """A rule per destination, so that the next rerouting replaces each one without a gap."""
     labels, decisions = _decisions(table, tag, node)
     groups = select_groups(node, decisions, switch.groups)
     actions = [_forward(tag, hops, groups) for hops in decisions]
     hosts = np.flatnonzero(labels != ANY)
     decided = zip(hosts.tolist(), labels[hosts].tolist(), strict=True)
-    rules = [_repair_rule(tag, host, actions[label]) for host, label in decided]
+    rules = [_reroute_rule(tag, host, actions[label]) for host, label in decided]
     return _with(switch, rules, groups.values())
 
 
 @lru_cache(1 << 16)
-def _repair_rule(tag: int, host: int, actions: tuple[Action, ...]) -> Rule:
+def _reroute_rule(tag: int, host: int, actions: tuple[Action, ...]) -> Rule:
     match = (IPV4, has_vlan(tag_vlan(tag)), to_hosts(host))
-    return Rule(Table.ROUTE, Priority.REPAIR, match, actions)
+    return Rule(FlowTable.ROUTE, Priority.REROUTE, match, actions)
 
 
 def _decisions(
@@ -191,4 +192,4 @@ def _forward(
 def _entry_rule(entry: Masked) -> Rule:
     match = (IPV4, to_hosts(entry.value, entry.wildcards))
     actions = () if entry.label == DROP else (PUSH_VLAN, set_vlan(entry.label), _TO_ROUTE)
-    return Rule(Table.ENTER, Priority.MASKED + entry.depth, match, actions)
+    return Rule(FlowTable.ENTER, Priority.MASKED + entry.depth, match, actions)

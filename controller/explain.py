@@ -22,11 +22,12 @@ from hoplab.controller.rules import (
     POP_VLAN,
     VLAN_PRESENT,
     Action,
+    FlowTable,
     Priority,
     Rule,
     SwitchRules,
-    Table,
 )
+from hoplab.controller.staging import stage_of
 from hoplab.topo.forwarding.reroute import REROUTE_TAG_NAME
 from hoplab.topo.forwarding.table import ForwardingTable
 from hoplab.topo.topology import Topology
@@ -36,7 +37,8 @@ from hoplab.topo.topology import Topology
 class RuleView(Record):
     """One rule. `destinations` are those that reach it: no higher rule takes them first.
 
-    `kind` is classify, detour, pinned, enter, route, deliver, drop, or foreign for a user's own.
+    `kind` is classify, detour, pinned, enter, route, deliver, drop, staged while a table is being
+    replaced, or foreign for a user's own.
     `backup[i]` is the node tried while the link to `next_nodes[i]` is down; None for a bridge.
     The counters are None for a planned rule.
     """
@@ -62,21 +64,21 @@ _HOSTS_IPV4 = ("in_port", "eth_type", "vlan_vid")
 
 # The kind of rule that the compiler puts in each (table, band, matched fields).
 _KINDS: dict[tuple[int, int, tuple[str, ...]], str] = {
-    (Table.CLASSIFY, Priority.PINNED_ENTRY, (*_HOSTS_IPV4, "ipv4_dst")): "pinned",
-    (Table.CLASSIFY, Priority.FROM_HOST, _HOSTS_IPV4): "classify",
-    (Table.CLASSIFY, Priority.HOST_REFUSED, ("in_port",)): "drop",
-    (Table.CLASSIFY, Priority.PINNED, _TO_DESTINATION): "pinned",
-    (Table.CLASSIFY, Priority.DETOUR, ("vlan_vid",)): "detour",
-    (Table.CLASSIFY, Priority.PINNED_STRAY, ("vlan_vid",)): "drop",
-    (Table.CLASSIFY, Priority.DETOUR_PASS, ("in_port", "vlan_vid")): "detour",
-    (Table.CLASSIFY, Priority.FROM_LINK, ("vlan_vid",)): "classify",
-    (Table.ENTER, Priority.MASKED, ("eth_type", "ipv4_dst")): "enter",
-    (Table.ROUTE, Priority.DELIVER, _TO_DESTINATION): "deliver",
-    (Table.ROUTE, Priority.REPAIR, _TO_DESTINATION): "route",
-    (Table.ROUTE, Priority.MASKED, _TO_DESTINATION): "route",
-    **{(table, Priority.MISS, ()): "drop" for table in Table},
+    (FlowTable.CLASSIFY, Priority.PINNED_ENTRY, (*_HOSTS_IPV4, "ipv4_dst")): "pinned",
+    (FlowTable.CLASSIFY, Priority.FROM_HOST, _HOSTS_IPV4): "classify",
+    (FlowTable.CLASSIFY, Priority.HOST_REFUSED, ("in_port",)): "drop",
+    (FlowTable.CLASSIFY, Priority.PINNED, _TO_DESTINATION): "pinned",
+    (FlowTable.CLASSIFY, Priority.DETOUR, ("vlan_vid",)): "detour",
+    (FlowTable.CLASSIFY, Priority.PINNED_STRAY, ("vlan_vid",)): "drop",
+    (FlowTable.CLASSIFY, Priority.DETOUR_PASS, ("in_port", "vlan_vid")): "detour",
+    (FlowTable.CLASSIFY, Priority.FROM_LINK, ("vlan_vid",)): "classify",
+    (FlowTable.ENTER, Priority.MASKED, ("eth_type", "ipv4_dst")): "enter",
+    (FlowTable.ROUTE, Priority.DELIVER, _TO_DESTINATION): "deliver",
+    (FlowTable.ROUTE, Priority.REROUTE, _TO_DESTINATION): "route",
+    (FlowTable.ROUTE, Priority.MASKED, _TO_DESTINATION): "route",
+    **{(table, Priority.MISS, ()): "drop" for table in FlowTable},
 }
-_TABLE_NAMES = {table.value: table.name.lower() for table in Table}
+_TABLE_NAMES = {table.value: table.name.lower() for table in FlowTable}
 _FIXED_MATCHES: dict[int, str] = {
     Priority.FROM_HOST: "IPv4 from the host",
     Priority.HOST_REFUSED: "anything else from the host",
@@ -112,7 +114,7 @@ def _in_lookup_order(switch_rules: SwitchRules) -> list[Rule]:
 
     def place(rule: Rule) -> tuple[int, int, int, int, list[int], str]:
         is_route = _kind(rule) == "route"
-        band = _band(rule) if is_route else rule.priority
+        band = rule.band if is_route else rule.priority
         tag = _value(rule, "vlan_vid") if is_route else 0
         numbers = [field.value for field in rule.match if isinstance(field.value, int)]
         return rule.table, -band, tag, -rule.priority, numbers, repr(rule.match)
@@ -120,14 +122,12 @@ def _in_lookup_order(switch_rules: SwitchRules) -> list[Rule]:
     return sorted(switch_rules.rules, key=place)
 
 
-def _band(rule: Rule) -> int:
-    return Priority.MASKED if 0 <= rule.priority - Priority.MASKED <= 32 else rule.priority
-
-
 def _kind(rule: Rule) -> str:
     if any(action.kind == "foreign" for action in rule.actions):
         return "foreign"
-    return _KINDS.get((rule.table, _band(rule), tuple(f.name for f in rule.match)), "foreign")
+    if stage_of(rule):
+        return "staged"
+    return _KINDS.get((rule.table, rule.band, tuple(f.name for f in rule.match)), "foreign")
 
 
 def _value(rule: Rule, name: str) -> int:
@@ -151,7 +151,7 @@ class _Switch:
         kind = _kind(rule)
         text = rule_text(rule)
         table = _TABLE_NAMES.get(rule.table, str(rule.table))
-        if kind == "foreign":
+        if kind in ("foreign", "staged"):
             match, _, action = text.partition(" actions=")
             return RuleView(
                 table, kind, rule.priority, ",".join(match.split(",")[2:]), action, text
@@ -196,7 +196,7 @@ class _Switch:
     def _hops(
         self, actions: tuple[Action, ...], tag: str | None
     ) -> set[tuple[int, str | None, int | None]]:
-        """(next node, new tag, backup node) for each way out."""
+        """(next node, new tag, backup node) for each hop."""
         tag = self._tag_after(actions, tag)
         hops: set[tuple[int, str | None, int | None]] = set()
         for kind, value in actions:

@@ -6,6 +6,7 @@ end alike share their labels. A switch with two links passes the labels of other
 without which a ring would need two rules in every switch for every link.
 """
 
+from functools import lru_cache
 from itertools import pairwise
 
 from hoplab.common.errors import InputError
@@ -15,12 +16,12 @@ from hoplab.controller.rules import (
     PUSH_VLAN,
     Action,
     Bucket,
-    Field,
+    Condition,
+    FlowTable,
     Group,
     Priority,
     Rule,
     SwitchRules,
-    Table,
     has_vlan,
     has_vlan_in,
     set_vlan,
@@ -32,12 +33,12 @@ _RESERVED = has_vlan_in(range(PINNED_VLANS.start, 2 * PINNED_VLANS.start))
 _PASS_ON = frozenset(
     {
         # The packet of a pinned path that has just been removed must not circle a ring.
-        Rule(Table.CLASSIFY, Priority.PINNED_STRAY, (has_vlan_in(PINNED_VLANS),)),
+        Rule(FlowTable.CLASSIFY, Priority.PINNED_STRAY, (has_vlan_in(PINNED_VLANS),)),
         *(
             Rule(
-                Table.CLASSIFY,
+                FlowTable.CLASSIFY,
                 Priority.DETOUR_PASS,
-                (Field("in_port", link_port(port)), _RESERVED),
+                (Condition("in_port", link_port(port)), _RESERVED),
                 (Action("output", link_port(1 - port)),),
             )
             for port in (0, 1)
@@ -51,6 +52,7 @@ def send(port: int) -> Action:
     return Action("group", link_port(port))
 
 
+@lru_cache(1)
 def failover_rules(topology: Topology) -> list[SwitchRules]:
     """For each switch, a group per port and a rule per label."""
     labels = _Labels(topology)
@@ -98,7 +100,7 @@ class _Labels:
     def rules(self, node: int) -> frozenset[Rule]:
         own = frozenset(
             Rule(
-                Table.CLASSIFY,
+                FlowTable.CLASSIFY,
                 Priority.DETOUR,
                 (has_vlan(label),),
                 (POP_VLAN if next_label is None else set_vlan(next_label), Action("output", port)),

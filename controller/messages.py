@@ -8,20 +8,20 @@ from dataclasses import dataclass
 from hoplab.controller.pinned import PinnedPath
 from hoplab.controller.rules import Rule, SwitchRules
 from hoplab.topo.faults import Faults
-from hoplab.topo.forwarding.table import ForwardingTable
+from hoplab.topo.routing.plan import Plan
 
 
 @dataclass(frozen=True)
 class Start:
     """The first message.
 
-    The controller acts once every switch has connected, or none has for `patience` seconds.
+    The controller acts once every switch has connected, or none has for `timeout` seconds.
     It leaves old rules in place for `drain` seconds, for the packets that still follow them.
     """
 
-    healthy: ForwardingTable
+    plan: Plan
     pinned: tuple[PinnedPath, ...]
-    patience: float | None
+    timeout: float | None
     drain: float
 
 
@@ -34,23 +34,23 @@ class Pin:
 
 @dataclass(frozen=True)
 class Read:
-    """Asks for a `Held` of these switches."""
+    """Asks for a `FlowDump` of these switches."""
 
     nodes: tuple[int, ...]
 
 
 @dataclass(frozen=True)
-class Held:
+class FlowDump:
     """What the connected switches report, with each rule's packets and bytes."""
 
     switches: dict[int, tuple[SwitchRules, dict[Rule, tuple[int, int]]]]
 
 
 @dataclass(frozen=True)
-class Settled:
+class Converged:
     """Every connected switch has confirmed the rules for `faults`, unless there is an `error`.
 
-    `rerouted_at` is when the hosts' packets took the new ways, by `time.monotonic`.
+    `rerouted_at` is when the hosts' packets took the new paths, by `time.monotonic`.
     `rules_sent` counts the rule and group changes since this controller started.
     """
 

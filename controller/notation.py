@@ -6,7 +6,7 @@ from ipaddress import IPv4Address
 from itertools import groupby
 from math import prod
 
-from hoplab.controller.rules import VLAN_PRESENT, Action, Bucket, Field, Group, Rule
+from hoplab.controller.rules import VLAN_PRESENT, Action, Bucket, Condition, Group, Rule
 
 MAX_TERMS = 8
 
@@ -81,7 +81,7 @@ def _bucket_text(bucket: Bucket) -> str:
     return f"bucket={watch}actions={_actions_text(bucket.actions)}"
 
 
-def _field_text(field: Field) -> str:
+def _field_text(field: Condition) -> str:
     parts = [field.value] if field.mask is None else [field.value, field.mask]
     match field:
         case ("eth_type", 0x0800, None):

@@ -20,7 +20,7 @@ from hoplab.controller.rules import (
     POP_VLAN,
     Action,
     Bucket,
-    Field,
+    Condition,
     Group,
     GroupKind,
     Rule,
@@ -120,7 +120,7 @@ def _flow_mod_head(command: int, table: int, priority: int) -> bytes:
 
 
 @lru_cache(_CACHED)
-def _match(match: tuple[Field, ...]) -> bytes:
+def _match(match: tuple[Condition, ...]) -> bytes:
     """The fields keep their order, since a switch wants a field's prerequisites before it."""
     fields = b"".join(map(_field, match))
     head = struct.pack("!HH", ofp.OFPMT_OXM, 4 + len(fields))
@@ -128,7 +128,7 @@ def _match(match: tuple[Field, ...]) -> bytes:
 
 
 @lru_cache(_CACHED)
-def _field(field: Field) -> bytes:
+def _field(field: Condition) -> bytes:
     value = _for_os_ken(field.name, field.value)
     masked = value if field.mask is None else (value, _for_os_ken(field.name, field.mask))
     buffer = bytearray()
@@ -191,14 +191,16 @@ def _read_action(action: Any) -> Action:
             return Action("push_vlan", action.ethertype)
         case parser.OFPActionPopVlan():
             return POP_VLAN
-        case parser.OFPActionSetField(key="in_port_nxm" | "vlan_vid" | "eth_dst" | "ipv4_dst"):
+        case parser.OFPActionSetField(
+            key="in_port_nxm" | "vlan_vid" | "vlan_pcp" | "eth_dst" | "ipv4_dst"
+        ):
             return Action(action.key, _from_os_ken(action.key, action.value))
     return Action("foreign", str(action))
 
 
-def _read_field(name: str, value: Any) -> Field:
+def _read_field(name: str, value: Any) -> Condition:
     parts = value if isinstance(value, tuple) else (value,)
-    return Field(name, *(_from_os_ken(name, part) for part in parts))
+    return Condition(name, *(_from_os_ken(name, part) for part in parts))
 
 
 def _for_os_ken(field: str, value: int | str) -> int | str:

@@ -20,10 +20,10 @@ from hoplab.controller.rules import (
     PUSH_VLAN,
     UNTAGGED,
     Action,
-    Field,
+    Condition,
+    FlowTable,
     Priority,
     Rule,
-    Table,
     hand_to_host,
     has_vlan,
     set_vlan,
@@ -51,19 +51,21 @@ def pinned_rules(topology: Topology, pinned: Sequence[PinnedPath]) -> dict[int, 
     rules = defaultdict(list)
     for index, one in enumerate(pinned):
         _check(topology, one)
-        for node, rule in _rules_along(topology, one, Field("ipv4_dst", PINNED_ADDRESSES[index])):
+        for node, rule in _rules_along(
+            topology, one, Condition("ipv4_dst", PINNED_ADDRESSES[index])
+        ):
             rules[node].append(rule)
     return rules
 
 
 def _rules_along(
-    topology: Topology, pinned: PinnedPath, address: Field
+    topology: Topology, pinned: PinnedPath, address: Condition
 ) -> Iterator[tuple[int, Rule]]:
     visits: Counter[int] = Counter()
     waiting = set(pinned.deliver)
     for step, (node, after) in enumerate(pairwise((*pinned.path, -1))):
         actions = [FORGET_IN_PORT] if step else [FORGET_IN_PORT, PUSH_VLAN]
-        match: tuple[Field, ...] = (FROM_HOST, IPV4, UNTAGGED, address)
+        match: tuple[Condition, ...] = (FROM_HOST, IPV4, UNTAGGED, address)
         if step:
             match = (IPV4, has_vlan(PINNED_VLANS[visits[node]]), address)
             visits[node] += 1
@@ -73,7 +75,7 @@ def _rules_along(
             waiting.remove(node)
             actions += Action("ipv4_dst", FIRST_HOST_ADDRESS + node), *hand_to_host(node)
         priority = Priority.PINNED if step else Priority.PINNED_ENTRY
-        yield node, Rule(Table.CLASSIFY, priority, match, tuple(actions))
+        yield node, Rule(FlowTable.CLASSIFY, priority, match, tuple(actions))
 
 
 def _check(topology: Topology, pinned: PinnedPath) -> None:

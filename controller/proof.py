@@ -15,11 +15,11 @@ from hoplab.controller.rules import (
     ALL_32_BITS,
     VLAN_PRESENT,
     Action,
-    Field,
+    Condition,
+    FlowTable,
     Group,
     Rule,
     SwitchRules,
-    Table,
     hand_to_host,
 )
 from hoplab.topo.forwarding.table import ForwardingTable
@@ -38,7 +38,7 @@ def prove(table: ForwardingTable, switches: Sequence[SwitchRules]) -> None:
             _prove_entries(table, node, switch)
 
 
-def prove_repair(
+def prove_rerouted(
     healthy: ForwardingTable,
     proved: Sequence[SwitchRules],
     table: ForwardingTable,
@@ -74,7 +74,7 @@ def look_up(rules: Sequence[Rule], vlan_vid: Ints, address: Ints) -> Ints:
 
 
 @lru_cache(1 << 16)
-def _pattern(match: tuple[Field, ...]) -> tuple[int, int]:
+def _pattern(match: tuple[Condition, ...]) -> tuple[int, int]:
     """The value and the mask that a match asks of (VLAN id, destination address)."""
     value = mask = 0
     for field in match:
@@ -86,7 +86,7 @@ def _pattern(match: tuple[Field, ...]) -> tuple[int, int]:
 
 
 def _prove_entries(table: ForwardingTable, node: int, switch: SwitchRules) -> None:
-    rules = [rule for rule in switch.rules if rule.table == Table.ENTER]
+    rules = [rule for rule in switch.rules if rule.table == FlowTable.ENTER]
     hosts = np.arange(1 << (table.topology.endpoints - 1).bit_length())
     for rule in rules:
         value, mask = _pattern(rule.match)
@@ -103,7 +103,7 @@ def _prove_entries(table: ForwardingTable, node: int, switch: SwitchRules) -> No
 
 
 def _prove_routes(table: ForwardingTable, node: int, switch: SwitchRules, first_tag: int) -> None:
-    rules = [rule for rule in switch.rules if rule.table == Table.ROUTE]
+    rules = [rule for rule in switch.rules if rule.table == FlowTable.ROUTE]
     groups = {group.id: group for group in switch.groups}
     port = table.port[:, node, :, : table.live_choices].astype(np.int64)
     asked = port[:, :, 0] >= 0

@@ -1,38 +1,41 @@
 """Makes the switches hold the rules for the network as they themselves report it."""
 
+import logging
 import threading
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from queue import Empty, SimpleQueue
 
 from hoplab.common.errors import HoplabError
+from hoplab.controller import staging
 from hoplab.controller.addressing import HOST_PORT, link_port
-from hoplab.controller.changes import Phase, changes
+from hoplab.controller.changes import Phase, Update, changes
 from hoplab.controller.compiler import Compiler
-from hoplab.controller.messages import Held, Pin, Read, Settled, Start
+from hoplab.controller.messages import Converged, FlowDump, Pin, Read, Start
+from hoplab.controller.rules import SwitchRules
 from hoplab.controller.switch import Switch, SwitchGone
 from hoplab.topo.faults import Faults
-from hoplab.topo.forwarding.reroute import reroute
+
+log = logging.getLogger(__name__)
 
 RETRY_SECONDS = 1.0  # after a switch has refused a rule
-
 DRAIN_STEP_SECONDS = 0.02  # slow links drain for seconds, which a new fault must not wait for
 
 
 class Reconciler:
     """One thread does all the work, in `run`; events that arrive meanwhile are taken together."""
 
-    def __init__(self, start: Start, report: Callable[[Settled | Held], None]) -> None:
+    def __init__(self, start: Start, report: Callable[[Converged | FlowDump], None]) -> None:
         self._start = start
         self._report = report
         self._pinned = start.pinned
         self._switches: dict[int, Switch] = {}
         self._lock = threading.Lock()
         self._inbox: SimpleQueue[Pin | Read | None] = SimpleQueue()
-        self._settled: Settled | None = None
+        self._converged: Converged | None = None
         self._rules_sent = 0
-        self._neighbors = start.healthy.topology.adjacency.tolist()
+        self._neighbors = start.plan.routed.topology.adjacency.tolist()
 
     def connected(self, switch: Switch) -> None:
         with self._lock:
@@ -40,6 +43,7 @@ class Reconciler:
         self.wake()
 
     def disconnected(self, switch: Switch) -> None:
+        log.debug("switch %d has disconnected", switch.node)
         with self._lock:
             if self._switches.get(switch.node) is switch:
                 del self._switches[switch.node]
@@ -51,7 +55,8 @@ class Reconciler:
 
     def run(self) -> None:
         """Compile, wait for the switches, and then follow every change, for ever."""
-        compiler = Compiler(self._start.healthy)
+        compiler = Compiler(self._start.plan.healthy)
+        log.info("compiled and proved the rules")
         requests = self._await_switches()
         while True:
             while not self._inbox.empty():
@@ -65,14 +70,14 @@ class Reconciler:
                     self._report(self._read(self._connected(), request.nodes))
             requests = []
             with suppress(Empty):
-                refused = self._settled and self._settled.error
+                refused = self._converged and self._converged.error
                 requests.append(self._inbox.get(timeout=RETRY_SECONDS if refused else None))
 
     def _await_switches(self) -> list[Pin | Read | None]:
         requests = []
         with suppress(Empty):
             while len(self._switches) < len(self._neighbors):
-                requests.append(self._inbox.get(timeout=self._start.patience))
+                requests.append(self._inbox.get(timeout=self._start.timeout))
         return requests
 
     def _connected(self) -> dict[int, Switch]:
@@ -81,7 +86,7 @@ class Reconciler:
 
     def _faults(self, switches: dict[int, Switch]) -> Faults:
         """A switch that is not connected is dead; a link is dead if either end says so."""
-        endpoints = self._start.healthy.topology.endpoints
+        endpoints = self._start.plan.routed.topology.endpoints
         return Faults(
             links=frozenset(
                 (min(node, neighbor), max(node, neighbor))
@@ -100,7 +105,7 @@ class Reconciler:
     def _reconcile(self, compiler: Compiler) -> None:
         switches = self._connected()
         faults = self._faults(switches)
-        last = self._settled
+        last = self._converged
         known = all(switch.held is not None for switch in switches.values())
         if (
             known
@@ -114,42 +119,48 @@ class Reconciler:
             rerouted_at, error = time.monotonic(), str(refusal)
             for switch in switches.values():
                 switch.held = None
-        self._settled = Settled(faults, self._pinned, rerouted_at, self._rules_sent, error)
-        self._report(self._settled)
+        self._converged = Converged(faults, self._pinned, rerouted_at, self._rules_sent, error)
+        outcome = error or f"{self._rules_sent:,} rule changes so far"
+        log.info("converged with the faults %s: %s", faults.to_json(), outcome)
+        self._report(self._converged)
 
     def _install(self, compiler: Compiler, switches: dict[int, Switch], faults: Faults) -> float:
-        """Sends only what differs, and returns when the hosts' packets took the new ways."""
-        healthy = self._start.healthy
-        wanted = compiler.compile(reroute(healthy, faults) if faults else healthy, self._pinned)
+        """Send what differs, and return when the hosts' packets took the new paths."""
+        wanted = compiler.compile(self._start.plan.table(faults), self._pinned)
         self._read(switches, [node for node, switch in switches.items() if switch.held is None])
-        updates = {
-            switch: changes(switch.held, wanted[node])
-            for node, switch in switches.items()
-            if switch.held is not None and switch.held is not wanted[node]
-        }
-        self._apply({switch: update.prepare for switch, update in updates.items()})
-        self._apply({switch: update.enter for switch, update in updates.items()})
-        rerouted_at = time.monotonic()
-        if any(update.clean for update in updates.values()):
-            if not self._drain(faults, rerouted_at):
-                for switch in updates:
-                    switch.held = None  # the next round reads what is left to delete
-                return rerouted_at
-            self._apply({switch: update.clean for switch, update in updates.items()})
-        for switch in updates:
-            switch.held = wanted[switch.node]
+        held = {node: switch.held for node, switch in switches.items() if switch.held is not None}
+        steps, may_hurry = [wanted], True
+        if self._start.plan.deadlock_free and staging.is_needed(held, wanted):
+            stage, *spare = staging.free_stages(held.values()) or staging.STAGES[:1]
+            steps, may_hurry = [staging.staged(wanted, stage), wanted], bool(spare)
+        rerouted_at = 0.0
+        for step in steps:
+            if rerouted_at:
+                time.sleep(DRAIN_STEP_SECONDS)  # the switches' caches forget the deleted routes
+            updates = _updates(switches, step)
+            self._apply({switch: update.prepare for switch, update in updates.items()})
+            self._apply({switch: update.enter for switch, update in updates.items()})
+            rerouted_at = rerouted_at or time.monotonic()
+            if any(update.clean for update in updates.values()):
+                if not self._drain(faults, rerouted_at, may_hurry):
+                    for switch in updates:
+                        switch.held = None  # the next round reads what is left to delete
+                    break
+                self._apply({switch: update.clean for switch, update in updates.items()})
+            for switch in updates:
+                switch.held = step[switch.node]
         return rerouted_at
 
-    def _drain(self, faults: Faults, rerouted_at: float) -> bool:
-        """Waits for the packets that follow old rules. False if a new fault cuts the wait short."""
+    def _drain(self, faults: Faults, rerouted_at: float, may_hurry: bool) -> bool:
+        """Wait for the packets that follow old rules. False if a new fault cuts the wait short."""
         deadline = time.monotonic() + self._start.drain
-        if self._start.drain > DRAIN_STEP_SECONDS:  # the new ways work, so keep nobody waiting
-            self._report(Settled(faults, self._pinned, rerouted_at, self._rules_sent))
+        if self._start.drain > DRAIN_STEP_SECONDS:  # the new paths work, so keep nobody waiting
+            self._report(Converged(faults, self._pinned, rerouted_at, self._rules_sent))
         while True:
             time.sleep(min(self._start.drain, DRAIN_STEP_SECONDS))
             if time.monotonic() >= deadline:
                 return True
-            if self._faults(self._connected()) != faults:
+            if may_hurry and self._faults(self._connected()) != faults:
                 return False
 
     def _apply(self, phases: dict[Switch, Phase]) -> None:
@@ -161,7 +172,7 @@ class Reconciler:
             with suppress(SwitchGone):  # its death is in the inbox, for the next round
                 switch.confirm_phase()
 
-    def _read(self, switches: dict[int, Switch], nodes: Iterable[int]) -> Held:
+    def _read(self, switches: dict[int, Switch], nodes: Iterable[int]) -> FlowDump:
         asked = [switches[node] for node in nodes if node in switches]
         for switch in asked:
             switch.ask_rules()
@@ -171,4 +182,12 @@ class Reconciler:
                 answers[switch.node] = rules, _ = switch.read_rules()
                 if switch.held is None:
                     switch.held = rules
-        return Held(answers)
+        return FlowDump(answers)
+
+
+def _updates(switches: dict[int, Switch], wanted: Sequence[SwitchRules]) -> dict[Switch, Update]:
+    return {
+        switch: changes(switch.held, wanted[node])
+        for node, switch in switches.items()
+        if switch.held is not None and switch.held is not wanted[node]
+    }

@@ -10,12 +10,12 @@ VLAN_PRESENT = 0x1000  # OpenFlow sets this bit in the id of every VLAN tag
 ALL_32_BITS = 0xFFFFFFFF
 
 
-class Table(IntEnum):
+class FlowTable(IntEnum):
     """The flow tables, in the order in which a packet meets them."""
 
     CLASSIFY = 0  # by input port and outer VLAN id
     ENTER = 1  # a host's packet: destination -> first tag
-    ROUTE = 2  # (tag, destination) -> new tag and next node
+    ROUTE = 2  # (tag, destination) -> new tag and next switch
 
 
 class Priority(IntEnum):
@@ -23,7 +23,8 @@ class Priority(IntEnum):
 
     MISS = 0
     MASKED = 100
-    REPAIR = 200
+    REROUTE = 200
+    STAGED = 240
     DELIVER = 300
     FROM_LINK = 400
     DETOUR_PASS = 450
@@ -35,7 +36,10 @@ class Priority(IntEnum):
     PINNED_ENTRY = 900
 
 
-class Field(NamedTuple):
+_MASKED_BANDS = Priority.MASKED, Priority.STAGED
+
+
+class Condition(NamedTuple):
     """One condition of a match, under os-ken's name for the field."""
 
     name: str
@@ -45,7 +49,7 @@ class Field(NamedTuple):
 
 ActionKind: TypeAlias = Literal[
     "output", "group", "push_vlan", "pop_vlan", "goto_table",
-    "in_port_nxm", "vlan_vid", "eth_dst", "ipv4_dst",  # these four set the field
+    "in_port_nxm", "vlan_vid", "vlan_pcp", "eth_dst", "ipv4_dst",  # these set the field
     "foreign",  # something that only a user installs, as text
 ]  # fmt: skip
 
@@ -60,18 +64,24 @@ class Rule(NamedTuple):
 
     table: int
     priority: int
-    match: tuple[Field, ...] = ()
+    match: tuple[Condition, ...] = ()
     actions: tuple[Action, ...] = ()
 
     @property
-    def slot(self) -> tuple[int, int, tuple[Field, ...]]:
+    def slot(self) -> tuple[int, int, tuple[Condition, ...]]:
         """What a switch knows the rule by: adding a rule replaces the one in its slot."""
         return self.table, self.priority, self.match
 
     @property
+    def band(self) -> int:
+        """The priority, without what a masked rule adds to it."""
+        masked = (band for band in _MASKED_BANDS if 0 <= self.priority - band <= 32)
+        return next(masked, self.priority)
+
+    @property
     def admits(self) -> bool:
-        """Whether the rule chooses the way of a host's packet, rather than carrying it on."""
-        return self.table == Table.ENTER or self.priority == Priority.PINNED_ENTRY
+        """Whether the rule chooses the path of a host's packet, rather than carrying it on."""
+        return self.table == FlowTable.ENTER or self.priority == Priority.PINNED_ENTRY
 
 
 class Bucket(NamedTuple):
@@ -99,11 +109,11 @@ class SwitchRules:
     groups: frozenset[Group] = frozenset()
 
 
-FIELD_ORDER = ("in_port", "eth_type", "vlan_vid", "ipv4_dst")
+FIELD_ORDER = ("in_port", "eth_type", "vlan_vid", "ipv4_dst", "vlan_pcp")
 
-FROM_HOST = Field("in_port", HOST_PORT)
-IPV4 = Field("eth_type", 0x0800)
-UNTAGGED = Field("vlan_vid", 0)
+FROM_HOST = Condition("in_port", HOST_PORT)
+IPV4 = Condition("eth_type", 0x0800)
+UNTAGGED = Condition("vlan_vid", 0)
 
 PUSH_VLAN = Action("push_vlan", 0x8100)
 POP_VLAN = Action("pop_vlan")
@@ -112,14 +122,14 @@ POP_VLAN = Action("pop_vlan")
 FORGET_IN_PORT = Action("in_port_nxm", 0)
 
 
-def has_vlan(vlan: int) -> Field:
+def has_vlan(vlan: int) -> Condition:
     """Matches the outer VLAN id."""
-    return Field("vlan_vid", VLAN_PRESENT | vlan)
+    return Condition("vlan_vid", VLAN_PRESENT | vlan)
 
 
-def has_vlan_in(vlans: range) -> Field:
+def has_vlan_in(vlans: range) -> Condition:
     """Matches an aligned block of outer VLAN ids, a power of two in number."""
-    return Field("vlan_vid", VLAN_PRESENT | vlans.start, 2 * VLAN_PRESENT - len(vlans))
+    return Condition("vlan_vid", VLAN_PRESENT | vlans.start, 2 * VLAN_PRESENT - len(vlans))
 
 
 def set_vlan(vlan: int) -> Action:
@@ -127,10 +137,10 @@ def set_vlan(vlan: int) -> Action:
     return Action("vlan_vid", VLAN_PRESENT | vlan)
 
 
-def to_hosts(value: int, wildcards: int = 0) -> Field:
+def to_hosts(value: int, wildcards: int = 0) -> Condition:
     """Matches the hosts whose ids equal `value` but for the bits of `wildcards`."""
     mask = ALL_32_BITS ^ wildcards if wildcards else None
-    return Field("ipv4_dst", FIRST_HOST_ADDRESS + value, mask)
+    return Condition("ipv4_dst", FIRST_HOST_ADDRESS + value, mask)
 
 
 def hand_to_host(host: int) -> tuple[Action, ...]:

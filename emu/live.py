@@ -7,21 +7,21 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from hoplab.common.errors import InputError, MachineError, NetworkError
-from hoplab.emu.control import Control
-from hoplab.emu.probes.format import SO_TIMESTAMPNS
+from hoplab.common.errors import InputError, NetworkError
+from hoplab.emu.control.plane import ControlPlane
+from hoplab.emu.control.planned import PlannedControl
+from hoplab.emu.linux.frames import SO_TIMESTAMPNS
 from hoplab.emu.spec import LabSpec
 from hoplab.emu.wiring import Wiring
 from hoplab.topo.faults import NO_FAULTS, Faults, NodeName
-from hoplab.topo.forwarding.reroute import reroute
 from hoplab.topo.forwarding.table import ForwardingTable
 from hoplab.topo.topology import Link
 
-TOPOLOGY_FILE = "topology.pickle"
+NETWORK_FILE = "network.pickle"  # for the prompt
 
 
 class LiveLab:
-    """`injected` is what commands have failed; `faults()` is what the controller has seen."""
+    """A running lab. `injected` is what commands have failed; `faults()` is what was noticed."""
 
     def __init__(self, spec: LabSpec, private: Path, progress: Callable[[str], None]) -> None:
         """Build the healthy network, and return when every switch has confirmed its rules."""
@@ -30,45 +30,40 @@ class LiveLab:
         self.private = private
         self.injected = NO_FAULTS
         self.silenced: set[Link] = set()
-        self.changing = threading.Lock()  # held while faults are injected or mended
+        self.changing = threading.Lock()  # held while faults are injected or ended
         self.pinning = threading.Lock()  # held by the one job that uses the pinned paths
-        self._table = spec.healthy
         # The kernel stamps packets only while some socket asks it to, and begins with a delay.
         self._stamping = socket.socket(socket.AF_INET, socket.SOCK_DGRAM)
         self._stamping.setsockopt(socket.SOL_SOCKET, SO_TIMESTAMPNS, 1)
         # First, to compile while we build.
-        self.control = Control(spec.healthy, private, spec.shaping.transit_seconds)
+        self.control: ControlPlane = PlannedControl(
+            spec.plan, private, spec.shaping.transit_seconds
+        )
 
         from hoplab.emu.network import LabNet
 
-        (private / TOPOLOGY_FILE).write_bytes(pickle.dumps(self.topology))
+        (private / NETWORK_FILE).write_bytes(pickle.dumps((self.topology, spec.datapath)))
         self.wiring = Wiring(spec, private, self.control.socket_path, progress)
-        self.net = LabNet(self.topology, private, self.wiring)
+        self.switches = self.wiring.switches
+        self.net = LabNet(self.topology, spec.datapath, private, self.wiring)
         self.net.build()
         self.net.start()
 
         def check() -> None:
             progress("installing the rules")
-            self._require_daemons()
+            self.switches.require_running()
 
-        self.control.settled(lambda s: bool(s.error) or not s.faults, "see every port", check=check)
-        for daemon in self.wiring.daemons:
-            daemon.tune_ports()
-
-    def _require_daemons(self) -> None:
-        for daemon in self.wiring.daemons:
-            if not daemon.running:
-                raise MachineError(f"switch s{daemon.nodes[0]} stopped: {daemon.last_words()}")
+        self.control.await_ready(check)
+        self.switches.connected(range(self.topology.nodes))
 
     def faults(self) -> Faults:
-        return self.control.settled().faults
+        return self.control.converged().faults
 
     def table(self, allow_error: bool = False) -> ForwardingTable:
         """The table that the switches follow now."""
-        table, faults = self._table, self.control.settled(allow_error=allow_error).faults
-        if table.faults != faults:
-            healthy = self.spec.healthy
-            self._table = table = reroute(healthy, faults) if faults else healthy
+        table = self.control.planned_table(self.control.converged(allow_error=allow_error).faults)
+        if table is None:
+            raise InputError("this needs a planned table, and the lab's controller has none")
         return table
 
     def host(self, name: NodeName) -> int:

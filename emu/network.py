@@ -17,8 +17,10 @@ from mininet.node import Host, Node, Switch
 
 from hoplab.controller.addressing import HOST_PORT, datapath_id, host_ip, host_mac, link_port
 from hoplab.emu.links.shaper import Shaper
+from hoplab.emu.links.sizes import HOST_MTU, LINK_MTU
 from hoplab.emu.linux.enter import INSIDE, node_command
-from hoplab.emu.spec import HOST_MTU, LINK_MTU, host_name, switch_name
+from hoplab.emu.spec import Datapath, host_name, switch_name
+from hoplab.emu.switches.choice import BACK_ENDS
 from hoplab.emu.wiring import Wiring
 from hoplab.topo.topology import Topology
 
@@ -61,7 +63,7 @@ class LabHost(LabNode, Host):  # type: ignore[misc]
 
 
 class LabSwitch(LabNode, Switch):  # type: ignore[misc]
-    """An Open vSwitch bridge in a namespace and daemon of its own."""
+    """A switch of the lab's back end."""
 
     def __init__(self, name: str, **params: Any) -> None:
         super().__init__(name, **params)
@@ -72,11 +74,11 @@ class LabSwitch(LabNode, Switch):  # type: ignore[misc]
 
     @classmethod
     def batchStartup(cls, switches: Sequence["LabSwitch"]) -> Sequence["LabSwitch"]:
-        switches[0].params["wiring"].start_daemons()
+        switches[0].params["wiring"].start_switches()
         return switches
 
     def dpctl(self, command: str, *arguments: str) -> Any:
-        return self.cmd("ovs-ofctl -O OpenFlow13", command, self.name, *arguments)
+        return self.cmd(self.params["back_end"].dpctl(self.name, command), *arguments)
 
 
 class LabIntf(Intf):  # type: ignore[misc]
@@ -123,10 +125,12 @@ class LabLink(Link):  # type: ignore[misc]
 class LabNet(Mininet):  # type: ignore[misc]
     """Switch `s<id>` for each node, host `h<id>` for each endpoint, and their links.
 
-    With a `wiring`, `build` and `start` create them. Without, this describes a standing lab.
+    With a `wiring`, `build` and `start` create them. Without, this describes a running lab.
     """
 
-    def __init__(self, topology: Topology, private: Path, wiring: Wiring | None = None) -> None:
+    def __init__(
+        self, topology: Topology, datapath: Datapath, private: Path, wiring: Wiring | None = None
+    ) -> None:
         Mininet.inited = True  # its own set-up would change the machine's sysctls
         super().__init__(
             switch=LabSwitch, host=LabHost, link=LabLink, intf=LabIntf, controller=None, build=False
@@ -134,7 +138,14 @@ class LabNet(Mininet):  # type: ignore[misc]
         self.wiring = wiring
         for node in range(topology.nodes):
             dpid = f"{datapath_id(node):x}"
-            self.addSwitch(switch_name(node), node=node, private=private, dpid=dpid, wiring=wiring)
+            self.addSwitch(
+                switch_name(node),
+                node=node,
+                private=private,
+                dpid=dpid,
+                wiring=wiring,
+                back_end=BACK_ENDS[datapath],
+            )
         for node in range(topology.endpoints):
             host = self.addHost(host_name(node), node=node, private=private, ip=host_ip(node))
             address = {"addr1": host_mac(node), "params1": {"ip": host_ip(node)}}
@@ -146,7 +157,7 @@ class LabNet(Mininet):  # type: ignore[misc]
     def configHosts(self) -> None:
         """The last phase of `build`: create the links and configure the hosts, in batches."""
         if self.wiring:
-            indexes = count(1000)  # clear of those that the kernel gives to Open vSwitch's own
+            indexes = count(1000)  # clear of those that the kernel gives to the switches' own
             shaper = self.wiring.shaper
             self.wiring.connect(
                 [line for link in self.links for line in link.veth_commands(indexes, shaper)]

@@ -1,4 +1,4 @@
-"""Mininet's prompt on a standing lab. `hoplab shell` runs this inside the lab's namespaces."""
+"""Mininet's prompt on a running lab. `hoplab shell` runs this inside the lab's namespaces."""
 
 import pickle
 import shlex
@@ -13,7 +13,7 @@ from mininet.cli import CLI
 from mininet.log import lg, output
 
 from hoplab.emu.linux.sandbox import python_command
-from hoplab.emu.live import TOPOLOGY_FILE
+from hoplab.emu.live import NETWORK_FILE
 from hoplab.emu.network import LabNet
 
 # `iperf` takes the place of Mininet's own, which needs iperf 2 and telnet.
@@ -75,7 +75,8 @@ def main() -> None:
         _add_command(command)
     lg.setLogLevel("output")
     lg.handlers[0].setStream(sys.stdout)
-    net = LabNet(pickle.loads((private / TOPOLOGY_FILE).read_bytes()), private)
+    topology, datapath = pickle.loads((private / NETWORK_FILE).read_bytes())
+    net = LabNet(topology, datapath, private)
     try:
         Prompt(net, name)
     finally:

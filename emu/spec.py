@@ -6,13 +6,10 @@ from typing import Literal, TypeAlias
 from hoplab.controller.addressing import HOST_PORT, link_port
 from hoplab.emu.links.settings import Shaping
 from hoplab.topo.faults import Faults
-from hoplab.topo.forwarding.table import ForwardingTable
+from hoplab.topo.routing.plan import Plan
 from hoplab.topo.topology import Topology
 
 Datapath: TypeAlias = Literal["kernel", "user"]
-
-HOST_MTU = 1500
-LINK_MTU = HOST_MTU + 8  # room for the router's tag and a detour's
 
 
 @dataclass(frozen=True)
@@ -20,16 +17,16 @@ class LabSpec:
     """All that the supervisor is told. It builds the whole network, then applies `faults`."""
 
     name: str
-    healthy: ForwardingTable
+    plan: Plan
     faults: Faults
     datapath: Datapath
-    switches_per_daemon: int
+    switches_per_namespace: int
     bfd: bool
     shaping: Shaping = field(default_factory=Shaping)
 
     @property
     def topology(self) -> Topology:
-        return self.healthy.topology
+        return self.plan.routed.topology
 
 
 def switch_name(node: int) -> str:

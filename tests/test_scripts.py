@@ -7,7 +7,8 @@ import subprocess
 
 import pytest
 
-from hoplab.emu.machine import PROGRAMS
+from hoplab.emu.linux.programs import PROGRAMS
+from hoplab.emu.switches.ovs import daemons
 from tests.checkout import CHECKOUT, SOURCE_FOLDERS
 from tests.lab.helpers import eventually
 
@@ -161,7 +162,7 @@ def test_only_root_installs_packages_and_only_the_missing_ones(machine):
     assert (done.returncode, "(lab-package)" in done.stderr) == (3, True)
     assert machine.count("apt-get") == 0
     machine.program("id", "#!/bin/sh\necho 0\n")
-    assert machine.run("hoplab", "run").returncode == 7
+    assert machine.run("hoplab", "-v", "run").returncode == 7
     update, install = (line for line in machine.log.read_text().splitlines() if "apt-get" in line)
     assert update == "apt-get update"
     assert (install.endswith(" lab-package"), "dash" in install) == (True, False)
@@ -202,5 +203,5 @@ def test_the_scripts_install_every_package_that_hoplab_asks_for():
     env = {**os.environ, "checkout": str(CHECKOUT)}
     lines = subprocess.check_output(["sh", "-c", lists], env=env, text=True).splitlines()
     lab, others = ({need.partition(":")[2] for need in line.split()} for line in lines)
-    for package, use in PROGRAMS.values():
+    for package, use in (PROGRAMS | daemons.PROGRAMS).values():
         assert package in (lab | others if "optional" in use else lab)

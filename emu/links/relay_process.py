@@ -15,8 +15,14 @@ from contextlib import suppress
 from heapq import heappop, heappush
 from pathlib import Path
 
-from hoplab.emu.linux.frames import ANCILLARY_BYTES, as_on_the_wire, packet_socket, statistics
-from hoplab.emu.probes.format import kernel_time, prepare_receiver
+from hoplab.emu.linux.frames import (
+    ANCILLARY_BYTES,
+    as_on_the_wire,
+    kernel_time,
+    packet_socket,
+    prepare_receiver,
+    statistics,
+)
 
 # The counters, in a file that the supervisor reads.
 PASSED, LOST, LATE, OVERFLOWED = COUNTERS = range(4)

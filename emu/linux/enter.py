@@ -8,10 +8,11 @@ from contextlib import suppress
 from typing import NoReturn
 
 from hoplab.emu.linux import syscalls
-from hoplab.emu.linux.sandbox import python_command
+from hoplab.emu.linux.sandbox import python_command, search_path
 
 INSIDE = 0  # as the lab's process id: the caller is in the lab already
 NO_NODE = "-"  # as the node: only the lab's own namespaces
+VARIABLES_FILE = "folder-variables"  # names the variables that are set to the node's folder
 
 _FORWARDED = (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTERM, signal.SIGUSR1)
 _SENT_BY_TERMINAL = 0x80  # si_code
@@ -20,11 +21,6 @@ _SENT_BY_TERMINAL = 0x80  # si_code
 def node_command(lab_pid: int, private: os.PathLike[str], node: str) -> list[str]:
     """What to put before a command to run it in `node`, such as `h3` or `s3`."""
     return python_command("hoplab.emu.linux.enter", lab_pid, os.fspath(private), node)
-
-
-def ovs_environment(folder: str) -> dict[str, str]:
-    """The variables that aim the `ovs-*` programs at the daemon whose files are in `folder`."""
-    return dict.fromkeys(("OVS_RUNDIR", "OVS_LOGDIR", "OVS_DBDIR", "OVS_SYSCONFDIR"), folder)
 
 
 def _join_lab(pid: int) -> None:
@@ -64,7 +60,8 @@ def _join_node(private: str, node: str) -> None:
     socket.sethostname(node)
     with suppress(PermissionError):  # a container may forbid it; only /sys/class/net suffers
         syscalls.mount("sysfs", "/sys")
-    os.environ.update(ovs_environment(os.path.realpath(folder)))
+    with open(os.path.join(private, VARIABLES_FILE)) as names:
+        os.environ.update(dict.fromkeys(names.read().split(), os.path.realpath(folder)))
 
 
 def main() -> None:
@@ -78,7 +75,7 @@ def main() -> None:
     except OSError as error:
         os.write(2, f"hoplab: cannot enter {node}: {error.strerror}\n".encode())
         sys.exit(3)
-    os.environ["PATH"] = os.environ.get("PATH", os.defpath) + ":/usr/sbin:/sbin"
+    os.environ["PATH"] = search_path()
     for ignored_by_python in signal.SIGPIPE, signal.SIGXFSZ:
         signal.signal(ignored_by_python, signal.SIG_DFL)
     try:

@@ -9,8 +9,11 @@ ETH_P_ALL = 3
 SOL_PACKET = 263
 PACKET_STATISTICS, PACKET_AUXDATA, PACKET_IGNORE_OUTGOING = 6, 8, 23
 ANCILLARY_BYTES = 128
+RECEIVE_BUFFER = 4 << 20
+SO_TIMESTAMPNS = 35
 
-_SO_ATTACH_FILTER = 26
+_SO_ATTACH_FILTER, _SO_RCVBUFFORCE = 26, 33
+_TIMESTAMP, _TIMESPEC = (socket.SOL_SOCKET, SO_TIMESTAMPNS), struct.Struct("ll")
 _AUXDATA = struct.Struct("I12xHH")  # status, the outer VLAN tag and its EtherType
 _VLAN_VALID = 0x10
 
@@ -25,6 +28,28 @@ def packet_socket(every_interface: bool = True) -> socket.socket:
     tap.setsockopt(SOL_PACKET, PACKET_AUXDATA, 1)
     tap.setsockopt(SOL_PACKET, PACKET_IGNORE_OUTGOING, 1)
     return tap
+
+
+def enlarge_buffer(receiver: socket.socket) -> None:
+    """Give a socket as large a receive buffer as this user may have."""
+    try:
+        receiver.setsockopt(socket.SOL_SOCKET, _SO_RCVBUFFORCE, RECEIVE_BUFFER)
+    except PermissionError:
+        receiver.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, RECEIVE_BUFFER)
+
+
+def prepare_receiver(receiver: socket.socket) -> None:
+    """Make a socket non-blocking, with kernel timestamps and a large buffer."""
+    receiver.setblocking(False)
+    receiver.setsockopt(socket.SOL_SOCKET, SO_TIMESTAMPNS, 1)
+    enlarge_buffer(receiver)
+
+
+def kernel_time(ancillary: Ancillary) -> int:
+    """When the kernel received a packet, in nanoseconds since 1970."""
+    stamp = next(d for level, kind, d in ancillary if (level, kind) == _TIMESTAMP)
+    seconds, nanoseconds = _TIMESPEC.unpack(stamp)
+    return int(seconds * 1_000_000_000 + nanoseconds)
 
 
 def outer_vlan_tag(ancillary: Ancillary) -> bytes:
@@ -61,7 +86,9 @@ def keep_only(tap: socket.socket, protocol: int, port: int, snap: int) -> None:
         (recall_x, 0, 0, 0),
         (subtract_x, 0, 0, 0),
         (above, 0, 1, 20),
-    ] * (protocol == socket.IPPROTO_TCP)
+    ]
+    if protocol != socket.IPPROTO_TCP:
+        has_data = []
     program = [
         (load_x, 0, 0, 0),
         (load_16, 0, 0, 12),

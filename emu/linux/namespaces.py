@@ -5,16 +5,14 @@ import fcntl
 import os
 import socket
 import struct
-import subprocess
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeVar
 
-from hoplab.common.errors import MachineError
 from hoplab.emu.linux import syscalls
-from hoplab.emu.machine import program
+from hoplab.emu.linux.programs import run
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -77,22 +75,6 @@ def _returning() -> Iterator[None]:
     finally:
         syscalls.setns(home)
         os.close(home)
-
-
-def run(command: Sequence[str], text: str = "", env: dict[str, str] | None = None) -> str:
-    """The output of one of `machine.PROGRAMS`, given `text` as input. Failure is an error."""
-    done = subprocess.run(
-        [program(command[0]), *command[1:]],
-        input=text,
-        env=env,
-        capture_output=True,
-        text=True,
-        check=False,
-    )
-    if done.returncode:
-        cause = "; ".join((done.stderr or done.stdout).strip().splitlines()[:2])
-        raise MachineError(f"{command[0]} failed in the lab: {cause}")
-    return done.stdout
 
 
 def ip_batch(lines: Sequence[str]) -> None:

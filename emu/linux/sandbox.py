@@ -12,12 +12,21 @@ import sys
 from hoplab.emu.linux import syscalls
 
 SUPERVISOR = "hoplab.emu.supervisor.server"
+LOG_VARIABLE = "HOPLAB_LOG_SOCKET"  # set in the supervisor, for the processes that it starts
+
+
+def search_path() -> str:
+    """$PATH, and the folders of system programs, which a user's $PATH may lack."""
+    return os.environ.get("PATH", os.defpath) + ":/usr/local/sbin:/usr/sbin:/sbin"
 
 
 def python_command(module: str, *arguments: object) -> list[str]:
     """The command that runs one of our modules, whatever the current folder holds."""
     home = os.path.normpath(os.path.join(os.path.abspath(__file__), *[os.pardir] * 4))
-    code = f"import sys; sys.path.append({home!r}); from {module} import main; main()"
+    code = f"import sys; sys.path.append({home!r}); "
+    if log := os.environ.get(LOG_VARIABLE):
+        code += f"from hoplab.emu.linux.log_socket import log_to; log_to({log!r}); "
+    code += f"from {module} import main; main()"
     return [sys.executable, "-P", "-c", code, *map(str, arguments)]
 
 
@@ -59,6 +68,19 @@ def _exit_with(child: int) -> None:
     os._exit(1 if ended[1] else 0)
 
 
+def _start_log(path: str) -> int:
+    """Open the lab's log, and return the descriptor that the supervisor is to read it from."""
+    from logging import getLogger
+
+    from hoplab.emu.linux.log_socket import log_to, open_log
+
+    descriptor = open_log(path).detach()
+    os.set_inheritable(descriptor, True)
+    log_to(path)
+    getLogger(__name__).info("made the lab's namespaces")
+    return descriptor
+
+
 def main() -> None:
     """Arguments: the private folder, then the supervisor's. With none for it, only try."""
     most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
@@ -69,8 +91,9 @@ def main() -> None:
         sys.exit(error.strerror)
     if len(sys.argv) == 2:
         return
+    log = _start_log(os.path.join(sys.argv[1], "log.sock"))
     if supervisor := os.fork():
         _close_inherited()
         _exit_with(supervisor)
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    os.execv(sys.executable, python_command(SUPERVISOR, *sys.argv[1:]))
+    os.execv(sys.executable, python_command(SUPERVISOR, *sys.argv[1:], log))

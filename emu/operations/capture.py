@@ -13,12 +13,13 @@ from hoplab.emu.linux.frames import (
     ANCILLARY_BYTES,
     ETH_P_ALL,
     as_on_the_wire,
+    kernel_time,
     packet_socket,
+    prepare_receiver,
     statistics,
 )
 from hoplab.emu.linux.namespaces import Namespace, close_all
 from hoplab.emu.live import Job, LiveLab
-from hoplab.emu.probes.format import kernel_time, prepare_receiver
 from hoplab.emu.spec import host_interface, host_name, link_interface, switch_interface, switch_name
 from hoplab.topo.faults import LinkName, NodeName, parse_faults
 
@@ -32,15 +33,15 @@ _open: dict[str, "_Taps"] = {}
 
 
 class Frame(NamedTuple):
-    """As it reached the end of the link direction numbered `way`."""
+    """A frame as it reached the end of a link, in the `direction` of that number."""
 
     time_ns: int
-    way: int
+    direction: int
     data: bytes
 
 
 class Batch(NamedTuple):
-    """No later batch has a frame from before `until_ns`. `dropped` frames found no room."""
+    """Some frames. No later batch has one from before `until_ns`; `dropped` found no room."""
 
     frames: list[Frame]
     until_ns: int
@@ -50,7 +51,7 @@ class Batch(NamedTuple):
 def open_capture(
     job: Job, links: Sequence[LinkName], hosts: Sequence[NodeName]
 ) -> tuple[str, list[str]]:
-    """Returns a token and the names of the ways. With nothing named, all links between switches."""
+    """Tap links, or all between switches. Returns a token and the names of the directions."""
     lab = job.lab
     chosen = parse_faults(lab.topology, links).links if links or hosts else lab.topology.links
     ends = _ends(lab, sorted(chosen), sorted({lab.host(name) for name in hosts}))
@@ -82,16 +83,16 @@ def _close_when_forgotten(token: str) -> None:
 def _ends(
     lab: LiveLab, links: Sequence[tuple[int, int]], hosts: Sequence[int]
 ) -> dict[str, tuple[Namespace, str]]:
-    """Where each way ends, by a name such as `s0>s1`."""
-    wiring, ends = lab.wiring, {}
+    """Where each direction ends, by a name such as `s0>s1`."""
+    ends = {}
     for link in links:
         for near, far in link, link[::-1]:
             interface = link_interface(lab.topology, far, near)
-            ends[f"{switch_name(near)}>{switch_name(far)}"] = wiring.switch(far), interface
+            ends[f"{switch_name(near)}>{switch_name(far)}"] = lab.switches.namespace(far), interface
     for node in hosts:
         host, switch = host_name(node), switch_name(node)
-        ends[f"{host}>{switch}"] = wiring.switch(node), switch_interface(node)
-        ends[f"{switch}>{host}"] = wiring.hosts[node], host_interface(node)
+        ends[f"{host}>{switch}"] = lab.switches.namespace(node), switch_interface(node)
+        ends[f"{switch}>{host}"] = lab.wiring.hosts[node], host_interface(node)
     return ends
 
 
@@ -102,12 +103,12 @@ class _Taps:
         self._poller = select.epoll()
         self._taps: dict[int, tuple[int, socket.socket]] = {}
         self._buffer = memoryview(bytearray(LONGEST_FRAME))
-        for way, (namespace, interface) in enumerate(ends):
+        for direction, (namespace, interface) in enumerate(ends):
             with namespace.entered():
                 tap = packet_socket(every_interface=False)
             prepare_receiver(tap)
             tap.bind((interface, ETH_P_ALL))
-            self._taps[tap.fileno()] = way, tap
+            self._taps[tap.fileno()] = direction, tap
             self._poller.register(tap, select.EPOLLIN)
 
     def close(self) -> None:
@@ -131,7 +132,7 @@ class _Taps:
                 size += sum(len(frame.data) for frame in fresh)
         return Batch(frames, until, sum(statistics(tap)[1] for _, tap in self._taps.values()))
 
-    def _read(self, way: int, tap: socket.socket) -> list[Frame]:
+    def _read(self, direction: int, tap: socket.socket) -> list[Frame]:
         frames = []
         for _ in range(BURST):
             try:
@@ -141,5 +142,5 @@ class _Taps:
             except OSError:  # the link went down; the tap hears it again when it is back
                 continue
             data = as_on_the_wire(bytes(self._buffer[:size]), ancillary)
-            frames.append(Frame(kernel_time(ancillary), way, data))
+            frames.append(Frame(kernel_time(ancillary), direction, data))
         return frames

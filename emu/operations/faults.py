@@ -1,25 +1,29 @@
-"""Real faults. These operations break and mend parts, then wait for the controller to notice."""
+"""Real faults. These operations break and restore parts, then wait for the rerouting."""
 
+import logging
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from hoplab.common.errors import InputError, unknown
+from hoplab.common.errors import InputError, spell, unknown
 from hoplab.common.record import Record
-from hoplab.controller.messages import Settled
+from hoplab.controller.messages import Converged
 from hoplab.emu.live import Job, LiveLab
 from hoplab.emu.spec import link_interface, switch_interface
 from hoplab.topo.faults import Faults, NodeName, parse_faults
 from hoplab.topo.topology import Link
+
+log = logging.getLogger(__name__)
 
 KINDS = ("link", "node", "host")
 
 
 @dataclass(frozen=True)
 class FaultReport(Record):
-    """`changed` is what the command failed or mended, and `faults` all that is dead now.
+    """What `fail` or `repair` did.
 
-    `reroute_ms` runs from the fault until the switches confirmed the new ways; it is None if
+    `changed` is what the command failed or repaired, and `faults` all that is dead now.
+    `reroute_ms` runs from the fault until the switches confirmed the new paths; it is None if
     nothing can detect the fault. `unreachable_pairs` are the live hosts that are cut off.
     """
 
@@ -35,7 +39,7 @@ def name_faults(job: Job, kind: str, names: Sequence[NodeName], seed: int = 0) -
     """The faults in words such as `link 0 1`, `node 3`, `host random:2` or `all`."""
     lab = job.lab
     if kind == "all" and not names:
-        return lab.injected | lab.control.settled(allow_error=True).faults
+        return lab.injected | lab.control.converged(allow_error=True).faults
     if kind not in KINDS:
         raise unknown("kind of fault", kind, KINDS)
     if not names or (kind == "link" and len(names) > 2):
@@ -53,14 +57,14 @@ def inject(job: Job, faults: Faults, silent: bool = False) -> FaultReport:
     """Break things, and return once traffic goes round them."""
     lab = job.lab
     if silent and (faults.nodes or faults.hosts):
-        raise InputError("only a link can fail silently: leave --silent out")
+        raise InputError(f"only a link can fail silently: leave {spell('silent')} out")
     with lab.changing:
-        before = lab.control.settled()
+        before = lab.control.converged()
         start = time.monotonic()
         break_parts(lab, faults, silent)
         if silent and not lab.spec.bfd:
             return _report(lab, faults, None, 0)
-        after = lab.control.settled(
+        after = lab.control.converged(
             lambda seen: not still_working(faults, seen.faults),
             "notice the fault",
             check=lambda: job.progress("rerouting"),
@@ -68,31 +72,31 @@ def inject(job: Job, faults: Faults, silent: bool = False) -> FaultReport:
         return _rerouted(lab, faults, start, before, after)
 
 
-def mend(job: Job, faults: Faults) -> FaultReport:
-    """Mend things, however they were broken, and return once traffic uses them again."""
+def restore(job: Job, faults: Faults) -> FaultReport:
+    """Restore things, however they were broken, and return once traffic uses them again."""
     lab = job.lab
     with lab.changing:
-        before = lab.control.settled(allow_error=True)
+        before = lab.control.converged(allow_error=True)
         start = time.monotonic()
-        revived = mend_parts(lab, faults)
-        after = lab.control.settled(
+        revived = restore_parts(lab, faults)
+        after = lab.control.converged(
             lambda seen: all_working(revived, seen.faults),
             "notice the repair",
             check=lambda: job.progress("rerouting"),
         )
-        for node in revived.nodes:
-            lab.wiring.daemon_of[node].tune_ports()
+        lab.switches.connected(revived.nodes)
         return _rerouted(lab, faults, start, before, after)
 
 
 def break_parts(lab: LiveLab, faults: Faults, silent: bool = False) -> None:
-    """A dead switch loses its daemon and, like one without power, the carrier on its ports."""
+    """Break parts. A dead switch stops and, like one without power, gives no carrier."""
+    log.info("failing %s", faults.to_json())
     for node in faults.nodes:
-        lab.wiring.daemon_of[node].stop_switch(node)
+        lab.switches.stop_switch(node)
     for node in faults.nodes:
-        lab.wiring.switch(node).set_up(lab.wiring.switch_interfaces(node), up=False)
+        lab.switches.namespace(node).set_up(lab.wiring.switch_interfaces(node), up=False)
     for node in faults.hosts:
-        lab.wiring.switch(node).set_up([switch_interface(node)], up=False)
+        lab.switches.namespace(node).set_up([switch_interface(node)], up=False)
     for link in faults.links:
         if silent:
             _silence(lab, link)
@@ -101,8 +105,9 @@ def break_parts(lab: LiveLab, faults: Faults, silent: bool = False) -> None:
     lab.injected |= faults
 
 
-def mend_parts(lab: LiveLab, faults: Faults) -> Faults:
-    """Returns the parts that should work again: a switch's own links and host among them."""
+def restore_parts(lab: LiveLab, faults: Faults) -> Faults:
+    """Restore parts, and return all that should work again: a switch's links and hosts too."""
+    log.info("restoring %s", faults.to_json())
     lab.injected = dead = lab.injected - faults
     topology = lab.topology
     own_links = {(min(a, b), max(a, b)) for a in faults.nodes for b in topology.neighbors(a)}
@@ -115,16 +120,16 @@ def mend_parts(lab: LiveLab, faults: Faults) -> Faults:
         if not {*link} & dead.nodes:
             _set_link(lab, link, up=True)
     for node in hosts:
-        lab.wiring.switch(node).set_up([switch_interface(node)])
+        lab.switches.namespace(node).set_up([switch_interface(node)])
         lab.wiring.configure_host(node)
     for node in faults.nodes:
-        lab.wiring.daemon_of[node].start_switch(node)
+        lab.switches.start_switch(node)
     return Faults(frozenset(links), faults.nodes, frozenset(hosts))
 
 
 def _set_link(lab: LiveLab, link: Link, up: bool) -> None:
     for node, neighbor in link, link[::-1]:
-        lab.wiring.switch(node).set_up([link_interface(lab.topology, node, neighbor)], up)
+        lab.switches.namespace(node).set_up([link_interface(lab.topology, node, neighbor)], up)
 
 
 def _silence(lab: LiveLab, link: Link) -> None:
@@ -138,7 +143,7 @@ def _unsilence(lab: LiveLab, link: Link) -> None:
 
 
 def still_working(parts: Faults, seen: Faults) -> Faults:
-    """The controller names no link or host of a dead switch, so those count as seen."""
+    """The parts that are not seen dead. A dead switch's links and hosts count as seen."""
     links = frozenset(link for link in parts.links if not seen.cuts(*link))
     return Faults(links, parts.nodes - seen.nodes, parts.hosts - seen.hosts - seen.nodes)
 
@@ -148,9 +153,9 @@ def all_working(parts: Faults, seen: Faults) -> bool:
 
 
 def _rerouted(
-    lab: LiveLab, changed: Faults, start: float, before: Settled, after: Settled
+    lab: LiveLab, changed: Faults, start: float, before: Converged, after: Converged
 ) -> FaultReport:
-    lab.wiring.flush_caches()  # so that the caller's very next packet takes the new way
+    lab.switches.flush_caches()  # so that the caller's very next packet takes the new path
     seconds = max(0.0, after.rerouted_at - start)
     return _report(lab, changed, seconds, after.rules_sent - before.rules_sent)
 

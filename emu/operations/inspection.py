@@ -10,13 +10,12 @@ from hoplab.controller.explain import RuleView, explain
 from hoplab.emu.links.settings import ShapingView
 from hoplab.emu.live import Job
 from hoplab.emu.spec import Datapath, host_name, switch_name
-from hoplab.emu.switches.ovs.daemons import Daemon
 from hoplab.topo.faults import Faults, NodeName
 from hoplab.topo.topology import Topology
 
 
 @dataclass(frozen=True)
-class Host(Record):
+class HostView(Record):
     id: int
     name: str
     ip: str
@@ -25,7 +24,7 @@ class Host(Record):
 
 @dataclass(frozen=True)
 class LabStatus(Record):
-    """`faults` are those that the controller has seen."""
+    """A running lab. `faults` are those that the controller has seen."""
 
     name: str
     network: str
@@ -33,7 +32,7 @@ class LabStatus(Record):
     datapath: Datapath
     switches: int
     links: int
-    hosts: tuple[Host, ...]
+    hosts: tuple[HostView, ...]
     faults: Faults
     controller_restarts: int
     shaping: ShapingView | None
@@ -41,7 +40,7 @@ class LabStatus(Record):
 
 @dataclass(frozen=True)
 class SwitchView(Record):
-    """A dead switch holds no rules. `raw` has `ovs-ofctl`'s lines, if they were asked for."""
+    """One switch's rules; a dead one has none. `raw` has its own tools' lines, if asked for."""
 
     id: int
     address: str
@@ -52,7 +51,7 @@ class SwitchView(Record):
 
 @dataclass(frozen=True)
 class Rules(Record):
-    """`planned` rules were compiled for a network; the others were read from a lab's switches."""
+    """The switches' rules: compiled for a network if `planned`, else read from a lab."""
 
     network: str
     routing: str
@@ -65,16 +64,16 @@ def status(job: Job) -> LabStatus:
     return LabStatus(
         name=lab.spec.name,
         network=topology.name,
-        routing=lab.spec.healthy.routing,
+        routing=lab.spec.plan.routed.routing,
         datapath=lab.spec.datapath,
         switches=topology.nodes,
         links=len(topology.links),
         shaping=lab.wiring.shaper.view(),
         hosts=tuple(
-            Host(node, host_name(node), host_ip(node), topology.address(node))
+            HostView(node, host_name(node), host_ip(node), topology.address(node))
             for node in range(topology.endpoints)
         ),
-        faults=lab.control.settled(allow_error=True).faults,
+        faults=lab.control.converged(allow_error=True).faults,
         controller_restarts=lab.control.restarts,
     )
 
@@ -98,7 +97,7 @@ def held_rules(job: Job, switches: Sequence[NodeName] | None, raw: bool) -> Rule
     """What the switches really hold, with their counters brought up to date."""
     lab = job.lab
     nodes = [lab.node(name) for name in switches] if switches else range(lab.topology.nodes)
-    lab.wiring.flush_caches(nodes)
+    lab.switches.flush_caches(nodes)
     held = lab.control.read(nodes).switches
     table = lab.table(allow_error=True)
     views = []
@@ -106,13 +105,8 @@ def held_rules(job: Job, switches: Sequence[NodeName] | None, raw: bool) -> Rule
         job.progress(f"reading the rules of switch {node}")
         alive = node in held
         rules = explain(table, node, *held[node]) if alive else ()
-        lines = _dump(lab.wiring.daemon_of[node], node) if alive and raw else ()
+        lines = lab.switches.dump(node) if alive and raw else ()
         views.append(
             SwitchView(node, lab.topology.address(node), alive, rules, lines if raw else None)
         )
     return Rules(lab.topology.name, table.routing, False, tuple(views))
-
-
-def _dump(daemon: Daemon, node: int) -> tuple[str, ...]:
-    dumps = (daemon.ofctl(what, switch_name(node)) for what in ("dump-groups", "dump-flows"))
-    return tuple(line.strip() for dump in dumps for line in dump.splitlines() if line[:1] == " ")

@@ -15,8 +15,8 @@ from pathlib import Path
 from hoplab.common.errors import MachineError, NetworkError
 from hoplab.common.record import Record
 from hoplab.controller.addressing import host_ip
+from hoplab.emu.linux.programs import program
 from hoplab.emu.live import Job
-from hoplab.emu.machine import program
 from hoplab.emu.spec import Datapath
 from hoplab.topo.faults import NodeName
 
@@ -27,7 +27,7 @@ IPERF_ROUND_TRIPS = 8  # to agree on a test and exchange its results
 
 @dataclass(frozen=True)
 class Ping(Record):
-    """`loss` is a fraction. `rtt_ms` is the mean round trip; None if no reply came."""
+    """What `ping` measured. `loss` is a fraction, and `rtt_ms` the mean, if a reply came."""
 
     source: int
     destination: int
@@ -42,7 +42,7 @@ class Ping(Record):
 
 @dataclass(frozen=True)
 class Iperf(Record):
-    """`mbit_per_s` is the payload received. TCP has `retransmits`, and UDP a fraction of `loss`."""
+    """What `iperf3` measured: the payload received, and TCP's retransmits or UDP's loss."""
 
     source: int
     destination: int

@@ -1,1 +1,1 @@
-"""Probe packets: their format, their journeys, and what these add up to."""
+"""Probe packets: their format, their traces, and what these add up to."""

@@ -9,19 +9,20 @@ from dataclasses import dataclass, field
 
 from hoplab.controller.addressing import host_ip, vlan_tag
 from hoplab.emu.links.settings import Shaping
+from hoplab.emu.linux.frames import kernel_time
 from hoplab.emu.live import Job
-from hoplab.emu.probes.format import PROBE, SEND_TIME, SEND_TIME_OFFSET, kernel_time
+from hoplab.emu.probes.format import PROBE, SEND_TIME, SEND_TIME_OFFSET
 from hoplab.emu.probes.sockets import HostSockets, host_sockets
-from hoplab.emu.probes.taps import Sighting, Taps
+from hoplab.emu.probes.taps import HopRecord, Taps
 from hoplab.topo.forwarding.table import ForwardingTable
 
-PATIENCE_SECONDS = 0.02  # for one probe, before the next is sent all the same
+TIMEOUT_SECONDS = 0.02  # for one probe, before the next is sent all the same
 LAST_WAIT_SECONDS = 3.0  # for all that are still under way
 BATCH = 128  # probes between readings of the taps, whose buffers may be small
 PROBE_FRAME_BYTES = 68
 
 # On links with a delay or a loss.
-SPACING_SECONDS = 0.002  # in place of the patience: waiting out every delay would take too long
+SPACING_SECONDS = 0.002  # in place of the timeout: waiting out every delay would take too long
 RETRY_WAIT_SECONDS = 0.05
 RETRY_ROUNDS = 7
 MISS_CHANCE = 0.05  # that a round's probes of one pair are all lost; under 1e-9 for all rounds
@@ -29,13 +30,13 @@ MAX_COPIES = 500
 
 
 @dataclass(slots=True)
-class Journey:
+class TracedProbe:
     """One probe. Its times are the kernel's: entering the first switch, and reaching the host."""
 
     source: int
     destination: int
     first_tag: int
-    sightings: list[Sighting] = field(default_factory=list)
+    records: list[HopRecord] = field(default_factory=list)
     arrived_ns: int = 0
     copies: int = 0
     lost_attempts: int = 0  # earlier probes of the pair, on a path with a configured loss
@@ -46,72 +47,74 @@ class Journey:
 
     @property
     def path(self) -> list[int]:
-        return [sighting.node for sighting in self.sightings]
+        return [record.node for record in self.records]
 
     @property
     def tags(self) -> list[int | None]:
-        """The router's tag on arrival at each switch. The first is the probe's own header."""
-        on_links = (vlan_tag(s.vlans[-1]) if s.vlans else None for s in self.sightings[1:])
-        return [self.first_tag, *on_links][: len(self.sightings)]
+        """The routing's tag on arrival at each switch. The first is the probe's own header."""
+        on_links = (vlan_tag(s.vlans[-1]) if s.vlans else None for s in self.records[1:])
+        return [self.first_tag, *on_links][: len(self.records)]
 
     @property
     def latency_us(self) -> float | None:
         """None if the probe was lost, its departure unseen, or the clock was set back meanwhile."""
         if not self.delivered or self.path[:1] != [self.source]:
             return None
-        elapsed = self.arrived_ns - self.sightings[0].time_ns
+        elapsed = self.arrived_ns - self.records[0].time_ns
         return elapsed / 1000 if elapsed >= 0 else None
 
 
-def exchange(job: Job, pairs: Sequence[Sequence[int]], observe: bool = True) -> list[Journey]:
-    """A journey for each pair. Probes travel apart, so that none waits for another.
+def exchange(job: Job, pairs: Sequence[Sequence[int]], observe: bool = True) -> list[TracedProbe]:
+    """Send a probe for each pair. They travel apart, so that none waits for another.
 
     A pair whose path has a configured loss is probed until one arrives, or chance is ruled out.
     """
     table, shaping = job.lab.table(), job.lab.spec.shaping
-    journeys = [Journey(a, b, max(0, int(table.first_tag[a, b]))) for a, b in pairs]
-    attempts = [[journey] for journey in journeys]
+    probes = [TracedProbe(a, b, max(0, int(table.first_tag[a, b]))) for a, b in pairs]
+    attempts = [[probe] for probe in probes]
     with ExitStack() as stack:
         sockets = stack.enter_context(host_sockets(job.lab, {h for pair in pairs for h in pair}))
         taps = stack.enter_context(Taps(job.lab, sockets.port)) if observe else None
-        post = _Post(sockets, journeys, stack.enter_context(select.epoll()))
-        _send_from(0, job, journeys, post, taps)
+        sender = _Sender(sockets, probes, stack.enter_context(select.epoll()))
+        _send_from(0, job, probes, sender, taps)
         for _ in range(RETRY_ROUNDS if shaping.lossy else 0):
-            post.await_arrival(RETRY_WAIT_SECONDS + shaping.flight_seconds)
-            first = len(journeys)
+            sender.await_arrival(RETRY_WAIT_SECONDS + shaping.flight_seconds)
+            first = len(probes)
             for own in attempts:
                 retries = _retries(own, table, shaping)
                 own += retries
-                journeys += retries
-            _send_from(first, job, journeys, post, taps)
-            if first == len(journeys):
+                probes += retries
+            _send_from(first, job, probes, sender, taps)
+            if first == len(probes):
                 break
-        post.forget_pairs_reached()
-        post.await_arrival(LAST_WAIT_SECONDS + shaping.transit_seconds)
-        _record(taps, journeys)
+        sender.forget_pairs_reached()
+        sender.await_arrival(LAST_WAIT_SECONDS + shaping.transit_seconds)
+        _record(taps, probes)
     return [_outcome(own) for own in attempts]
 
 
 def _send_from(
-    first: int, job: Job, journeys: list[Journey], post: "_Post", taps: Taps | None
+    first: int, job: Job, probes: list[TracedProbe], sender: "_Sender", taps: Taps | None
 ) -> None:
     links = job.lab.spec.shaping.links.values()
     pause = max((link.frame_seconds(PROBE_FRAME_BYTES) for link in links), default=0)
-    patience = SPACING_SECONDS if any(link.impaired for link in links) else PATIENCE_SECONDS
-    for start in range(first, len(journeys), BATCH):
-        for sequence, payload in _build(journeys, start):
-            job.progress(f"probing: {sequence:,} of {len(journeys):,} pairs")
+    timeout = SPACING_SECONDS if any(link.impaired for link in links) else TIMEOUT_SECONDS
+    for start in range(first, len(probes), BATCH):
+        for sequence, payload in _build(probes, start):
+            job.progress(f"probing: {sequence:,} of {len(probes):,} pairs")
             link_free = time.monotonic() + pause
-            post.send(sequence, payload)
-            post.await_arrival(patience, sequence)
+            sender.send(sequence, payload)
+            sender.await_arrival(timeout, sequence)
             if (early := link_free - time.monotonic()) > 0:
                 time.sleep(early)
-        _record(taps, journeys)
+        _record(taps, probes)
 
 
-def _retries(attempts: list[Journey], table: ForwardingTable, shaping: Shaping) -> list[Journey]:
-    """Enough probes for one round; none if one has arrived, or no loss is configured on its way."""
-    if any(journey.delivered for journey in attempts):
+def _retries(
+    attempts: list[TracedProbe], table: ForwardingTable, shaping: Shaping
+) -> list[TracedProbe]:
+    """Enough probes for one round; none if one has arrived, or its path has no set loss."""
+    if any(probe.delivered for probe in attempts):
         return []
     source, destination = attempts[0].source, attempts[0].destination
     path = table.path(source, destination)
@@ -121,40 +124,44 @@ def _retries(attempts: list[Journey], table: ForwardingTable, shaping: Shaping) 
     if chance == 1:
         return []
     copies = min(MAX_COPIES, math.log(MISS_CHANCE) / math.log1p(-max(chance, 1e-9)))
-    return [Journey(source, destination, attempts[0].first_tag) for _ in range(math.ceil(copies))]
+    return [
+        TracedProbe(source, destination, attempts[0].first_tag) for _ in range(math.ceil(copies))
+    ]
 
 
-def _outcome(attempts: list[Journey]) -> Journey:
+def _outcome(attempts: list[TracedProbe]) -> TracedProbe:
     """The first attempt that arrived, or else the last."""
     index = next((i for i, j in enumerate(attempts) if j.delivered), len(attempts) - 1)
     attempts[index].lost_attempts = index
-    attempts[index].sightings.sort()
+    attempts[index].records.sort()
     return attempts[index]
 
 
-def _build(journeys: list[Journey], start: int) -> list[tuple[int, bytearray]]:
+def _build(probes: list[TracedProbe], start: int) -> list[tuple[int, bytearray]]:
     """Scapy builds a batch of probes ahead, outside the time that is measured."""
     from hoplab.emu.probes.layer import Probe
 
-    probes = (
+    layers = (
         Probe(source=j.source, destination=j.destination, tag=j.first_tag, sequence=sequence)
-        for sequence, j in enumerate(journeys[start : start + BATCH], start)
+        for sequence, j in enumerate(probes[start : start + BATCH], start)
     )
-    return [(sequence, bytearray(probe.build())) for sequence, probe in enumerate(probes, start)]
+    return [(sequence, bytearray(layer.build())) for sequence, layer in enumerate(layers, start)]
 
 
-def _record(taps: Taps | None, journeys: list[Journey]) -> None:
-    for sighting in taps.drain() if taps else ():
-        if sighting.sequence < len(journeys):
-            journeys[sighting.sequence].sightings.append(sighting)
+def _record(taps: Taps | None, probes: list[TracedProbe]) -> None:
+    for record in taps.drain() if taps else ():
+        if record.sequence < len(probes):
+            probes[record.sequence].records.append(record)
 
 
-class _Post:
+class _Sender:
     """Sends probes and takes delivery of them."""
 
-    def __init__(self, sockets: HostSockets, journeys: list[Journey], poller: select.epoll) -> None:
+    def __init__(
+        self, sockets: HostSockets, probes: list[TracedProbe], poller: select.epoll
+    ) -> None:
         self._sockets = sockets
-        self._journeys = journeys
+        self._journeys = probes
         self._poller = poller
         self._under_way: set[int] = set()
         self._since = time.time_ns()
@@ -164,18 +171,18 @@ class _Post:
             poller.register(descriptor, select.EPOLLIN)
 
     def send(self, sequence: int, payload: bytearray) -> None:
-        journey = self._journeys[sequence]
+        probe = self._journeys[sequence]
         SEND_TIME.pack_into(payload, SEND_TIME_OFFSET, time.time_ns())
         with suppress(OSError):  # the host's interface is down, so the probe is lost
-            self._sockets.of[journey.source].sendto(payload, self._address[journey.destination])
+            self._sockets.of[probe.source].sendto(payload, self._address[probe.destination])
             self._under_way.add(sequence)
 
     def forget_pairs_reached(self) -> None:
         """Stop waiting for the probes of pairs that another probe has joined."""
         reached = {(j.source, j.destination) for j in self._journeys if j.delivered}
         for sequence in list(self._under_way):
-            journey = self._journeys[sequence]
-            if (journey.source, journey.destination) in reached:
+            probe = self._journeys[sequence]
+            if (probe.source, probe.destination) in reached:
                 self._under_way.remove(sequence)
 
     def await_arrival(self, seconds: float, sequence: int | None = None) -> None:
@@ -196,8 +203,8 @@ class _Post:
             return
         source, _, _, sequence, sent = PROBE.unpack(payload)
         if sequence < len(self._journeys) and sent >= self._since:
-            journey = self._journeys[sequence]
-            if (journey.source, journey.destination) == (source, host):
-                journey.copies += 1
-                journey.arrived_ns = journey.arrived_ns or kernel_time(ancillary)
+            probe = self._journeys[sequence]
+            if (probe.source, probe.destination) == (source, host):
+                probe.copies += 1
+                probe.arrived_ns = probe.arrived_ns or kernel_time(ancillary)
                 self._under_way.discard(sequence)

@@ -1,4 +1,4 @@
-"""The operations `probe` and `trace`: what the journeys of probes add up to."""
+"""The operations `probe` and `trace`: what the probes' traces add up to."""
 
 import time
 from collections import defaultdict
@@ -11,7 +11,7 @@ from hoplab.common.record import Record
 from hoplab.emu.links.settings import Shaping, ShapingView
 from hoplab.emu.linux.meter import SATURATED, Meter, Resources
 from hoplab.emu.live import Job
-from hoplab.emu.probes.exchange import Journey, exchange
+from hoplab.emu.probes.exchange import TracedProbe, exchange
 from hoplab.emu.spec import Datapath
 from hoplab.topo.faults import Faults, NodeName
 from hoplab.topo.forwarding.table import ForwardingTable
@@ -45,7 +45,7 @@ class HopCount(Record):
 
 @dataclass(frozen=True)
 class Seconds(Record):
-    """`up` and `down` are None for a standing lab."""
+    """How long each step took. `up` and `down` are None for a lab that was running."""
 
     up: float | None
     probe: float
@@ -54,8 +54,9 @@ class Seconds(Record):
 
 @dataclass(frozen=True)
 class ProbeReport(Record):
-    """`pairs` were probed; `unreachable_pairs` are the live hosts that no path joins.
+    """What probes between pairs of hosts showed.
 
+    `pairs` were probed; `unreachable_pairs` are the live hosts that no path joins.
     `hop_cost_us` is what one more hop adds to the median latency: the emulator's own cost, which
     grows with `mean_degree`. If `valid` is false, `reasons` says why not to trust the latencies.
     `lost_attempts` are probes that were lost on a path with a configured loss, and sent again.
@@ -92,7 +93,7 @@ class ProbeReport(Record):
 
 @dataclass(frozen=True)
 class Trace(Record):
-    """A probe's observed way. Each list has an entry for each switch that it entered.
+    """A probe's observed path. Each list has an entry for each switch that it entered.
 
     `tags` are the tags that it arrived with, and `detoured` says where it was on a detour.
     """
@@ -116,17 +117,16 @@ def probe(job: Job, sample: int | None = None, seed: int = 0) -> ProbeReport:
     table = lab.table()
     # Shuffled, so that neither warming caches nor a passing load favours some hop counts.
     pairs = np.random.default_rng(seed).permutation(table.pairs())[:sample]
-    if lab.spec.datapath == "kernel" and not lab.spec.shaping.impaired:
-        # A flow's first packet goes up to each daemon, which takes far longer than forwarding.
+    if lab.switches.first_packet_is_slow and not lab.spec.shaping.impaired:
         exchange(job, pairs.tolist(), observe=False)
     meter = Meter()
-    journeys = exchange(job, pairs.tolist())
+    probes = exchange(job, pairs.tolist())
     resources = meter.read()
-    delivered = [journey for journey in journeys if journey.delivered]
+    delivered = [traced for traced in probes if traced.delivered]
     by_hops = _by_hops(delivered)
-    latencies = [us for journey in delivered if (us := journey.latency_us) is not None]
-    reasons = _doubts(resources, len(delivered) - len(latencies), lab.faults() != table.faults)
-    hops = [len(journey.sightings) - 1 for journey in delivered]
+    latencies = [us for traced in delivered if (us := traced.latency_us) is not None]
+    reasons = _warnings(resources, len(delivered) - len(latencies), lab.faults() != table.faults)
+    hops = [len(traced.records) - 1 for traced in delivered]
     cut_off = table.unreachable_pairs()
     return ProbeReport(
         network=lab.topology.name,
@@ -134,14 +134,14 @@ def probe(job: Job, sample: int | None = None, seed: int = 0) -> ProbeReport:
         datapath=lab.spec.datapath,
         shaping=lab.wiring.shaper.view(),
         faults=table.faults,
-        pairs=len(journeys),
+        pairs=len(probes),
         delivered=len(delivered),
-        lost=tuple(sorted((j.source, j.destination) for j in journeys if not j.delivered)),
-        lost_attempts=sum(journey.lost_attempts for journey in journeys),
-        duplicates=sum(journey.copies - 1 for journey in delivered),
+        lost=tuple(sorted((j.source, j.destination) for j in probes if not j.delivered)),
+        lost_attempts=sum(traced.lost_attempts for traced in probes),
+        duplicates=sum(traced.copies - 1 for traced in delivered),
         unreachable=len(cut_off),
         unreachable_pairs=cut_off,
-        paths_as_planned=sum(_as_planned(table, journey) for journey in delivered),
+        paths_as_planned=sum(_as_planned(table, traced) for traced in delivered),
         mean_hops=float(np.mean(hops)) if hops else None,
         latency_us=Latency.of(latencies),
         by_hops=by_hops,
@@ -157,37 +157,37 @@ def probe(job: Job, sample: int | None = None, seed: int = 0) -> ProbeReport:
 def trace(job: Job, source: NodeName, destination: NodeName) -> Trace:
     """Send one probe, and say where it was seen."""
     table = job.lab.table()
-    (journey,) = exchange(job, [job.lab.connected_pair(source, destination)])
-    seen, names = journey.sightings, dict(enumerate(table.tag_names))
+    (traced,) = exchange(job, [job.lab.connected_pair(source, destination)])
+    seen, names = traced.records, dict(enumerate(table.tag_names))
     return Trace(
-        source=journey.source,
-        destination=journey.destination,
-        delivered=journey.delivered,
-        as_planned=journey.delivered and _as_planned(table, journey),
-        path=tuple(journey.path),
-        addresses=tuple(map(table.topology.address, journey.path)),
-        tags=tuple(journey.tags),
-        tag_names=tuple(None if tag is None else names.get(tag, str(tag)) for tag in journey.tags),
-        detoured=tuple(len(sighting.vlans) > 1 for sighting in seen),
-        times_us=tuple((sighting.time_ns - seen[0].time_ns) / 1000 for sighting in seen),
-        latency_us=journey.latency_us,
+        source=traced.source,
+        destination=traced.destination,
+        delivered=traced.delivered,
+        as_planned=traced.delivered and _as_planned(table, traced),
+        path=tuple(traced.path),
+        addresses=tuple(map(table.topology.address, traced.path)),
+        tags=tuple(traced.tags),
+        tag_names=tuple(None if tag is None else names.get(tag, str(tag)) for tag in traced.tags),
+        detoured=tuple(len(record.vlans) > 1 for record in seen),
+        times_us=tuple((record.time_ns - seen[0].time_ns) / 1000 for record in seen),
+        latency_us=traced.latency_us,
     )
 
 
-def _as_planned(table: ForwardingTable, journey: Journey) -> bool:
-    path, tags = journey.path, [tag for tag in journey.tags if tag is not None]
-    ends = path[:1] + path[-1:] == [journey.source, journey.destination]
+def _as_planned(table: ForwardingTable, traced: TracedProbe) -> bool:
+    path, tags = traced.path, [tag for tag in traced.tags if tag is not None]
+    ends = path[:1] + path[-1:] == [traced.source, traced.destination]
     return ends and len(tags) == len(path) and table.allows(path, tags)
 
 
-def _by_hops(delivered: list[Journey], less: Shaping | None = None) -> tuple[HopCount, ...]:
+def _by_hops(delivered: list[TracedProbe], less: Shaping | None = None) -> tuple[HopCount, ...]:
     """The latencies by hop count, `less` the configured delays if they are given."""
     latencies = defaultdict(list)
-    for journey in delivered:
-        if (latency := journey.latency_us) is not None:
+    for traced in delivered:
+        if (latency := traced.latency_us) is not None:
             if less:
-                latency -= 1000 * sum(link.delay_ms for link in less.along(journey.path))
-            latencies[len(journey.sightings) - 1].append(latency)
+                latency -= 1000 * sum(link.delay_ms for link in less.along(traced.path))
+            latencies[len(traced.records) - 1].append(latency)
     return tuple(
         HopCount(hops, len(values), Latency.of(values))
         for hops, values in sorted(latencies.items())
@@ -203,7 +203,7 @@ def _hop_cost(by_hops: Sequence[HopCount]) -> float | None:
     return round(float(np.polyfit(hops, medians, 1, w=np.sqrt(pairs))[0]), 1)
 
 
-def _doubts(resources: Resources, untimed: int, faults_changed: bool) -> tuple[str, ...]:
+def _warnings(resources: Resources, untimed: int, faults_changed: bool) -> tuple[str, ...]:
     reasons = []
     others = resources.machine_cpu_percent - resources.lab_cpu_percent
     if resources.machine_cpu_percent >= 100 * SATURATED and others > OTHERS_CPU_PERCENT:

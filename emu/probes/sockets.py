@@ -7,8 +7,9 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 
 from hoplab.common.errors import InputError
+from hoplab.emu.linux.frames import prepare_receiver
 from hoplab.emu.live import LiveLab
-from hoplab.emu.probes.format import PROBE_PORTS, prepare_receiver
+from hoplab.emu.probes.format import PROBE_PORTS
 
 _PORT_LOCKS = {port: threading.Lock() for port in PROBE_PORTS}
 

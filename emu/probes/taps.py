@@ -6,17 +6,23 @@ import time
 from collections.abc import Iterator
 from typing import NamedTuple, Self
 
-from hoplab.emu.linux.frames import keep_only, outer_vlan_tag, packet_socket
+from hoplab.emu.linux.frames import (
+    keep_only,
+    kernel_time,
+    outer_vlan_tag,
+    packet_socket,
+    prepare_receiver,
+)
 from hoplab.emu.linux.namespaces import close_all
 from hoplab.emu.live import LiveLab
-from hoplab.emu.probes.format import PROBE, kernel_time, prepare_receiver
+from hoplab.emu.probes.format import PROBE
 
 _VLAN = b"\x81\x00"
 _PAYLOAD = 14 + 20 + 8  # after the Ethernet, IPv4 and UDP headers
 _SNAP = 96
 
 
-class Sighting(NamedTuple):
+class HopRecord(NamedTuple):
     """A probe entering switch `node`. `vlans` lists its VLAN ids, outermost first."""
 
     time_ns: int
@@ -26,7 +32,7 @@ class Sighting(NamedTuple):
 
 
 class Taps:
-    """A packet socket beside each switch daemon, for the probes to one UDP port."""
+    """A packet socket in each namespace of switches, for the probes to one UDP port."""
 
     def __init__(self, lab: LiveLab, port: int) -> None:
         self._sockets = []
@@ -36,8 +42,8 @@ class Taps:
             for node in range(lab.topology.nodes)
             for interface in lab.wiring.switch_interfaces(node)
         }
-        for daemon in lab.wiring.daemons:
-            with daemon.namespace.entered():
+        for namespace in lab.switches.namespaces:
+            with namespace.entered():
                 tap = packet_socket()
             prepare_receiver(tap)
             keep_only(tap, socket.IPPROTO_UDP, port, _SNAP)
@@ -52,7 +58,7 @@ class Taps:
     def __exit__(self, *error: object) -> None:
         close_all(self._sockets)
 
-    def drain(self) -> Iterator[Sighting]:
+    def drain(self) -> Iterator[HopRecord]:
         """What has been seen since the last call."""
         for tap in self._sockets:
             while received := _receive(tap):
@@ -65,7 +71,7 @@ class Taps:
                     *_, sequence, sent = PROBE.unpack_from(frame, payload)
                     if sent >= self._since:  # or it is a straggler of an earlier job
                         node = self._node_of[interface]
-                        yield Sighting(kernel_time(ancillary), node, sequence, vlans)
+                        yield HopRecord(kernel_time(ancillary), node, sequence, vlans)
 
 
 def _receive(tap: socket.socket) -> tuple[bytes, list[tuple[int, int, bytes]], str] | None:

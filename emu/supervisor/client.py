@@ -1,5 +1,6 @@
 """Starting a lab, calling into it and ending it, from outside."""
 
+import logging
 import os
 import select
 import signal
@@ -11,23 +12,26 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from multiprocessing.connection import Connection, Pipe
-from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar
+from typing import Any, Concatenate, ParamSpec, TypeVar
 
 import psutil
 
 from hoplab.common.errors import InputError, MachineError
 from hoplab.emu.linux.sandbox import python_command
+from hoplab.emu.live import Job
 from hoplab.emu.spec import LabSpec
 from hoplab.emu.supervisor import runtime
-from hoplab.emu.supervisor.protocol import Failed, Progress
-
-if TYPE_CHECKING:
-    from hoplab.emu.live import Job
+from hoplab.emu.supervisor.protocol import Call, Done, Failed, Working, greet
+from hoplab.emu.supervisor.startup import start_lab
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 
 DOWN_SECONDS = 120
+
+
+class OtherVersion(MachineError):
+    """A lab that another version of Hoplab started."""
 
 
 class Client:
@@ -50,7 +54,7 @@ class Client:
             try:
                 spec = make_spec()
                 try:
-                    for request in spec, stay:
+                    for request in Call(start_lab, (spec,)), stay:
                         ours.send(request)
                         self._await(ours)
                 except (EOFError, OSError):
@@ -82,14 +86,19 @@ class Client:
 
     def call(
         self,
-        operation: Callable[Concatenate["Job", Arguments], Result],
+        operation: Callable[Concatenate[Job, Arguments], Result],
         *arguments: Arguments.args,
         **keywords: Arguments.kwargs,
     ) -> Result:
         """Run `operation(job, ...)` in the lab's supervisor."""
         with Connection(self._connect().detach()) as channel:
             try:
-                channel.send((operation, arguments, keywords))
+                if not greet(channel):
+                    raise OtherVersion(
+                        f"the lab '{self.name}' was started by another version of Hoplab: "
+                        f"end it with `hoplab down {self.name}`, and start it again"
+                    )
+                channel.send(Call(operation, arguments, keywords))
                 result: Result = self._await(channel)
             except (EOFError, ConnectionError):
                 raise MachineError(f"the lab '{self.name}' ended during the command") from None
@@ -106,7 +115,7 @@ class Client:
         if self._sandbox:
             self.end_own()
         else:
-            self._end_standing()
+            self._end_attached()
             runtime.lab_names()  # removes its socket
 
     def end_own(self) -> None:
@@ -120,7 +129,7 @@ class Client:
                 sandbox.wait(0.5)
         runtime.lab_names()
 
-    def _end_standing(self) -> None:
+    def _end_attached(self) -> None:
         """The supervisor's parent is the lab's first process, whose own parent outlives it."""
         supervisor = psutil.Process(self.pid())
         with suppress(psutil.NoSuchProcess, ProcessLookupError):
@@ -145,16 +154,21 @@ class Client:
             time.sleep(0.05)  # it is just starting or just ending
 
     def _await(self, channel: Connection) -> Any:
-        while isinstance(reply := channel.recv(), Progress):
-            if self._progress:
-                self._progress(reply.text)
-        if isinstance(reply, Failed):
-            raise reply.error
-        return reply.result
+        while True:
+            match channel.recv():
+                case Done(result):
+                    return result
+                case Failed(error):
+                    raise error
+                case Working(text) if self._progress:
+                    self._progress(text)
+                case logging.LogRecord(name=name, levelno=level) as record:
+                    if (logger := logging.getLogger(name)).isEnabledFor(level):
+                        logger.handle(record)
 
 
 def _no_such_lab(name: str, names: list[str]) -> InputError:
-    mend = f"yours are {', '.join(names)}" if names else f"start it: hoplab up NET --name {name}"
+    hint = f"yours are {', '.join(names)}" if names else f"start it: hoplab up NET --name {name}"
     if os.geteuid() != 0:
-        mend += "; a lab started with sudo is reached with sudo"
-    return InputError(f"no lab is called '{name}': {mend}")
+        hint += "; a lab started with sudo is reached with sudo"
+    return InputError(f"no lab is called '{name}': {hint}")

@@ -1,4 +1,4 @@
-"""The per-user folder where standing labs are found by name."""
+"""The per-user folder where running labs are found by name."""
 
 import fcntl
 import os
@@ -19,16 +19,16 @@ def runtime_folder() -> Path:
     user = os.geteuid()
     usual = "/run/hoplab" if user == 0 else f"/tmp/hoplab-{user}"
     folder = Path(os.environ.get("HOPLAB_RUNTIME_DIR") or usual).absolute()
-    mend = "set HOPLAB_RUNTIME_DIR to a short path of your own"
+    hint = "set HOPLAB_RUNTIME_DIR to a short path of your own"
     if len(os.fsencode(folder)) > _LONGEST_FOLDER:
-        raise MachineError(f"the path {folder} is too long for the labs' sockets: {mend}")
+        raise MachineError(f"the path {folder} is too long for the labs' sockets: {hint}")
     try:
         folder.mkdir(mode=0o700, exist_ok=True)
         found = folder.lstat()
     except OSError as error:
-        raise MachineError(f"cannot make the folder {folder}: {error.strerror}; {mend}") from None
+        raise MachineError(f"cannot make the folder {folder}: {error.strerror}; {hint}") from None
     if not stat.S_ISDIR(found.st_mode) or found.st_uid != user or found.st_mode & 0o077:
-        raise MachineError(f"{folder} must be a folder that only you can open (mode 700): {mend}")
+        raise MachineError(f"{folder} must be a folder that only you can open (mode 700): {hint}")
     return folder
 
 
@@ -71,7 +71,7 @@ def claim(name: str) -> int:
 
 
 def lab_names() -> list[str]:
-    """The names of this user's labs, starting or standing."""
+    """The names of this user's labs, starting or running."""
     with _registry():
         return _sweep()
 

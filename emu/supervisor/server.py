@@ -1,5 +1,6 @@
 """The process that owns a lab, and runs operations in it for callers on its Unix socket."""
 
+import logging
 import os
 import select
 import socket
@@ -7,26 +8,32 @@ import sys
 import threading
 import time
 import traceback
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from logging.handlers import QueueHandler, QueueListener
 from multiprocessing.connection import Connection
 from pathlib import Path
+from queue import SimpleQueue
 from typing import Any
 
-from hoplab.common.errors import HoplabError, MachineError
+from hoplab.common.errors import HoplabError, MachineError, speaking
+from hoplab.common.logs import LOGGER
+from hoplab.emu.linux.log_socket import read_log
+from hoplab.emu.linux.sandbox import LOG_VARIABLE, search_path
 from hoplab.emu.live import Cancelled, Job, LiveLab
-from hoplab.emu.machine import search_path
-from hoplab.emu.supervisor.protocol import Done, Failed, Progress
-from hoplab.emu.supervisor.startup import start_lab
+from hoplab.emu.supervisor.protocol import Call, Done, Failed, Working, greet
+
+log = logging.getLogger(__name__)
 
 PROGRESS_SECONDS = 1.0
 NICENESS = -10  # inherited by the switches, so that other programs delay packets less
 
 
-class Caller:
-    """The far end of one request."""
+class Caller(logging.Handler):
+    """The far end of one call, which hears all that the lab logs meanwhile."""
 
     def __init__(self, channel: Connection) -> None:
+        super().__init__()
         self.channel = channel
         self._next_check = 0.0
         self._next_report = time.monotonic() + PROGRESS_SECONDS
@@ -42,15 +49,34 @@ class Caller:
                     raise Cancelled
                 if now >= self._next_report:
                     self._next_report = now + PROGRESS_SECONDS
-                    self.channel.send(Progress(text))
+                    self.channel.send(Working(text))
             except OSError:
                 raise Cancelled from None
 
-    def answer(self, work: Callable[[], Any]) -> None:
-        """Send the result of `work`, or its error."""
+    def emit(self, record: logging.LogRecord) -> None:
+        with self._lock, suppress(OSError):
+            self.channel.send(record)
+
+    @contextmanager
+    def _hearing(self) -> Iterator[None]:
+        """Pass the log on through a queue, so that a stopped caller holds up no part of the lab."""
+        records: SimpleQueue[logging.LogRecord] = SimpleQueue()
+        handler, listener = QueueHandler(records), QueueListener(records, self)
+        listener.start()
+        LOGGER.addHandler(handler)
+        try:
+            yield
+        finally:
+            LOGGER.removeHandler(handler)
+            listener.stop()
+
+    def answer(self, perform: Callable[[Call], Any]) -> None:
+        """Receive the call, and send what `perform` makes of it, or its error."""
         reply: Done | Failed
         try:
-            reply = Done(work())
+            call: Call = self.channel.recv()
+            with self._hearing(), speaking(call.terms):
+                reply = Done(perform(call))
         except (Cancelled, EOFError):
             return
         except HoplabError as error:
@@ -79,11 +105,12 @@ class Supervisor:
         if not self.detached:
             os._exit(0)
 
-    def start(self, channel: Connection) -> None:
+    def start(self, channel: Connection, lab_log: socket.socket) -> None:
         creator = Caller(channel)
 
-        def build() -> None:
-            self.lab = start_lab(channel.recv(), self.private, creator.progress)
+        def build(call: Call) -> None:
+            threading.Thread(target=read_log, args=[lab_log], daemon=True).start()
+            self.lab = call.operation(*call.arguments, self.private, creator.progress)
 
         creator.answer(build)
         try:
@@ -97,31 +124,37 @@ class Supervisor:
     def serve(self, channel: Connection) -> None:
         caller = Caller(channel)
 
-        def operate() -> Any:
-            operation, arguments, keywords = channel.recv()
+        def operate(call: Call) -> Any:
             if not self.lab:
                 raise MachineError("the lab is still starting: wait for `hoplab up` to return")
-            return operation(Job(self.lab, caller.progress), *arguments, **keywords)
+            log.debug("running %s", call.operation.__name__)
+            return call.operation(Job(self.lab, caller.progress), *call.arguments, **call.keywords)
 
-        with channel:
-            caller.answer(operate)
+        with channel, suppress(EOFError, OSError):
+            if greet(channel):
+                caller.answer(operate)
 
 
 def main() -> None:
-    """Arguments: the private folder, the socket's path, the creator's channel and its pidfd."""
-    private, path, channel, creator = sys.argv[1:]
+    """Arguments: the private folder, the socket, the creator's channel and pidfd, and the log."""
+    private, path, channel, creator, log_descriptor = sys.argv[1:]
+    lab_log = socket.socket(fileno=int(log_descriptor))
     os.environ.update(PATH=search_path(), LC_ALL="C")
+    os.environ[LOG_VARIABLE] = lab_log.getsockname()
+    LOGGER.setLevel(logging.DEBUG)
     with suppress(OSError):  # only root may, and not every kernel groups processes by session
         os.setpriority(os.PRIO_PROCESS, 0, NICENESS)
         Path("/proc/self/autogroup").write_text(str(NICENESS))
-    for descriptor in channel, creator:
+    for descriptor in channel, creator, log_descriptor:
         os.set_inheritable(int(descriptor), False)
     supervisor = Supervisor(Path(private))
     threading.Thread(target=supervisor.watch, args=[int(creator)], daemon=True).start()
     listener = socket.socket(socket.AF_UNIX)
     listener.bind(path)
     listener.listen(64)
-    threading.Thread(target=supervisor.start, args=[Connection(int(channel))], daemon=True).start()
+    threading.Thread(
+        target=supervisor.start, args=[Connection(int(channel)), lab_log], daemon=True
+    ).start()
     while True:
         caller = Connection(listener.accept()[0].detach())
         threading.Thread(target=supervisor.serve, args=[caller], daemon=True).start()

@@ -9,8 +9,8 @@ from hoplab.emu.traffic.packets import Mask, Packets
 from hoplab.emu.traffic.results import EventReport
 from hoplab.emu.traffic.timetable import Event
 from hoplab.topo.faults import NO_FAULTS, Faults
-from hoplab.topo.forwarding.reroute import reroute
 from hoplab.topo.forwarding.table import ForwardingTable
+from hoplab.topo.routing.plan import Plan
 
 SLACK_SECONDS = 0.01  # a switch follows an old rule for a moment after it has confirmed the new
 
@@ -26,17 +26,17 @@ class Period:
 
 
 def periods(
-    events: Sequence[Event], healthy: ForwardingTable, dead: Faults, packets: Packets, start_ns: int
+    events: Sequence[Event], plan: Plan, dead: Faults, packets: Packets, start_ns: int
 ) -> Iterator[Period]:
     """`dead` is what was dead at the start. The tables follow the script, not the controller."""
     sent_at = (packets.sent_ns - start_ns) / 1e9
     margin = _time_under_way(packets)
     edges = [*(event.began - margin for event in events), np.inf]
-    table = reroute(healthy, dead) if dead and events else healthy
+    table = plan.table(dead if events else NO_FAULTS)
     for event, first, last in zip(events, edges, edges[1:], strict=False):
         parts = event.parts or NO_FAULTS
         dead = dead | parts if event.failing else dead - parts
-        before, table = table, reroute(healthy, dead) if dead else healthy
+        before, table = table, plan.table(dead)
         yield Period(event, before, table, packets.sent & (first <= sent_at) & (sent_at < last))
 
 

@@ -79,11 +79,11 @@ def _follow_script(
     job: Job, options: TrafficOptions, run: RawRun
 ) -> tuple[tuple[EventReport, ...], Loads]:
     """The events, and the loads if every packet took the table of its time."""
-    healthy, packets = job.lab.spec.healthy, run.packets
+    plan, packets = job.lab.spec.plan, run.packets
     events, parts, early = [], [], run.sent
-    for period in periods(run.events, healthy, run.dead, packets, run.start_ns):
+    for period in periods(run.events, plan, run.dead, packets, run.start_ns):
         job.progress("judging the events")
-        events.append(judge(period, healthy, packets, run.start_ns))
+        events.append(judge(period, plan.healthy, packets, run.start_ns))
         if not options.tcp:  # the times of TCP's segments are unknown
             parts.append(loads(period.after, matrix := packets.matrix(period.packets)))
             early = early - matrix

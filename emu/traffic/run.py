@@ -17,7 +17,7 @@ from hoplab.emu.linux.meter import Meter, Resources
 from hoplab.emu.live import Job
 from hoplab.emu.probes.sockets import host_sockets
 from hoplab.emu.probes.taps import Taps
-from hoplab.emu.traffic.counters import Counters, socket_drops, switch_drops
+from hoplab.emu.traffic.counters import Counters, socket_drops
 from hoplab.emu.traffic.credits import Exchange
 from hoplab.emu.traffic.demand import (
     connected_matrix,
@@ -143,8 +143,8 @@ class _TrafficRun:
     def measure(self) -> RawRun:
         lab, packets = self._job.lab, self._packets
         dead = self._table.faults | Faults(frozenset(lab.silenced))
-        report, silent = lab.control.settled(), bool(lab.silenced)
-        link_counts, dropped = lab.wiring.shaper.counts(), switch_drops(lab)
+        report, silent = lab.control.converged(), bool(lab.silenced)
+        link_counts, dropped = lab.wiring.shaper.counts(), lab.switches.drops()
         meter = Meter()
         start_ns, elapsed = self._send()
         link_pace = self._counters.links / elapsed
@@ -153,7 +153,7 @@ class _TrafficRun:
         self._await_stragglers(int(sent.sum()))
         self._timetable.finish()
         later = lab.wiring.shaper.counts()
-        too_slow = sum(count - dropped.get(port, 0) for port, count in switch_drops(lab).items())
+        too_slow = sum(count - dropped.get(port, 0) for port, count in lab.switches.drops().items())
         return RawRun(
             table=self._table,
             dead=dead,
@@ -171,7 +171,7 @@ class _TrafficRun:
             events=self._timetable.happened,
             faults_changed=silent
             or bool(lab.silenced or self._options.script_lines)
-            or lab.control.settled(allow_error=True).rerouted_at != report.rerouted_at,
+            or lab.control.converged(allow_error=True).rerouted_at != report.rerouted_at,
             link_counts=LinkCounts(
                 *(max(0, b - a) for a, b in zip(link_counts, later, strict=True))
             ),

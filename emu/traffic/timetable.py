@@ -11,13 +11,13 @@ from itertools import groupby
 from typing import Self
 
 from hoplab.common.errors import InputError, NetworkError
-from hoplab.controller.messages import Settled
+from hoplab.controller.messages import Converged
 from hoplab.emu.live import Cancelled, Job
 from hoplab.emu.operations.faults import (
     all_working,
     break_parts,
-    mend_parts,
     name_faults,
+    restore_parts,
     still_working,
 )
 from hoplab.emu.traffic.script import ScriptLine
@@ -92,7 +92,7 @@ class Timetable:
         event.began = time.monotonic() - self._start
         if event.failing:
             break_parts(lab, parts, event.silent)
-        revived = NO_FAULTS if event.failing else mend_parts(lab, parts)
+        revived = NO_FAULTS if event.failing else restore_parts(lab, parts)
         event.done = time.monotonic() - self._start
         if not event.failing:
             return partial(all_working, revived) if revived - unseen else None
@@ -103,7 +103,7 @@ class Timetable:
     def _watch(self, index: int, noticed: Callable[[Faults], bool]) -> None:
         event = self.happened[index]
 
-        def answers(report: Settled) -> bool:
+        def answers(report: Converged) -> bool:
             return report.rerouted_at >= self._start + event.began and noticed(report.faults)
 
         def check() -> None:
@@ -111,7 +111,7 @@ class Timetable:
                 raise Cancelled
 
         with suppress(Cancelled, NetworkError):
-            report = self._job.lab.control.settled(answers, check=check)
+            report = self._job.lab.control.converged(answers, check=check)
             event.rerouted = report.rerouted_at - self._start
 
 

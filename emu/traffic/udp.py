@@ -13,9 +13,10 @@ import numpy as np
 
 from hoplab.common.errors import MachineError
 from hoplab.emu.links.sizes import UDP_HEADERS
+from hoplab.emu.linux.frames import kernel_time
 from hoplab.emu.linux.sandbox import python_command
 from hoplab.emu.live import LiveLab
-from hoplab.emu.probes.format import PROBE, kernel_time
+from hoplab.emu.probes.format import PROBE
 from hoplab.emu.probes.sockets import HostSockets
 from hoplab.emu.traffic.packets import Packets
 from hoplab.emu.traffic.sender import COLUMNS

@@ -10,9 +10,8 @@ import numpy as np
 
 from hoplab.controller.pinned import PinnedPath
 from hoplab.emu.links.settings import Shaping
-from hoplab.emu.links.sizes import FRAME_OVERHEAD
+from hoplab.emu.links.sizes import FRAME_OVERHEAD, HOST_MTU
 from hoplab.emu.live import Job
-from hoplab.emu.spec import HOST_MTU
 from hoplab.emu.workloads.pinned_sender import Delivery, PinnedSender, pinned_sender
 from hoplab.topo.broadcast.arrivals import Arrivals
 from hoplab.topo.broadcast.schedule import Schedule

@@ -19,9 +19,9 @@ from hoplab.emu.operations import faults
 from hoplab.emu.probes.exchange import (
     BATCH,
     LAST_WAIT_SECONDS,
-    PATIENCE_SECONDS,
     PROBE_FRAME_BYTES,
-    Journey,
+    TIMEOUT_SECONDS,
+    TracedProbe,
 )
 from hoplab.emu.probes.report import Latency
 from hoplab.emu.probes.taps import Taps
@@ -111,7 +111,7 @@ def emulate(job: Job, embedding: Embedding, victim: int | None, seed: int) -> Em
 
         dead = Faults(hosts=frozenset([victim]))
         import_module("scipy.sparse.csgraph")  # now, or the recovery would be charged for it
-        stack.callback(faults.mend, Job(job.lab, lambda _: None), dead)
+        stack.callback(faults.restore, Job(job.lab, lambda _: None), dead)
         with ThreadPoolExecutor(1) as pool:
             future = pool.submit(_move, job, sender, embedding, dead, seed)
             meanwhile = []
@@ -154,11 +154,11 @@ class _Guest:
         self._job = job
         self._sender = sender
         self._taps = taps
-        self._traces: list[Journey] = []
+        self._traces: list[TracedProbe] = []
         links = job.lab.spec.shaping.links.values()
         self._pause = max((link.frame_seconds(PROBE_FRAME_BYTES) for link in links), default=0)
 
-    def exchange(self, channels: list[_Channel]) -> list[Journey]:
+    def exchange(self, channels: list[_Channel]) -> list[TracedProbe]:
         """Some rounds, each with a probe on every channel."""
         rounds = max(MIN_ROUNDS, math.ceil(PROBES / len(channels)))
         traces = [self.send(channel, "exchanging probes") for channel in channels * rounds]
@@ -166,8 +166,8 @@ class _Guest:
         self._read_taps()
         return traces
 
-    def send(self, channel: _Channel, doing: str, timeout: float = PATIENCE_SECONDS) -> Journey:
-        sequence, trace = len(self._traces), Journey(channel.path[0], channel.path[-1], 0)
+    def send(self, channel: _Channel, doing: str, timeout: float = TIMEOUT_SECONDS) -> TracedProbe:
+        sequence, trace = len(self._traces), TracedProbe(channel.path[0], channel.path[-1], 0)
         self._job.progress(f"{doing}: {sequence:,} sent")
         if sequence % BATCH == 0:
             self._read_taps()
@@ -177,7 +177,7 @@ class _Guest:
         time.sleep(self._pause)  # or probes would queue at a slow link
         return trace
 
-    def _await(self, traces: list[Journey], seconds: float) -> None:
+    def _await(self, traces: list[TracedProbe], seconds: float) -> None:
         deadline = time.monotonic() + seconds
         for awaited in traces:
             while not awaited.delivered:
@@ -195,10 +195,10 @@ class _Guest:
     def _read_taps(self) -> None:
         for record in self._taps.drain():
             if record.sequence < len(self._traces):
-                insort(self._traces[record.sequence].sightings, record)
+                insort(self._traces[record.sequence].records, record)
 
 
-def _summary(channels: Sequence[_Channel], traces: Sequence[Journey]) -> NeighborExchange:
+def _summary(channels: Sequence[_Channel], traces: Sequence[TracedProbe]) -> NeighborExchange:
     delivered = [(j, c) for j, c in zip(traces, cycle(channels), strict=False) if j.delivered]
     hops = [len(trace.path) - 1 for trace, _ in delivered]
     return NeighborExchange(
@@ -212,7 +212,7 @@ def _summary(channels: Sequence[_Channel], traces: Sequence[Journey]) -> Neighbo
     )
 
 
-def _working_since(traces: Sequence[Journey], channels: int) -> int | None:
+def _working_since(traces: Sequence[TracedProbe], channels: int) -> int | None:
     """When the last channel made its first delivery."""
     firsts = [
         min((j.arrived_ns for j in traces[channel::channels] if j.delivered), default=0)
@@ -221,7 +221,7 @@ def _working_since(traces: Sequence[Journey], channels: int) -> int | None:
     return max(firsts) if firsts and all(firsts) else None
 
 
-def _recovery(clock: list[int], working_ns: int | None, meanwhile: list[Journey]) -> Recovery:
+def _recovery(clock: list[int], working_ns: int | None, meanwhile: list[TracedProbe]) -> Recovery:
     detect, embed, install = (round((b - a) / 1e6, 1) for a, b in pairwise(clock))
     total = None if working_ns is None else round((working_ns - clock[0]) / 1e6, 1)
     lost = sum(not trace.delivered for trace in meanwhile)

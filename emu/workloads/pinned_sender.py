@@ -7,9 +7,10 @@ from contextlib import ExitStack, contextmanager, suppress
 from typing import NamedTuple
 
 from hoplab.controller.pinned import PinnedPath, pinned_ip
+from hoplab.emu.linux.frames import kernel_time
 from hoplab.emu.live import Job
 from hoplab.emu.probes.exchange import PROBE_FRAME_BYTES
-from hoplab.emu.probes.format import PROBE, kernel_time
+from hoplab.emu.probes.format import PROBE
 from hoplab.emu.probes.sockets import HostSockets, host_sockets
 
 _HEADERS = PROBE_FRAME_BYTES - PROBE.size
@@ -81,6 +82,6 @@ def pinned_sender(job: Job) -> Iterator[PinnedSender]:
     with ExitStack() as stack:
         stack.callback(lab.pinning.release)
         stack.callback(lab.control.pin, ())
-        lab.wiring.flush_caches()  # they hold an earlier job's addresses as ones to drop
+        lab.switches.flush_caches()  # they hold an earlier job's addresses as ones to drop
         sockets = stack.enter_context(host_sockets(lab, range(lab.topology.endpoints)))
         yield PinnedSender(job, sockets, stack.enter_context(select.epoll()))

@@ -23,8 +23,9 @@ from hoplab.emu.supervisor.client import Client
 
 @dataclass(frozen=True)
 class CaptureReport(Record):
-    """`ways` counts the frames of each link direction that had any, by a name such as `s0>s1`.
+    """What a capture recorded.
 
+    `ways` counts the frames of each link direction that had any, by a name such as `s0>s1`.
     `dropped` frames came faster than they could be written; the network did not lose them.
     """
 
@@ -47,7 +48,7 @@ class Capture:
         self._outcome: Future[CaptureReport] = Future()
         with ExitStack() as stack:
             self._file = stack.enter_context(stack.enter_context(replacing(self._path)).open("wb"))
-            self._token, self._ways = client.call(open_capture, options.links, options.hosts)
+            self._token, self._directions = client.call(open_capture, options.links, options.hosts)
             stack.callback(self._close_taps)
             self._start = time.time_ns()
             self._end = self._start + (options.seconds or math.inf) * 1e9
@@ -91,16 +92,16 @@ class Capture:
     def _write(self) -> CaptureReport:
         counts: Counter[int] = Counter()
         with suppress(BrokenPipeError):  # the reader of a named pipe has seen enough
-            self._file.write(self._format.header(self._ways))
+            self._file.write(self._format.header(self._directions))
             for batch in self._batches():
                 frames = batch[: int(min(len(batch), self._most - counts.total()))]
                 self._file.write(b"".join(map(self._format.record, frames)))
                 self._file.flush()
-                counts.update(frame.way for frame in frames)
+                counts.update(frame.direction for frame in frames)
                 if counts.total() == self._most:
                     break
         seconds = round((min(self._end, time.time_ns()) - self._start) / 1e9, 3)
-        ways = {self._ways[way]: count for way, count in counts.items()}
+        ways = {self._directions[index]: count for index, count in counts.items()}
         return CaptureReport(self._path, counts.total(), self._dropped, seconds, ways)
 
     def _batches(self) -> Iterator[list[Frame]]:

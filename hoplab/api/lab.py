@@ -27,11 +27,13 @@ from hoplab.common.options import method_takes
 from hoplab.common.record import Record
 from hoplab.emu import machine
 from hoplab.emu.linux.enter import NO_NODE, node_command
+from hoplab.emu.linux.programs import program
 from hoplab.emu.linux.sandbox import python_command
 from hoplab.emu.operations import faults, inspection, tools
 from hoplab.emu.probes import report
 from hoplab.emu.supervisor import runtime
-from hoplab.emu.supervisor.client import Client
+from hoplab.emu.supervisor.client import Client, OtherVersion
+from hoplab.emu.switches.choice import choose_datapath
 from hoplab.emu.traffic.demand import host_matrix
 from hoplab.emu.traffic.options import TrafficOptions
 from hoplab.emu.traffic.report import traffic
@@ -172,7 +174,7 @@ class Lab:
         Returns once traffic uses the parts again.
         """
         parts = self._client.call(faults.name_faults, kind, names, RepairOptions(seed=seed).seed)
-        return self._client.call(faults.mend, parts)
+        return self._client.call(faults.restore, parts)
 
     def command(self, node: NodeName, command: Command) -> list[str]:
         """The arguments that run `command` in host `"h3"` or beside switch `"s3"`.
@@ -210,7 +212,7 @@ class Lab:
 
     def _shell_command(self) -> list[str]:
         for needed in "mnexec", "ifconfig":
-            machine.program(needed)
+            program(needed)
         self.status()
         prompt = python_command("hoplab.emu.prompt", self.name, runtime.private_folder())
         return [*self._entering(NO_NODE), *prompt]
@@ -235,7 +237,7 @@ def _captured(arguments: list[str], keywords: dict[str, Any]) -> subprocess.Comp
 
 @dataclass(frozen=True)
 class LabSummary(Record):
-    """A lab that is not `ready` is still starting, and has only its name."""
+    """One lab in a list. One that is not `ready`, as while it starts, has only its name."""
 
     name: str
     ready: bool
@@ -259,7 +261,9 @@ def labs() -> Labs:
             found.append(
                 LabSummary(name, True, lab.network, lab.routing, lab.datapath, lab.switches)
             )
-        except HoplabError:
+        except HoplabError as error:
+            if isinstance(error, OtherVersion):
+                warn(str(error))
             if name in runtime.lab_names():
                 found.append(LabSummary(name, False))
     return Labs(tuple(found))
@@ -267,4 +271,4 @@ def labs() -> Labs:
 
 def doctor() -> machine.Diagnosis:
     """What labs need of this machine, and how to get what it lacks."""
-    return machine.diagnose(machine.choose_datapath("auto"))
+    return machine.diagnose(choose_datapath("auto"))

@@ -4,9 +4,12 @@ from collections.abc import Callable
 from typing import cast
 
 from hoplab.api.lab_options import LabOptions
-from hoplab.emu import machine, sizing
+from hoplab.emu import machine
 from hoplab.emu.links import options as link_options
+from hoplab.emu.linux.programs import program
 from hoplab.emu.spec import LabSpec
+from hoplab.emu.switches.choice import BACK_ENDS, choose_datapath
+from hoplab.topo.faults import NO_FAULTS
 from hoplab.topo.scenario import LinkOptions
 
 
@@ -14,13 +17,16 @@ def prepare(name: str, options: LabOptions) -> Callable[[], LabSpec]:
     """Make the quick checks now, and return the slow step: planning the routes."""
     topology = options.topology
     links = cast(link_options.LinkOptions, options.given(LinkOptions))
-    sharing = sizing.switches_per_daemon(topology, may_share=not any(links.values()))
+    datapath = choose_datapath(options.datapath)
+    sharing = BACK_ENDS[datapath].switches_per_namespace(topology, any(links.values()))
     faults = options.dead
-    datapath = machine.choose_datapath(options.datapath)
     shaping = link_options.parse_shaping(topology, links, datapath, options.seed)
     machine.require_machine(datapath)
     if shaping:
-        machine.program("tc")
-    return lambda: LabSpec(
-        name, options.plan.healthy, faults, datapath, sharing, options.bfd, shaping
-    )
+        program("tc")
+
+    def make_spec() -> LabSpec:
+        options.plan.table(NO_FAULTS)  # the plan keeps it, so no process of the lab works it out
+        return LabSpec(name, options.plan, faults, datapath, sharing, options.bfd, shaping)
+
+    return make_spec

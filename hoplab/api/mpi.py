@@ -7,8 +7,9 @@ from collections.abc import Sequence
 
 from hoplab.common.errors import InputError, MachineError
 from hoplab.common.values import Several, Whole
-from hoplab.emu import machine
 from hoplab.emu.linux.enter import NO_NODE, node_command
+from hoplab.emu.linux.programs import program
+from hoplab.emu.linux.sandbox import search_path
 from hoplab.emu.spec import host_name
 from hoplab.emu.supervisor import runtime
 from hoplab.emu.supervisor.client import Client
@@ -38,9 +39,7 @@ def mpi_command(
 def _find(name: str, folder: str | os.PathLike[str] | None) -> str:
     """As mpirun looks for it: on the PATH, and then in the working `folder`."""
     local = os.path.abspath(os.path.join(folder or ".", name))
-    if found := (
-        "/" not in name and shutil.which(name, path=machine.search_path())
-    ) or shutil.which(local):
+    if found := ("/" not in name and shutil.which(name, path=search_path())) or shutil.which(local):
         return os.path.abspath(found)
     if name.endswith(".c"):
         raise InputError(f"{name} is source code: compile it first, with `mpicc {name} -o PROGRAM`")
@@ -50,7 +49,7 @@ def _find(name: str, folder: str | os.PathLike[str] | None) -> str:
 
 def _open_mpi() -> str:
     """`mpirun` may be another MPI's. Debian then keeps Open MPI's under a longer name."""
-    usual = machine.program("mpirun")
+    usual = program("mpirun")
     for path in filter(None, (usual, shutil.which("mpirun.openmpi"))):
         said = subprocess.run([path, "--version"], capture_output=True, check=False).stdout
         if b"open-mpi.org" in said:

@@ -6,8 +6,8 @@ from hoplab.common.options import takes
 from hoplab.controller import explain
 from hoplab.controller.compiler import Compiler
 from hoplab.emu.operations.inspection import Rules, SwitchView
-from hoplab.emu.sizing import MAX_SWITCHES
-from hoplab.topo.forwarding.reroute import reroute
+
+MAX_SWITCHES = 1100  # explaining takes far longer than compiling
 
 
 @takes(PlannedRulesOptions)
@@ -16,13 +16,12 @@ def rules(options: PlannedRulesOptions) -> Rules:
     topology, switches, raw = options.topology, options.switches, options.raw
     if topology.nodes > MAX_SWITCHES:
         raise InputError(
-            f"{topology.name} has {topology.nodes:,} nodes, and rules are compiled for "
+            f"{topology.name} has {topology.nodes:,} switches, and rules are compiled for "
             f"{MAX_SWITCHES:,} at most: choose a smaller network"
         )
     nodes = [topology.node(name) for name in switches] if switches else range(topology.nodes)
-    faults, healthy = options.dead, options.plan.healthy
-    table = reroute(healthy, faults) if faults else healthy
-    compiled = Compiler(healthy).compile(table)
+    faults, table = options.dead, options.table
+    compiled = Compiler(options.plan.healthy).compile(table)
     views = []
     for node in nodes:
         alive = node not in faults.nodes

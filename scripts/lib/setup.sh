@@ -1,7 +1,7 @@
 # shellcheck shell=sh disable=SC2034,SC2154
 # What scripts/hoplab and scripts/test share. They set $checkout first.
 
-# A need is PROGRAM:PACKAGE or /FILE:PACKAGE. A test holds these to PROGRAMS in emu/machine.py.
+# A need is PROGRAM:PACKAGE or /FILE:PACKAGE. A test holds these to each PROGRAMS in emu/.
 LAB_NEEDS="ovs-vswitchd:openvswitch-switch ip:iproute2 mnexec:mininet ifconfig:net-tools
     ping:iputils-ping iperf3:iperf3"
 MPI_NEEDS="mpirun:openmpi-bin mpicc:libopenmpi-dev gcc:gcc /usr/include/stdio.h:libc6-dev"

@@ -31,6 +31,7 @@ class Packet:
     eth_type: int = 0x0800
     eth_dst: str = GATEWAY_MAC
     vlans: tuple[int, ...] = ()  # the outer one first
+    vlan_pcp: int = 0
     in_port: int = 1
     flow_hash: int = 0
     path: tuple[int, ...] = ()

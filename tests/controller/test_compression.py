@@ -12,7 +12,7 @@ from hoplab.controller.changes import changes
 from hoplab.controller.compiler import Compiler
 from hoplab.controller.compress import ANY, compress
 from hoplab.controller.proof import prove
-from hoplab.controller.rules import IPV4, Priority, Table, to_hosts
+from hoplab.controller.rules import IPV4, FlowTable, Priority, to_hosts
 from hoplab.topo.faults import Faults
 from hoplab.topo.forwarding.reroute import reroute
 from tests.scenarios import plan
@@ -56,7 +56,9 @@ def test_tables_are_small_with_failover_and_groups(net, most):
 @pytest.mark.parametrize(("net", "routing"), [("mh:3,4", None), ("hypercube:3", "ecmp")])
 def test_the_proof_misses_no_lost_or_misdirected_rule(net, routing):
     table, (first, *others) = compiled(net, routing)
-    needed = [r for r in first.rules if r.table != Table.CLASSIFY and r.priority != Priority.MISS]
+    needed = [
+        r for r in first.rules if r.table != FlowTable.CLASSIFY and r.priority != Priority.MISS
+    ]
     assert len(needed) > 5
     for rule in needed:
         rest = first.rules - {rule}
@@ -93,10 +95,10 @@ def test_the_compiler_proves_healthy_and_repaired_tables(monkeypatch):
         compiler.compile(reroute(table, Faults(nodes=frozenset({5}))))
 
 
-@pytest.mark.parametrize(("net", "routing"), [("mh:3,4", "mesh-first"), ("ring:5", None)])
-def test_another_routers_table_is_refused(net, routing):
-    with pytest.raises(InputError, match="no repair"):
-        Compiler(plan("mh:3,4", routing="cube-first")).compile(plan(net, routing=routing))
+def test_a_table_that_does_not_extend_the_healthy_one_is_compiled_by_itself():
+    other = plan("mh:3,4", routing="mesh-first")
+    switches = Compiler(plan("mh:3,4", routing="cube-first")).compile(other)
+    assert switches == Compiler(other).compile(other)
 
 
 def test_networks_beyond_the_limits_are_refused(monkeypatch):
@@ -117,5 +119,5 @@ def test_a_fault_changes_only_entries_and_the_repair_tag():
     assert 0 < sum(map(len, differences)) < sum(len(switch.rules) for switch in before) / 5
     assert not any(difference.clean for difference in differences)
     prepared = {rule.priority for d in differences for rule in d.prepare.add_rules}
-    assert prepared == {Priority.REPAIR}
+    assert prepared == {Priority.REROUTE}
     assert not any(map(changes, after, after))

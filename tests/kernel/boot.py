@@ -16,7 +16,7 @@ import tempfile
 from pathlib import Path
 
 from hoplab.common.errors import MachineError
-from hoplab.emu.machine import search_path
+from hoplab.emu.linux.sandbox import search_path
 
 CHECKOUT = Path(__file__).resolve().parents[2]
 CACHE = CHECKOUT / ".cache" / "kernel"

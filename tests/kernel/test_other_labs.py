@@ -5,7 +5,7 @@ import json
 import pytest
 
 import hoplab
-from hoplab.emu import sizing
+from hoplab.emu.switches.ovs import sizing
 from tests.lab.test_rootless import as_nobody
 
 

@@ -7,7 +7,7 @@ import networkx as nx
 import pytest
 
 import hoplab
-from hoplab.emu import sizing
+from hoplab.emu.switches.ovs import sizing
 from tests.lab.helpers import eventually, hoplab_process
 
 pytestmark = pytest.mark.lab
@@ -161,3 +161,32 @@ def test_faults_at_the_start_can_be_mended_and_daemons_shared(monkeypatch):
         assert lab.probe().paths_as_planned == 7 * 6
         lab.repair()
         assert lab.probe().paths_as_planned == 8 * 7
+
+
+def test_a_deadlock_free_lab_has_the_table_that_check_proves_whatever_fails():
+    def assert_as_planned(lab, dead):
+        options = {"deadlock_free": True, "fail_links": dead}
+        assert hoplab.check("torus:3x4", **options).cycle is None
+        planned = hoplab.rules("torus:3x4", **options).switches
+        assert held(lab) == [[rule.raw for rule in switch.rules] for switch in planned]
+        for pair in (0, 1), (1, 3), (3, 1), (11, 5):
+            seen, route = lab.trace(*pair), hoplab.route("torus:3x4", *pair, **options)
+            assert (seen.path, seen.tags, seen.tag_names) == (
+                route.path,
+                route.tags,
+                route.tag_names,
+            )
+        assert lab.probe().passed
+
+    with hoplab.Lab("torus:3x4", deadlock_free=True, fail_links=["0-1", "2-3"]) as lab:
+        assert_as_planned(lab, ["0-1", "2-3"])
+        command = lab.command("h9", "ping -q -c 200 -i 0.005 10.1.0.7")
+        with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as ping:
+            while ping.poll() is None:
+                lab.fail("link", 1, 2)
+                lab.repair("link", 1, 2)
+            assert "200 received, 0% packet loss" in ping.stdout.read()
+        lab.fail("link", 1, 2)
+        assert_as_planned(lab, ["0-1", "2-3", "1-2"])
+        lab.repair()
+        assert_as_planned(lab, [])

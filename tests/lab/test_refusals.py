@@ -5,7 +5,9 @@ import os
 import pytest
 
 import hoplab
-from hoplab.emu import machine, sizing
+from hoplab.emu import machine
+from hoplab.emu.linux import programs
+from hoplab.emu.switches.ovs import back_end, sizing
 
 
 @pytest.mark.parametrize(
@@ -44,9 +46,9 @@ def test_a_small_machine_shares_daemons_and_then_refuses(monkeypatch):
 
 
 def test_a_missing_program_names_its_package(cli, monkeypatch, tmp_path):
-    monkeypatch.setattr(machine, "search_path", lambda: str(tmp_path))
-    monkeypatch.setattr(machine, "_check_namespaces", lambda: machine.Check("", True, False, ""))
-    monkeypatch.setattr(machine, "TUN", os.devnull)
+    monkeypatch.setattr(programs, "search_path", lambda: str(tmp_path))
+    monkeypatch.setattr(machine, "_check_namespaces", lambda: programs.Need("", True, False, ""))
+    monkeypatch.setattr(back_end, "TUN", os.devnull)
     outcome = cli("run", "ring:3")
     assert outcome.code == 3
     assert "apt-get install openvswitch-switch" in outcome.err

@@ -6,17 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from hoplab.emu.linux import syscalls
-
-RECEIVE_BUFFER = 4 << 20
-_SO_RCVBUFFORCE = 33
-
-
-def enlarge_buffer(receiver: socket.socket) -> None:
-    """Give a socket as large a receive buffer as this user may have."""
-    try:
-        receiver.setsockopt(socket.SOL_SOCKET, _SO_RCVBUFFORCE, RECEIVE_BUFFER)
-    except PermissionError:
-        receiver.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, RECEIVE_BUFFER)
+from hoplab.emu.linux.frames import enlarge_buffer
 
 
 def enlarge_port_buffers(pid: int) -> None:

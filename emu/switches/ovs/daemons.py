@@ -11,19 +11,26 @@ from pathlib import Path
 
 from hoplab.common.errors import MachineError
 from hoplab.controller.addressing import HOST_PORT, datapath_id
-from hoplab.emu.linux.enter import ovs_environment
-from hoplab.emu.linux.namespaces import Namespace, run
-from hoplab.emu.machine import program
+from hoplab.emu.linux import netlink
+from hoplab.emu.linux.namespaces import Namespace
+from hoplab.emu.linux.programs import program, run
 from hoplab.emu.spec import LabSpec, switch_interface, switch_name, switch_ports
 from hoplab.emu.switches.ovs.buffers import enlarge_port_buffers
 
+PROGRAMS = {
+    **dict.fromkeys(
+        ("ovs-vswitchd", "ovsdb-server", "ovsdb-tool", "ovs-vsctl"), ("openvswitch-switch", "labs")
+    ),
+    "ovs-ofctl": ("openvswitch-switch", "raw rules"),
+}
+FOLDER_VARIABLES = "OVS_RUNDIR", "OVS_LOGDIR", "OVS_DBDIR", "OVS_SYSCONFDIR"
 START_SECONDS = 120
 QUIET_ABOVE = 128  # switches; larger labs refresh their counters less often, to idle cheaply
 
 
 def blank_database(folder: Path) -> bytes:
     """An empty configuration database, with the schema of the installed Open vSwitch."""
-    run(["ovsdb-tool", "create", str(folder / "blank.db")])
+    run(["ovsdb-tool", "create", str(folder / "blank.db")], programs=PROGRAMS)
     return (folder / "blank.db").read_bytes()
 
 
@@ -40,7 +47,7 @@ class Daemon:
         self.nodes = tuple(nodes)
         self.namespace = namespace
         self.folder = namespace.folder
-        self._env = {**os.environ, **ovs_environment(str(self.folder))}
+        self._env = {**os.environ, **dict.fromkeys(FOLDER_VARIABLES, str(self.folder))}
         self._switchd: subprocess.Popen[bytes] | None = None
 
     def start(self, database: bytes, controller: Path) -> None:
@@ -68,7 +75,7 @@ class Daemon:
         return self.spec.datapath == "user" and not self.spec.shaping
 
     def tune_ports(self) -> None:
-        """Call this once the daemon has opened its ports."""
+        """Enlarge the ports' buffers, once the daemon has opened them."""
         if self._switchd and self._takes_large_frames:
             enlarge_port_buffers(self._switchd.pid)
 
@@ -103,9 +110,26 @@ class Daemon:
             control.sendall(json.dumps(request).encode())
             control.recv(4096)
 
+    def drops(self) -> dict[int, int]:
+        """The frames that a userspace daemon was too slow to read, by the inode of the socket.
+
+        A kernel without packet diagnostics leaves the drops unexplained, which blames the machine
+        unless a queue was full too.
+        """
+        own = set()
+        with suppress(OSError):  # the daemon may be dead
+            pid = (self.folder / "ovs-vswitchd.pid").read_text().strip()
+            for entry in Path(f"/proc/{pid}/fd").iterdir():
+                with suppress(FileNotFoundError):
+                    own.add(os.readlink(entry))
+            with self.namespace.entered():
+                drops = netlink.packet_socket_drops()
+            return {inode: lost for inode, lost in drops.items() if f"socket:[{inode}]" in own}
+        return {}
+
     def ofctl(self, *arguments: str) -> str:
         """The output of `ovs-ofctl`, aimed at this daemon."""
-        return run(["ovs-ofctl", "-O", "OpenFlow13", *arguments], env=self._env)
+        return run(["ovs-ofctl", "-O", "OpenFlow13", *arguments], env=self._env, programs=PROGRAMS)
 
     def last_words(self, name: str = "ovs-vswitchd") -> str:
         """The last line that one of the two programs logged."""
@@ -116,17 +140,25 @@ class Daemon:
         self._switchd = self._spawn("ovs-vswitchd")
 
     def _spawn(self, name: str, *arguments: str) -> subprocess.Popen[bytes]:
-        command = [program(name), *arguments, "--pidfile", "-vsyslog:off", "-vconsole:warn"]
+        command = [
+            program(name, PROGRAMS),
+            *arguments,
+            "--pidfile",
+            "-vsyslog:off",
+            "-vconsole:warn",
+        ]
         with (self.folder / f"{name}.log").open("ab") as log, self.namespace.entered():
             return subprocess.Popen(command, cwd=self.folder, env=self._env, stdout=log, stderr=log)
 
     def _vsctl(self, *commands: str) -> str:
         words = [word for command in commands for word in ("--", *command.split())]
-        return run(["ovs-vsctl", "--no-wait", "-vsyslog:off", *words], env=self._env)
+        return run(
+            ["ovs-vsctl", "--no-wait", "-vsyslog:off", *words], env=self._env, programs=PROGRAMS
+        )
 
     def _settings(self) -> str:
         settings: dict[str, object] = {
-            "vlan-limit": 2,  # a detour's tag goes outside the router's
+            "vlan-limit": 2,  # a detour's tag goes outside the routing's
             "n-handler-threads": 1,
             "n-revalidator-threads": 1,
             "max-idle": 3_600_000,  # ms; a flow stays cached, so latency does not depend on pauses

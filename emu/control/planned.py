@@ -1,19 +1,26 @@
-"""The lab's hold on its controller: starts it, restarts it, and hears what it has confirmed."""
+"""Hoplab's own controller, as the lab holds it: started, restarted and listened to."""
 
+import logging
 import socket
 import subprocess
 import threading
 import time
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
+from functools import lru_cache
 from multiprocessing.connection import Connection, Pipe
 from pathlib import Path
 
 from hoplab.common.errors import NetworkError
-from hoplab.controller.messages import Held, Pin, Read, Settled, Start
+from hoplab.controller.messages import Converged, FlowDump, Pin, Read, Start
 from hoplab.controller.pinned import PinnedPath
+from hoplab.emu.control.plane import ControlPlane
 from hoplab.emu.linux.sandbox import python_command
+from hoplab.topo.faults import Faults
 from hoplab.topo.forwarding.table import ForwardingTable
+from hoplab.topo.routing.plan import Plan
+
+log = logging.getLogger(__name__)
 
 RECONNECT_SECONDS = 2.5  # switches call a lost controller every second
 MAX_FAILED_STARTS = 3
@@ -22,14 +29,17 @@ DRAIN_SECONDS = 0.02  # old rules stay this long, beyond the time that shaped li
 MAX_DRAIN_SECONDS = 30  # reading the rules waits for it
 
 
-class Control:
-    """The lab keeps the listening socket, so that switches can call while no controller runs."""
+class PlannedControl(ControlPlane):
+    """Installs the tables of a plan.
 
-    def __init__(self, healthy: ForwardingTable, private: Path, transit: float = 0) -> None:
-        self.socket_path = private / "controller.sock"
-        self.timeout = 60 + healthy.topology.nodes / 2
-        self.restarts = 0
-        self._healthy = healthy
+    The lab keeps the listening socket, so that switches can call while no controller runs.
+    """
+
+    def __init__(self, plan: Plan, private: Path, transit: float = 0) -> None:
+        super().__init__(private)
+        self.timeout = 60 + plan.routed.topology.nodes / 2
+        self._plan = plan
+        self._table = lru_cache(1)(plan.table)
         self._private = private
         self._drain = min(DRAIN_SECONDS + transit, MAX_DRAIN_SECONDS)
         self._listener = socket.socket(socket.AF_UNIX)
@@ -39,26 +49,28 @@ class Control:
         self._one_request = threading.Lock()
         self._pinned: tuple[PinnedPath, ...] = ()
         self._channel: Connection | None = None
-        self._settled: Settled | None = None
-        self._held: Held | None = None
+        self._converged: Converged | None = None
+        self._dump: FlowDump | None = None
         self._given_up: str | None = None
         threading.Thread(target=self._keep_running, daemon=True).start()
 
-    def settled(
+    def await_ready(self, check: Callable[[], None]) -> None:
+        self.converged(lambda seen: bool(seen.error) or not seen.faults, "see every port", check)
+
+    def planned_table(self, faults: Faults) -> ForwardingTable:
+        return self._table(faults)
+
+    def converged(
         self,
-        wanted: Callable[[Settled], bool] = lambda _: True,
+        wanted: Callable[[Converged], bool] = lambda _: True,
         what: str = "confirm its rules",
         check: Callable[[], None] = lambda: None,
         allow_error: bool = False,
-    ) -> Settled:
-        """The controller's latest report, once there is one that is `wanted`.
-
-        `check` is called meanwhile, and may raise to end the wait.
-        """
-        timeout = self.timeout + (0 if self._settled or self.restarts else START_SECONDS)
+    ) -> Converged:
+        timeout = self.timeout + (0 if self._converged or self.restarts else START_SECONDS)
         deadline = time.monotonic() + timeout
         with self._changed:
-            while not ((report := self._settled) and wanted(report)):
+            while not ((report := self._converged) and wanted(report)):
                 if self._given_up:
                     raise NetworkError(self._given_up)
                 if time.monotonic() > deadline:
@@ -70,22 +82,20 @@ class Control:
         return report
 
     def pin(self, pinned: Sequence[PinnedPath]) -> None:
-        """Replace the pinned paths, and return when the switches hold them."""
         with self._one_request:
             self._pinned = tuple(pinned)
-            self.settled(lambda _: self._send(Pin(self._pinned)))
-            self.settled(lambda report: report.pinned == self._pinned, "install the paths")
+            self.converged(lambda _: self._send(Pin(self._pinned)))
+            self.converged(lambda report: report.pinned == self._pinned, "install the paths")
 
-    def read(self, nodes: Iterable[int]) -> Held:
-        """What these switches say that they hold. A dead one is left out."""
+    def read(self, nodes: Iterable[int]) -> FlowDump:
         with self._one_request, self._changed:
-            self._held = None
-            self._changed.wait_for(lambda: self._settled or self._given_up, self.timeout)
+            self._dump = None
+            self._changed.wait_for(lambda: self._converged or self._given_up, self.timeout)
             if self._send(Read(tuple(nodes))):
-                self._changed.wait_for(lambda: self._held or not self._settled, self.timeout)
-            if self._held is None:
+                self._changed.wait_for(lambda: self._dump or not self._converged, self.timeout)
+            if self._dump is None:
                 raise NetworkError(self._given_up or "the controller stopped: try again")
-            return self._held
+            return self._dump
 
     def _send(self, request: Pin | Read) -> bool:
         with suppress(OSError):
@@ -95,41 +105,41 @@ class Control:
         return False
 
     def _keep_running(self) -> None:
-        failed_starts, patience = 0, None
+        failed_starts, reconnect = 0, None
         while failed_starts < MAX_FAILED_STARTS:
-            self._run_once(patience)
+            self._run_once(reconnect)
             with self._changed:
-                if self._settled:
-                    failed_starts, patience = 0, RECONNECT_SECONDS
+                if self._converged:
+                    failed_starts, reconnect = 0, RECONNECT_SECONDS
                 else:
                     failed_starts += 1
-                self._settled = self._channel = None
+                self._converged = self._channel = None
                 self.restarts += 1
                 self._changed.notify_all()
-        log = (self._private / "controller.log").read_text(errors="replace").splitlines()
+        lines = (self._private / "controller.log").read_text(errors="replace").splitlines()
         with self._changed:
-            self._given_up = f"the controller keeps stopping: {log[-1] if log else 'it is killed'}"
+            self._given_up = f"the controller keeps stopping: {(lines or ['it is killed'])[-1]}"
             self._changed.notify_all()
 
-    def _run_once(self, patience: float | None) -> None:
+    def _run_once(self, reconnect: float | None) -> None:
         ours, theirs = Pipe()
         descriptors = self._listener.fileno(), theirs.fileno()
         command = python_command("hoplab.controller.__main__", *descriptors)
-        with theirs, (self._private / "controller.log").open("ab") as log:
-            process = subprocess.Popen(command, pass_fds=descriptors, stdout=log, stderr=log)
+        with theirs, (self._private / "controller.log").open("ab") as output:
+            process = subprocess.Popen(command, pass_fds=descriptors, stdout=output, stderr=output)
         (self._private / "controller.pid").write_text(f"{process.pid}\n")
         with ours, suppress(EOFError, OSError):
-            ours.send(Start(self._healthy, self._pinned, patience, self._drain))
+            ours.send(Start(self._plan, self._pinned, reconnect, self._drain))
             self._channel = ours
             while True:
                 self._hear(ours.recv())
         process.kill()
-        process.wait()
+        log.info("the controller ended with code %d", process.wait())
 
-    def _hear(self, message: Settled | Held) -> None:
+    def _hear(self, message: Converged | FlowDump) -> None:
         with self._changed:
-            if isinstance(message, Held):
-                self._held = message
+            if isinstance(message, FlowDump):
+                self._dump = message
             else:
-                self._settled = message
+                self._converged = message
             self._changed.notify_all()

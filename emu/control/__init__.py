@@ -1,0 +1,1 @@
+"""What tells a lab's switches how to forward."""

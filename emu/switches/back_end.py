@@ -1,0 +1,93 @@
+"""What a lab asks of its switches, whatever runs them."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import ClassVar
+
+from hoplab.emu.linux.namespaces import Namespace
+from hoplab.emu.linux.programs import Need
+from hoplab.emu.spec import Datapath, LabSpec, switch_name
+from hoplab.topo.topology import Topology
+
+
+class SwitchBackEnd(ABC):
+    """All the OpenFlow 1.3 switches of one lab.
+
+    Making it makes their `namespaces`. The lab puts the interfaces there, and then calls `start`.
+    """
+
+    # For a program that runs beside a switch, these variables name that switch's folder.
+    folder_variables: ClassVar[Sequence[str]] = ()
+
+    def __init__(self, spec: LabSpec, private: Path) -> None:
+        self.spec = spec
+        self.private = private
+        self.namespaces: list[Namespace] = []
+        for node in range(spec.topology.nodes):
+            folder = private / switch_name(node)
+            if node % spec.switches_per_namespace:
+                folder.symlink_to(self.namespaces[-1].folder)
+            else:
+                self.namespaces.append(Namespace(folder))
+
+    def namespace(self, node: int) -> Namespace:
+        """Where a switch's ports live."""
+        return self.namespaces[node // self.spec.switches_per_namespace]
+
+    @staticmethod
+    @abstractmethod
+    def needs(datapath: Datapath) -> Iterator[Need]:
+        """What these switches need of the machine."""
+
+    @staticmethod
+    @abstractmethod
+    def switches_per_namespace(topology: Topology, shaped: bool) -> int:
+        """How many switches share a namespace. Refuses a lab that the machine cannot hold."""
+
+    @property
+    @abstractmethod
+    def in_kernel(self) -> bool:
+        """Whether the kernel forwards, so that a packet stays charged to its sender's socket."""
+
+    @property
+    @abstractmethod
+    def first_packet_is_slow(self) -> bool:
+        """Whether a flow's first packet takes far longer than the others."""
+
+    @abstractmethod
+    def start(self, controller: Path, progress: Callable[[str], None]) -> None:
+        """Start all switches. Each calls the controller on that Unix socket."""
+
+    @abstractmethod
+    def require_running(self) -> None:
+        """Raise if a switch has stopped by itself."""
+
+    @abstractmethod
+    def connected(self, nodes: Iterable[int]) -> None:
+        """Finish the start of switches whose ports the controller has seen."""
+
+    @abstractmethod
+    def stop_switch(self, node: int) -> None:
+        """End one switch and its OpenFlow connection."""
+
+    @abstractmethod
+    def start_switch(self, node: int) -> None:
+        """Undo `stop_switch`, or whatever a user did to the same effect."""
+
+    @abstractmethod
+    def flush_caches(self, nodes: Iterable[int] | None = None) -> None:
+        """Make these switches, or all, follow their newest rules, with counters up to date."""
+
+    @abstractmethod
+    def drops(self) -> dict[int, int]:
+        """The packets that switches were too slow to read, by a key for each counter."""
+
+    @abstractmethod
+    def dump(self, node: int) -> tuple[str, ...]:
+        """A switch's groups and rules, as its own tools print them."""
+
+    @staticmethod
+    @abstractmethod
+    def dpctl(switch: str, command: str) -> str:
+        """What Mininet's `dpctl command` runs beside the switch of that name."""
