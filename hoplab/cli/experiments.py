@@ -3,15 +3,16 @@
 import sys
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from typer import Argument, Option
 
-from hoplab.cli import options
+from hoplab.cli.options import Json, flags
 from hoplab.cli.output import emit, note, print_facts
+from hoplab.experiments.options import PointCounter, SweepOptions
 
 if TYPE_CHECKING:
     from hoplab.experiments.sweep import Sweep
@@ -24,24 +25,15 @@ INTERRUPTED = 130
 
 
 @app.command()
+@flags(SweepOptions)
 def sweep(
     file: Annotated[str, Argument(metavar="FILE", help="The experiment, in TOML.")],
     out: Annotated[
         str | None,
         Option("--out", metavar="DIR", help="The results' folder; by default NAME-results."),
     ] = None,
-    scheduler: Annotated[
-        str | None,
-        Option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster, not locally."),
-    ] = None,
-    workers: Annotated[
-        int | None,
-        Option("--workers", metavar="N", help="Local workers; by default one for each processor."),
-    ] = None,
-    retry: Annotated[
-        bool, Option("--retry", help="Run failed points and invalid lab runs again.")
-    ] = False,
-    as_json: options.Json = False,
+    as_json: Json = False,
+    **options: Any,
 ) -> None:
     """Run an experiment file, to tables, figures and a report. It resumes if repeated."""
     from pathlib import Path
@@ -51,9 +43,7 @@ def sweep(
     folder = f"{Path(file).stem}-results" if out is None else out
     try:
         with progress_bar() as progress:
-            result = experiments.sweep(
-                file, folder, scheduler=scheduler, workers=workers, retry=retry, progress=progress
-            )
+            result = experiments.sweep(file, folder, progress=progress, **options)
     except KeyboardInterrupt:
         note(f"hoplab: stopped; finished points are kept in {folder}, and the same command resumes")
         raise typer.Exit(INTERRUPTED) from None
@@ -61,7 +51,7 @@ def sweep(
 
 
 @contextmanager
-def progress_bar() -> Iterator[Callable[[int, int], None]]:
+def progress_bar() -> Iterator[PointCounter]:
     """A bar on a terminal; elsewhere, a line at the start, the end and every few seconds."""
     from rich import progress
     from rich.console import Console
@@ -77,7 +67,7 @@ def progress_bar() -> Iterator[Callable[[int, int], None]]:
         yield lambda done, total: bar.update(task, completed=done, total=total)
 
 
-def _progress_lines() -> Callable[[int, int], None]:
+def _progress_lines() -> PointCounter:
     last: float | None = None
 
     def show(done: int, total: int) -> None:
@@ -90,7 +80,7 @@ def _progress_lines() -> Callable[[int, int], None]:
 
 
 def _show(result: "Sweep") -> None:
-    from hoplab.experiments.results import FAILED_STATES
+    from hoplab.report.measurements import FAILED_STATES
 
     facts: list[tuple[str, object]] = [
         ("points", f"{result.points:,}: {result.computed:,} computed, {result.reused:,} reused")

@@ -4,12 +4,13 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from hoplab.cli import options
+from hoplab.cli.options import Json, flags
 from hoplab.cli.output import emit, note, print_table
+from hoplab.reproduction.options import PapersOptions
 
 if TYPE_CHECKING:
     from hoplab.reproduction.papers import Reproduction
@@ -19,27 +20,16 @@ app = typer.Typer()
 Out = Annotated[
     Path, typer.Option("--out", metavar="DIR", help="The folder for the report and its files.")
 ]
-Only = Annotated[
-    list[str] | None,
-    typer.Option(
-        "--only",
-        metavar="PAPER",
-        help="mesh-hypercube, supercube, products, broadcast or petersen. Repeatable.",
-    ),
-]
-Full = Annotated[
-    bool,
-    typer.Option("--full", help="Add the broadcast paper's mixed load: about 15 CPU minutes."),
-]
 
 
 @app.command()
-def papers(out: Out, only: Only = None, full: Full = False, as_json: options.Json = False) -> None:
+@flags(PapersOptions)
+def papers(out: Out, as_json: Json = False, **options: Any) -> None:
     """Recompute the five papers, and judge each published value."""
     from hoplab.reproduction import papers as api
 
     with _progress() as tell:
-        result = api.papers(out, only=only or None, full=full, progress=tell)
+        result = api.papers(out, progress=tell, **options)
     emit(result, as_json, _show)
 
 

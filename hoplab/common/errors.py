@@ -10,6 +10,11 @@ from typing import Literal, TypeAlias
 
 FrontEnd: TypeAlias = Literal["python", "command", "file"]
 
+# The options that an experiment file calls by another name.
+FILE_KEYS = {"routing": "routers", "pattern": "patterns", "load": "loads", "seed": "seeds"} | {
+    f"fail_{parts}": f"faults.{parts}" for parts in ("links", "nodes", "hosts")
+}
+
 front_end: ContextVar[FrontEnd] = ContextVar("front_end", default="python")
 
 
@@ -84,6 +89,8 @@ def spell(keyword: str, value: object = None, *, flag: str | None = None) -> str
         return " ".join(
             flag if each is None or each is True else f"{flag} {each}" for each in values
         )
+    if front_end.get() == "file":
+        keyword = FILE_KEYS.get(keyword, keyword)
     if value is None:
         return f"`{keyword}`"
     if front_end.get() == "file":

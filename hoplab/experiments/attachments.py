@@ -18,7 +18,7 @@ from hoplab.topo.analysis.patterns import PATTERNS
 from hoplab.topo.loading import BUILT_IN
 from hoplab.topo.routing import ROUTINGS
 
-_KNOWN = {"network": BUILT_IN, "router": ROUTINGS, "pattern": PATTERNS, "file": ()}
+_KNOWN = {"network": BUILT_IN, "routing": ROUTINGS, "pattern": PATTERNS, "file": ()}
 _PRODUCT = "product:"
 _running_python = threading.RLock()  # the search path and the current folder are the process's
 
@@ -46,7 +46,7 @@ class Attachment:
 
 
 def attach(kind: str, name: str, folder: Path) -> Attachment:
-    """Read what the `network`, `router`, `pattern` or `file` called `name` needs."""
+    """Read what the `network`, `routing`, `pattern` or `file` called `name` needs."""
     if kind == "network" and name.startswith(_PRODUCT):
         return _attach_factors(name, folder)
     if name.partition(":")[0] in _KNOWN[kind]:

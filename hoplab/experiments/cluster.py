@@ -1,7 +1,6 @@
 """Running tasks on Dask, a few at a time, so that each result is stored as soon as it exists."""
 
 import logging
-import re
 import secrets
 import time
 from collections import deque
@@ -12,19 +11,17 @@ from dataclasses import dataclass
 from queue import Empty, SimpleQueue
 from typing import Any, Self
 
-from hoplab.common.errors import InputError, MachineError
+from hoplab.common.errors import InputError, MachineError, spell
 from hoplab.experiments.local import LocalWorkers, cores
 from hoplab.experiments.points import Task
-from hoplab.experiments.results import Result
 from hoplab.experiments.work import perform, stamped
+from hoplab.report.measurements import PointResult
 
-MAX_WORKERS = 1024
 CONNECT_SECONDS = 10
 NO_WORKER_SECONDS = 60
 POLL_SECONDS = 0.5
 KILLED = "it ended every worker that ran it: look for a crash in your code, or a lack of memory"
 _RESUME = "the same command resumes the sweep"
-_ADDRESS = re.compile(r"(?:(?:tcp|tls|wss?)://)?(?:[\w.-]+|\[[0-9a-fA-F:]+\]):([0-9]{1,5})/?")
 _TLS_AUTHORITY = "distributed.comm.tls.ca-file"
 _DASK_LOGS = ("distributed", "distributed.client")  # what is lost, we report ourselves
 _DASK_SETTINGS = {
@@ -48,14 +45,6 @@ class Cluster:
     """
 
     def __init__(self, scheduler: str | None = None, workers: int | None = None) -> None:
-        if workers is not None and scheduler is not None:
-            raise InputError("a scheduler brings its own workers: leave out --workers")
-        if workers is not None and (type(workers) is not int or not 1 <= workers <= MAX_WORKERS):
-            raise InputError(f"--workers is {workers!r}: give a number from 1 to {MAX_WORKERS:,}")
-        if scheduler is not None and not _is_address(scheduler):
-            raise InputError(
-                f"{scheduler!r} is no scheduler's address: write it as in tcp://10.0.0.1:8786"
-            )
         self._scheduler, self._workers = scheduler, workers
         self._stack = ExitStack()
         self._local: LocalWorkers | None = None
@@ -67,10 +56,10 @@ class Cluster:
     def __exit__(self, *error: object) -> None:
         self._stack.close()
 
-    def run(self, tasks: Sequence[Task]) -> Iterator[Result]:
+    def run(self, tasks: Sequence[Task]) -> Iterator[PointResult]:
         """The tasks' results, as they finish. Labs come last, one to a machine at a time."""
-        labs = [task for task in tasks if task.point.backend == "lab"]
-        others = [task for task in tasks if task.point.backend != "lab"]
+        labs = [task for task in tasks if task.alone]
+        others = [task for task in tasks if not task.alone]
         for batch in (others, labs):
             suspects: list[Task] = []
             yield from self._dispatch(batch, suspects)
@@ -78,14 +67,14 @@ class Cluster:
                 guilty: list[Task] = []
                 yield from self._dispatch([task], guilty)
                 if guilty:
-                    yield stamped(Result(point=task.point, error=KILLED, transient=True), 0)
+                    yield stamped(PointResult(point=task.point, error=KILLED, transient=True), 0)
 
-    def _dispatch(self, tasks: Sequence[Task], killers: list[Task]) -> Iterator[Result]:
+    def _dispatch(self, tasks: Sequence[Task], killers: list[Task]) -> Iterator[PointResult]:
         """Tasks whose workers kept dying are added to `killers`."""
         waiting, flights = deque(tasks), dict[Any, _Flight]()
         landed: SimpleQueue[Any] = SimpleQueue()
         while waiting or flights:
-            threads = self._threads(1 if tasks[0].point.backend == "lab" else len(tasks))
+            threads = self._threads(1 if tasks[0].alone else len(tasks))
             for future, flight in [*flights.items()]:
                 if flight.machine and flight.machine not in threads and not future.done():
                     future.cancel()
@@ -112,7 +101,7 @@ class Cluster:
         flights: dict[Any, _Flight],
         killers: list[Task],
         landed: SimpleQueue[Any],
-    ) -> Iterator[Result]:
+    ) -> Iterator[PointResult]:
         from distributed import KilledWorker
 
         try:
@@ -168,9 +157,9 @@ class Cluster:
         from distributed import Client
 
         self._stack.enter_context(dask.config.set(_DASK_SETTINGS))
-        for log in map(logging.getLogger, _DASK_LOGS):
-            self._stack.callback(log.setLevel, log.level)
-            log.setLevel(logging.CRITICAL + 1)
+        for dask_log in map(logging.getLogger, _DASK_LOGS):
+            self._stack.callback(dask_log.setLevel, dask_log.level)
+            dask_log.setLevel(logging.CRITICAL + 1)
         address, security = self._scheduler, None
         if address is None:
             self._local = LocalWorkers()
@@ -186,7 +175,7 @@ class Cluster:
         except OSError:
             raise MachineError(
                 f"no Dask scheduler answers at {address}: start one with `dask scheduler`, or "
-                "leave out --scheduler to work on this machine"
+                f"leave out {spell('scheduler')} to work on this machine"
             ) from None
         self._stack.callback(self._client.close)
 
@@ -194,16 +183,11 @@ class Cluster:
         return MachineError(f"the Dask scheduler was lost, or it cancelled our work: {_RESUME}")
 
 
-def _is_address(text: object) -> bool:
-    found = _ADDRESS.fullmatch(text) if isinstance(text, str) else None
-    return found is not None and 0 < int(found[1]) < 2**16
-
-
 def _next_flight(
     task: Task, threads: dict[str, int], flights: dict[Any, _Flight]
 ) -> _Flight | None:
     """Where the task can start now, if anywhere."""
-    if task.point.backend != "lab":
+    if not task.alone:
         return _Flight(task, None) if len(flights) < sum(threads.values()) else None
     free = threads.keys() - {flight.machine for flight in flights.values()}
     return _Flight(task, min(free)) if free else None

@@ -1,5 +1,6 @@
 """An experiment, with every name and value in its file checked before anything runs."""
 
+import logging
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -9,29 +10,26 @@ from pathlib import Path
 
 from hoplab.common.errors import InputError, unknown
 from hoplab.common.usercode import load_function, names_function
-from hoplab.experiments import sections
 from hoplab.experiments.attachments import Attachment, attach, unpacked
+from hoplab.experiments.axes import DEFAULT, Axes
+from hoplab.experiments.backends import BACKENDS
+from hoplab.experiments.backends.base import Case
 from hoplab.experiments.points import Task, tasks_of
-from hoplab.experiments.schema import (
-    DEFAULT_ROUTER,
-    ExperimentFile,
-    LabSection,
-    SimulatorSection,
-    in_file_terms,
-    read_file,
-    refusal,
-)
-from hoplab.topo.analysis.patterns import traffic_matrix
+from hoplab.experiments.schema import ExperimentFile, Problems, read_file
+from hoplab.report.measurements import SweepPoint
+from hoplab.topo.analysis.patterns import traffic_pattern
 from hoplab.topo.faults import parse_faults
 from hoplab.topo.forwarding.tabulate import require_table_size
 from hoplab.topo.loading import network
 from hoplab.topo.routing import ROUTINGS
 from hoplab.topo.topology import Topology
 
+log = logging.getLogger(__name__)
+
 
 @dataclass(frozen=True)
 class Experiment:
-    """`topologies` are the networks by the names that the file gives them."""
+    """A checked file and its points. `topologies` are by the names that the file gives them."""
 
     path: Path
     text: str
@@ -47,68 +45,58 @@ class Experiment:
 def load_experiment(path: str | os.PathLike[str]) -> Experiment:
     """Read and check a file. One error lists all that is wrong with it."""
     file, text = read_file(Path(path))
-    checker = _Checker(file, Path(path).absolute().parent)
+    problems = Problems(Path(path))
+    checker = _Checker(file, Path(path).absolute().parent, problems)
     checker.check()
-    tasks = []
-    if not checker.problems:
-        with checker.noting("the experiment is too large"):
-            tasks = tasks_of(checker.file, checker.topologies, checker.attachments)
-    if checker.problems:
-        raise refusal(Path(path), checker.problems)
+    problems.refuse()
+    with problems.noting("the experiment is too large"):
+        tasks = tasks_of(file, checker.topologies, checker.attachments)
+    problems.refuse()
+    log.info("%s has %d points", path, len(tasks))
     return Experiment(Path(path), text, file, checker.topologies, tasks)
 
 
 class _Checker:
-    """Names are tried on copies of their files, as the workers will see them."""
+    """Tries the file's names on copies of their files, as the workers will see them."""
 
-    def __init__(self, file: ExperimentFile, folder: Path) -> None:
-        self.file, self.folder = file, folder
-        self.problems: list[str] = []
+    def __init__(self, file: ExperimentFile, folder: Path, problems: Problems) -> None:
+        self.file, self.folder, self.noting = file, folder, problems.noting
         self.topologies: dict[str, Topology] = {}
         self.attachments: dict[tuple[str, str], Attachment] = {}
 
-    @contextmanager
-    def noting(self, key: str) -> Iterator[None]:
-        try:
-            yield
-        except InputError as error:
-            self.problems.append(f"{key}: {in_file_terms(str(error))}")
-
     def check(self) -> None:
         file = self.file
+        routed = any(BACKENDS[name].routed for name in file.tables)
         for name in file.files:
             with self.noting("files"):
                 self.attachments["file", name] = attach("file", name, self.folder)
         for name in file.networks:
             with self.noting("networks"), self._copy("network", name) as copy:
                 self.topologies[name] = network(copy)
-                if file.chosen_backends() != ["graph"]:
+                if routed:
                     require_table_size(self.topologies[name])
-        for name in file.routers:
-            with self.noting("routers"), self._copy("router", name) as copy:
-                _require_router(copy)
+        for name in filter(None, file.scenario.get("routing", ())):
+            with self.noting("routers"), self._copy("routing", name) as copy:
+                _require_routing(copy)
         for name in file.patterns:
             with self.noting("patterns"), self._copy("pattern", name) as copy:
-                if file.chosen_backends() != ["graph"]:
+                if routed:
                     self._require_somewhere(partial(_try_pattern, copy))
         for dead in file.faults:
             with self.noting("faults"):
                 self._require_somewhere(partial(parse_faults, **dead.model_dump()))
-        self._check_backends()
+        for name, tables in file.tables.items():
+            for table in tables:
+                with self.noting(name):
+                    self._check_table(name, table)
 
-    def _check_backends(self) -> None:
-        file, chosen = self.file, self.file.chosen_backends()
-        if file.loads and not {"simulator", "lab"} & {*chosen}:
-            self.problems.append("loads: nothing uses them: add 'simulator' or 'lab' to backends")
-        for simulator in file.simulator or [SimulatorSection()] * ("simulator" in chosen):
-            with self.noting("simulator"):
-                sections.check_simulator(simulator, file.loads or [])
-        labs = []
-        for lab in file.lab or [LabSection()] * ("lab" in chosen):
-            with self.noting("lab"):
-                labs.append(sections.with_script(lab, self.folder))
-                self._require_somewhere(partial(sections.check_lab, labs[-1], file.loads or []))
-        self.file = file.model_copy(update={"lab": labs or None, "backends": chosen})
+    def _check_table(self, name: str, table: Axes) -> None:
+        """Tries each of the table's runs, at the least and the greatest load."""
+        backend, loads = BACKENDS[name], self.file.loads
+        backend.prepare(table, self.folder)
+        for run in backend.runs(table, sorted({min(loads), max(loads)}) if loads else []):
+            point = SweepPoint(backend=name, network="", **run)
+            self._require_somewhere(partial(_try_point, point))
 
     @contextmanager
     def _copy(self, kind: str, name: str) -> Iterator[str]:
@@ -132,11 +120,15 @@ class _Checker:
 
 def _try_pattern(name: str, topology: Topology) -> None:
     require_table_size(topology)
-    traffic_matrix(name, topology)
+    traffic_pattern(name, topology)
 
 
-def _require_router(name: str) -> None:
+def _try_point(point: SweepPoint, topology: Topology) -> None:
+    BACKENDS[point.backend].check(Case(point, topology))
+
+
+def _require_routing(name: str) -> None:
     if names_function(name):
         load_function(name)
-    elif name not in (*ROUTINGS, DEFAULT_ROUTER):
-        raise unknown("router", name, [*ROUTINGS, DEFAULT_ROUTER, "my.py:route"])
+    elif name not in ROUTINGS:
+        raise unknown("routing", name, [*ROUTINGS, DEFAULT, "my.py:route"])

@@ -1,23 +1,23 @@
 """Running the points of an experiment that its folder does not hold yet."""
 
-from collections.abc import Callable
+import logging
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeAlias
 
 from hoplab.experiments.cluster import Cluster
 from hoplab.experiments.experiment import Experiment, load_experiment
-from hoplab.experiments.results import Result, Row, rows_of
+from hoplab.experiments.options import PointCounter
 from hoplab.experiments.store import Store, open_store
+from hoplab.report.measurements import PointResult, Row, rows_of
 
-Progress: TypeAlias = Callable[[int, int], None]  # the points that are done, and all points
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
 class Outcome:
     """A result for each point, in the order of the file. `reused` of them were already stored."""
 
-    results: list[Result]
+    results: list[PointResult]
     reused: int
 
 
@@ -27,7 +27,7 @@ def run_experiment(
     cluster: Cluster,
     *,
     retry: bool = False,
-    progress: Progress | None = None,
+    progress: PointCounter | None = None,
 ) -> Outcome:
     """Store each result as it arrives. `retry` repeats failed points and invalid lab runs."""
     report = progress or (lambda done, total: None)
@@ -35,8 +35,10 @@ def run_experiment(
     stored = {key: store.get(task.point) for key, task in tasks.items()}
     done = {key: result for key, result in stored.items() if result and _stands(result, retry)}
     reused = len(done)
+    log.info("%s holds %d of the %d points", store.folder, reused, len(tasks))
     report(reused, len(tasks))
     for result in cluster.run([task for key, task in tasks.items() if key not in done]):
+        log.info("%s: %s", result.point, result.error or f"done in {result.seconds} s")
         store.put(result)
         done[result.point.key] = result
         report(len(done), len(tasks))
@@ -44,7 +46,7 @@ def run_experiment(
 
 
 def run_file(
-    file: Path, folder: Path, cluster: Cluster, progress: Progress | None = None
+    file: Path, folder: Path, cluster: Cluster, progress: PointCounter | None = None
 ) -> list[Row]:
     """The rows of an experiment file, with its points stored in `folder`. It writes no report."""
     experiment = load_experiment(file)
@@ -52,5 +54,5 @@ def run_file(
         return rows_of(run_experiment(experiment, store, cluster, progress=progress).results)
 
 
-def _stands(result: Result, retry: bool) -> bool:
+def _stands(result: PointResult, retry: bool) -> bool:
     return not (result.transient or (retry and (result.error or result.invalid)))

@@ -1,211 +1,186 @@
-"""The experiment file: its keys, their types, and errors that name the offender."""
+"""The experiment file. Its keys are the options that the scenario and the back ends declare."""
 
-import re
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypeAlias, TypeVar
+from typing import Any
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
-
-from hoplab.common.errors import InputError, unknown
-from hoplab.common.text import read_bytes
+from hoplab.common.errors import FILE_KEYS, InputError, speaking, unknown
+from hoplab.common.text import read_text
+from hoplab.common.values import Choice, Kind
+from hoplab.experiments.axes import Axes, Kinds, declared, listed, read_axis, text
+from hoplab.experiments.backends import BACKENDS
+from hoplab.report.measurements import FaultSet
+from hoplab.sim.options import LOAD
+from hoplab.topo.scenario import Scenario
 
 FILE_VERSION = 1
 MAX_LISTED_PROBLEMS = 8
-DEFAULT_ROUTER = "default"
-LINE_SEPARATOR = "; "
 
-Item = TypeVar("Item")
-
-
-def _listed(value: object) -> object:
-    return value if isinstance(value, list) else [value]
+_OTHER_KEYS = ("version", "title", "description", "networks", "faults", "backends", "files")
+_SYNONYMS = {"topology": "networks", "topologies": "networks", "routings": "routers", **FILE_KEYS}
 
 
-def _as_text(value: object) -> object:
-    return str(value) if type(value) in (int, float) else value
+@dataclass(frozen=True)
+class ExperimentFile:
+    """The file's content; docs/experiments.md explains each key.
+
+    `scenario` has the other axes at the top, and `tables` those of each back end that is to run.
+    """
+
+    title: str
+    description: str
+    networks: list[str]
+    patterns: list[str]
+    loads: list[float]
+    faults: list[FaultSet]
+    files: list[str]
+    scenario: Axes
+    tables: dict[str, list[Axes]]
 
 
-def _joined(value: object) -> object:
-    lines = isinstance(value, list) and all(isinstance(line, str) for line in value)
-    return LINE_SEPARATOR.join(value) if lines and isinstance(value, list) else value
+class Problems:
+    """Collects all that is wrong with a file, to refuse it in one error."""
 
+    def __init__(self, path: Path) -> None:
+        self._path, self._found = path, list[str]()
 
-# A list of values to cross, or a single one.
-Axis: TypeAlias = Annotated[list[Item], BeforeValidator(_listed), Field(min_length=1)]
-Word: TypeAlias = Annotated[str, BeforeValidator(_as_text)]  # a number may go without quotes
-Names: TypeAlias = Annotated[list[Word], BeforeValidator(_listed)]
-Lines: TypeAlias = Annotated[str, BeforeValidator(_joined)]  # a list that is one value, not an axis
-Amount: TypeAlias = Annotated[float, Field(ge=0, allow_inf_nan=False)]
-Backend: TypeAlias = Literal["graph", "analysis", "simulator", "lab"]
+    @contextmanager
+    def noting(self, key: str = "") -> Iterator[None]:
+        """Note the block's error, in the file's terms and under the key that it concerns."""
+        try:
+            with speaking("file"):
+                yield
+        except InputError as error:
+            self._found.append(f"{key}: {error}" if key else str(error))
 
-
-class Section(BaseModel):
-    """A table of the file."""
-
-    model_config = ConfigDict(extra="forbid", strict=True, frozen=True)
-
-
-class FaultSet(Section):
-    """Parts that are dead from the start, named as for `--fail-link` and its kin."""
-
-    links: Names = []
-    nodes: Names = []
-    hosts: Names = []
-
-    def __str__(self) -> str:
-        parts = [f"{kind} {' '.join(names)}" for kind, names in self if names]
-        return "; ".join(parts) or "none"
-
-
-class SimulatorSection(Section):
-    """The keywords of `simulate`."""
-
-    switching: Axis[Literal["wormhole", "store-and-forward"]] = ["wormhole"]
-    server: Axis[str] | None = None
-    vcs: Axis[int] | None = None
-    buffer: Axis[int] | None = None
-    packet_flits: Axis[int] | None = None
-    hop_delay: Axis[int] | None = None
-    injection_delay: Axis[int] | None = None
-    startup: Axis[int] | None = None
-    ports: Axis[Word] | None = None
-    broadcast_share: Axis[Annotated[Amount, Field(le=1)]] | None = None
-    algorithm: Axis[str] | None = None
-    self_traffic: Axis[bool] | None = None
-    cycles: Axis[int] | None = None
-    warmup: Axis[int] | None = None
-    packets: Axis[int] | None = None
-    saturation: bool = False
-
-
-class LabSection(Section):
-    """The keywords of `Lab` and of its traffic."""
-
-    rate: Axis[Word] | None = None
-    delay: Axis[Word] | None = None
-    loss: Axis[Word] | None = None
-    queue: Axis[int] | None = None
-    links: Lines = ""
-    datapath: Axis[Literal["auto", "kernel", "user"]] | None = None
-    bfd: Axis[bool] | None = None
-    seconds: Axis[Amount] | None = None
-    size: Axis[int] | None = None
-    steady: Axis[bool] | None = None
-    tcp: Axis[bool] | None = None
-    script: Lines = ""
-    probe: bool = False
-    saturation: bool = False
-
-
-class ExperimentFile(Section):
-    """The whole file; docs/experiments.md explains each key."""
-
-    version: Literal[1] = 1
-    title: str = ""
-    description: str = ""
-    networks: Axis[str]
-    routers: Axis[str] = [DEFAULT_ROUTER]
-    deadlock_free: Axis[bool] = [False]
-    patterns: Axis[str] = ["uniform"]
-    loads: Axis[Amount] | None = None
-    faults: Axis[FaultSet] = [FaultSet()]
-    seeds: Axis[Annotated[int, Field(ge=0, lt=2**32)]] = [0]
-    backends: Axis[Backend] | None = None
-    files: Names = []
-    simulator: Axis[SimulatorSection] | None = None
-    lab: Axis[LabSection] | None = None
-
-    def chosen_backends(self) -> list[Backend]:
-        """Those that the file lists; else analysis, and each that has a table or needs none."""
-        if self.backends:
-            return self.backends
-        simulated = self.simulator or (self.loads and not self.lab)
-        wanted: dict[Backend, object] = {"analysis": True, "simulator": simulated, "lab": self.lab}
-        return [name for name, chosen in wanted.items() if chosen]
-
-
-_TABLES: dict[str, type[Section]] = {
-    "faults": FaultSet,
-    "simulator": SimulatorSection,
-    "lab": LabSection,
-}
-_SYNONYMS = {"routing": "routers", "topology": "networks", "topologies": "networks"}
-_WANTED = {
-    "string_type": "give text in quotes",
-    "int_type": "give a whole number",
-    "float_type": "give a number",
-    "bool_type": "give true or false",
-    "model_type": "give a table of keys and values",
-    "too_short": "give at least one value",
-}
+    def refuse(self) -> None:
+        """Raise an error with a line for each problem, if there is any."""
+        lines = [f"{self._path}: {problem}" for problem in dict.fromkeys(self._found)]
+        if (more := len(lines) - MAX_LISTED_PROBLEMS) > 0:
+            lines[MAX_LISTED_PROBLEMS:] = [f"and {more} more"]
+        if lines:
+            raise InputError("\n".join(lines))
 
 
 def read_file(path: Path) -> tuple[ExperimentFile, str]:
-    """The file's content, checked for keys and types, and its text."""
-    text = _read_text(path)
+    """The file's content, with each key and each single value checked, and its text."""
+    source = read_text(path, "experiment file")
     try:
-        data = tomllib.loads(text)
+        data = tomllib.loads(source)
     except (ValueError, RecursionError) as error:
         raise InputError(f"{path} is not valid TOML: {error}") from None
-    version = data.get("version", FILE_VERSION)
-    if isinstance(version, int) and version > FILE_VERSION:
+    if (version := data.get("version", FILE_VERSION)) != FILE_VERSION:
         raise InputError(
-            f"{path} has version {version} of the experiment format, and this Hoplab reads up to "
-            f"{FILE_VERSION}: upgrade Hoplab"
+            f"{path} has version {version!r:.20} of the experiment format, and this Hoplab reads "
+            f"version {FILE_VERSION}: upgrade Hoplab"
         )
-    try:
-        return ExperimentFile.model_validate(data), text
-    except ValidationError as error:
-        raise refusal(path, [_explain(problem) for problem in error.errors()]) from None
+    return _Reader(data, Problems(path)).read(), source
 
 
-def refusal(path: Path, problems: list[str]) -> InputError:
-    """One error for all that is wrong with a file, a line for each problem."""
-    lines = [f"{path}: {problem}" for problem in dict.fromkeys(problems)]
-    if (more := len(lines) - MAX_LISTED_PROBLEMS) > 0:
-        lines[MAX_LISTED_PROBLEMS:] = [f"and {more} more"]
-    return InputError("\n".join(lines))
+class _Reader:
+    def __init__(self, data: dict[str, Any], problems: Problems) -> None:
+        self._data, self._problems = data, problems
+        faults = [name for name, key in FILE_KEYS.items() if key.startswith("faults.")]
+        self._axes = declared(Scenario, faults) | {"pattern": Kind(), "load": LOAD}
+        self._keys = {FILE_KEYS.get(name, name): name for name in self._axes}
+        self._tables = {name: kinds for name, each in BACKENDS.items() if (kinds := each.keys())}
 
+    def read(self) -> ExperimentFile:
+        data, noting = self._data, self._problems.noting
+        axes: Axes = {}
+        for key in data:
+            with noting():
+                if name := self._keys.get(key):
+                    axes[name] = read_axis(key, self._axes[name], data[key])
+                elif key not in (*_OTHER_KEYS, *self._tables):
+                    raise self._unknown_at_top(key)
+        with noting():
+            if "networks" not in data:
+                raise InputError("'networks' is missing: add a line such as networks = \"mh:3,8\"")
+        loads = [load for load in axes.pop("load", []) if load is not None]
+        file = ExperimentFile(
+            title=self._text("title"),
+            description=self._text("description"),
+            networks=self._names("networks", Kind()),
+            patterns=[name or "uniform" for name in axes.pop("pattern", [None])],
+            loads=loads,
+            faults=self._faults(),
+            files=self._names("files", Kind()) if data.get("files") else [],
+            scenario=axes,
+            tables=self._chosen_tables(bool(loads)),
+        )
+        self._problems.refuse()
+        return file
 
-def in_file_terms(message: str) -> str:
-    """A command's message, with its flags spelled as the file's keys."""
-    return re.sub(r"(?<!\S)--([a-z][a-z-]*)", lambda flag: flag[1].replace("-", "_"), message)
+    def _text(self, key: str) -> str:
+        with self._problems.noting():
+            return text(key, self._data.get(key, ""))
+        return ""
 
+    def _names(self, key: str, kind: Kind[Any]) -> list[str]:
+        with self._problems.noting():
+            if key in self._data:
+                names = (name or "default" for name in read_axis(key, Kind(), self._data[key]))
+                return [kind.read(key, name) for name in names]
+        return []
 
-def _read_text(path: Path) -> str:
-    try:
-        return read_bytes(path, "experiment file").decode("utf-8-sig")
-    except UnicodeError:
-        raise InputError(f"{path} is not text in UTF-8, which TOML must be") from None
+    def _faults(self) -> list[FaultSet]:
+        found = []
+        with self._problems.noting("faults"):
+            example = '[{}, { links = ["0-1"] }, { nodes = ["random:2"] }]'
+            for table in _tables(self._data.get("faults", {}), example):
+                for key in table.keys() - FaultSet.model_fields.keys():
+                    raise unknown("key", key, FaultSet.model_fields)
+                names = {key: [text(key, name) for name in listed(table[key])] for key in table}
+                found.append(FaultSet(**names))
+        return found
 
+    def _chosen_tables(self, has_loads: bool) -> dict[str, list[Axes]]:
+        """Of the listed back ends; else of analysis, and each that has a table or needs none."""
+        tables: dict[str, list[Axes]] = {}
+        for name in (name for name in self._tables if name in self._data):
+            with self._problems.noting(name):
+                given = _tables(self._data[name], f"[{name}], with its keys on the next lines")
+                tables[name] = [self._table(name, table) for table in given]
+        chosen = self._names("backends", Choice("back end", BACKENDS))
+        if not chosen:
+            unused = has_loads and not any(BACKENDS[name].takes_loads for name in tables)
+            chosen = ["analysis", *(["simulator"] if unused else []), *tables]
+        with self._problems.noting("loads"):
+            if has_loads and not any(BACKENDS[name].takes_loads for name in chosen):
+                raise InputError("nothing uses them: add 'simulator' or 'lab' to backends")
+        return {name: tables.get(name, [{}]) for name in chosen}
 
-def _explain(problem: Mapping[str, Any]) -> str:
-    keys = [part for part in problem["loc"] if isinstance(part, str)]
-    where, kind, value = ".".join(keys), problem["type"], problem["input"]
-    if kind == "extra_forbidden":
-        return _unknown_key(keys)
-    if kind == "missing":
-        return f"'{where}' is missing: add a line such as networks = [\"mh:3,8\"]"
-    if kind == "literal_error" and isinstance(value, str) and where != "version":
-        choices = re.findall(r"'([^']+)'", problem["ctx"]["expected"])
-        return f"{where}: {unknown('value', value, choices)}"
-    mend = _WANTED.get(kind, problem["msg"].replace("Input", "it"))
-    if where == "faults":
-        mend = 'give tables, as in [{}, { links = ["0-1"] }, { nodes = ["random:2"] }]'
-    return f"{where}: {value!r:.60} is wrong: {mend}"
+    def _table(self, name: str, table: Mapping[str, object]) -> Axes:
+        kinds: Kinds = self._tables[name]
+        axes = {}
+        for key, given in table.items():
+            with self._problems.noting(name):
+                if key in kinds:
+                    axes[key] = read_axis(key, kinds[key], given)
+                elif (top := FILE_KEYS.get(key, key)) in (*self._keys, *_OTHER_KEYS):
+                    raise InputError(
+                        f"the key '{top}' belongs at the top: move it above the first table"
+                    )
+                else:
+                    raise unknown("key", key, kinds)
+        return axes
 
-
-def _unknown_key(keys: list[str]) -> str:
-    *inside, key = keys
-    if not inside:
-        homes = [name for name in ("simulator", "lab") if key in _TABLES[name].model_fields]
-        if homes:
-            return f"the key '{key}' belongs under [{'] or ['.join(homes)}]: move it there"
+    def _unknown_at_top(self, key: str) -> InputError:
+        if homes := [name for name, kinds in self._tables.items() if key in kinds]:
+            return InputError(
+                f"the key '{key}' belongs under [{'] or ['.join(homes)}]: move it there"
+            )
         if key in _SYNONYMS:
-            return f"unknown key '{key}': did you mean '{_SYNONYMS[key]}'?"
-        return str(unknown("key", key, ExperimentFile.model_fields))
-    if key in ExperimentFile.model_fields:
-        return f"{inside[0]}: the key '{key}' belongs at the top: move it above the first table"
-    return f"{inside[0]}: {unknown('key', key, _TABLES[inside[0]].model_fields)}"
+            return InputError(f"unknown key '{key}': did you mean '{_SYNONYMS[key]}'?")
+        return unknown("key", key, [*self._keys, *_OTHER_KEYS, *self._tables])
+
+
+def _tables(given: object, example: str) -> list[dict[str, object]]:
+    tables = listed(given)
+    if not tables or not all(isinstance(table, dict) for table in tables):
+        raise InputError(f"{given!r:.60} is wrong: give tables, as in {example}")
+    return tables

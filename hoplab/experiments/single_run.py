@@ -11,12 +11,11 @@ from hoplab.common.output import make_folder
 from hoplab.emu.links.options import SETTINGS
 from hoplab.emu.probes.report import ProbeReport
 from hoplab.emu.traffic.results import TrafficReport
-from hoplab.experiments.backends import Case, analysis, graph
-from hoplab.experiments.lab_backend import count_links, probe_measurement
-from hoplab.experiments.points import Point
-from hoplab.experiments.results import Measurement, Result
-from hoplab.experiments.schema import FaultSet
+from hoplab.experiments.backends import BACKENDS
+from hoplab.experiments.backends.base import Case
+from hoplab.experiments.backends.lab_rows import count_links, probe_measurement
 from hoplab.experiments.work import stamped
+from hoplab.report.measurements import FaultSet, Measurement, PointResult, SweepPoint
 from hoplab.topo.faults import Faults
 from hoplab.topo.topology import Topology
 
@@ -45,9 +44,9 @@ class RunReport:
         page = results_page(title, [*self._results(probed)], {self.topology.name: self.topology})
         write_page(page, self._file)
 
-    def _results(self, probed: ProbeReport) -> Iterator[Result]:
+    def _results(self, probed: ProbeReport) -> Iterator[PointResult]:
         topology, options = self.topology, self._options
-        point = Point(
+        point = SweepPoint(
             backend="analysis",
             network=topology.name,
             routing=probed.routing,
@@ -56,14 +55,14 @@ class RunReport:
             faults=_named(topology, probed.faults),
             seed=options.seed,
         )
-        case = Case(point, topology, options.routing or probed.routing, "uniform")
+        case = Case(point, topology, options.chosen_routing())
         shaping = {name: str(value) for name in SETTINGS if (value := getattr(options, name))}
 
-        def result(found: list[Measurement], **own: object) -> Result:
-            return stamped(Result(point=point.model_copy(update=own), measurements=found), 0)
+        def result(found: list[Measurement], **own: object) -> PointResult:
+            return stamped(PointResult(point=point.model_copy(update=own), measurements=found), 0)
 
-        yield result(graph(case), backend="graph", routing=None, pattern=None)
-        yield result(analysis(case))
+        yield result(BACKENDS["graph"].measure(case), backend="graph", routing=None, pattern=None)
+        yield result(BACKENDS["analysis"].measure(case))
         measured = probe_measurement(case, probed, self._counted)
         yield result([measured], backend="lab", settings=shaping)
 

@@ -10,8 +10,7 @@ from pathlib import Path
 
 from hoplab.common.errors import InputError, warn
 from hoplab.common.output import give_to_caller, make_folder, replacing
-from hoplab.experiments.points import Point
-from hoplab.experiments.results import RESULT_VERSION, Result
+from hoplab.report.measurements import RESULT_VERSION, PointResult, SweepPoint
 
 
 class Store:
@@ -20,13 +19,13 @@ class Store:
     def __init__(self, folder: Path) -> None:
         self.folder, self._points = folder, folder / "points"
 
-    def get(self, point: Point) -> Result | None:
+    def get(self, point: SweepPoint) -> PointResult | None:
         """The point's result, unless it has none that can be read."""
         path = self._points / f"{point.key}.json"
         try:
             data = json.loads(path.read_bytes())
             version = data.get("version", 1)
-            result = Result.model_validate(data) if version <= RESULT_VERSION else None
+            result = PointResult.model_validate(data) if version <= RESULT_VERSION else None
             if result and result.point.key != point.key:
                 raise ValueError("another point's result")
         except FileNotFoundError:
@@ -41,7 +40,7 @@ class Store:
             )
         return result
 
-    def put(self, result: Result) -> None:
+    def put(self, result: PointResult) -> None:
         with (
             replacing(self._points / f"{result.point.key}.json") as draft,
             draft.open("wb") as file,

@@ -6,41 +6,34 @@ import warnings
 from datetime import UTC, datetime
 from functools import cache
 from importlib.metadata import version
-from pkgutil import resolve_name
 
-from hoplab.common.errors import HoplabError, HoplabWarning, MachineError
+from hoplab.common.errors import HoplabError, HoplabWarning, MachineError, speaking
 from hoplab.experiments.attachments import unpacked
-from hoplab.experiments.backends import Case
+from hoplab.experiments.backends import BACKENDS
+from hoplab.experiments.backends.base import Case
 from hoplab.experiments.points import Task
-from hoplab.experiments.results import Measurement, Result
-from hoplab.experiments.schema import in_file_terms
 from hoplab.experiments.turns import machine_turn
+from hoplab.report.measurements import Measurement, PointResult
 from hoplab.topo.loading import network
 
-BACKENDS = {
-    "graph": "backends:graph",
-    "analysis": "backends:analysis",
-    "simulator": "backends:simulator",
-    "lab": "lab_backend:lab",
-}
 RECORDED_PACKAGES = ("hoplab", "numpy", "scipy", "numba", "networkx")
 
 
-def perform(task: Task) -> Result:
+def perform(task: Task) -> PointResult:
     """The task's result. Whatever goes wrong is recorded in it, so that the sweep goes on."""
-    start, result = time.monotonic(), Result(point=task.point)
+    start, result = time.monotonic(), PointResult(point=task.point)
     try:
-        with machine_turn(alone=task.point.backend == "lab"):
+        with machine_turn(alone=task.alone), speaking("file"):
             start = time.monotonic()
             result.measurements = _measure(task)
     except HoplabError as error:
-        result.error, result.transient = in_file_terms(str(error)), isinstance(error, MachineError)
+        result.error, result.transient = str(error), isinstance(error, MachineError)
     except (Exception, SystemExit) as error:
         result.error, result.transient = f"{type(error).__name__}: {error}", True
     return stamped(result, time.monotonic() - start)
 
 
-def stamped(result: Result, seconds: float) -> Result:
+def stamped(result: PointResult, seconds: float) -> PointResult:
     """The result, with when, where and by what it was made."""
     now = datetime.now(UTC).isoformat(timespec="seconds")
     origin = {"versions": versions(), "machine": platform.node(), "finished": now}
@@ -59,7 +52,5 @@ def _measure(task: Task) -> list[Measurement]:
         names = {kind: each.name_in(folder) for (kind, _), each in task.attachments.items()}
         with warnings.catch_warnings(action="ignore", category=HoplabWarning):
             topology = network(names["network"])  # checking the file gave its warnings
-        routing = names.get("router", point.routing or "")
-        case = Case(point, topology, routing, names.get("pattern", ""))
-        backend = resolve_name(f"{__package__}.{BACKENDS[point.backend]}")
-        return list(backend(case))
+        routing, pattern = names.get("routing", point.routing), names.get("pattern", "uniform")
+        return BACKENDS[point.backend].measure(Case(point, topology, routing, pattern))

@@ -18,7 +18,7 @@ from hoplab.report.samples import (
     split_by,
     varying,
 )
-from hoplab.report.tables import Cell, Table
+from hoplab.report.tabular import Cell, ReportTable
 from hoplab.topo.topology import Link
 
 SOURCES = {"analysis": "predicted", "simulator": "simulated", "lab": "measured"}
@@ -95,7 +95,7 @@ def _worst_gap(predicted: LinkLoads, found: LinkLoads) -> float:
     return 100 * gap / (max(predicted.values()) or 1)
 
 
-def agreement_tables(samples: Sequence[Sample]) -> Iterator[Table]:
+def agreement_tables(samples: Sequence[Sample]) -> Iterator[ReportTable]:
     """A table for each quantity that at least two back ends have."""
     cases = list(trios(samples))
     yield from _table("hops", "Mean hops of a packet", cases, _hops)
@@ -107,7 +107,7 @@ def agreement_tables(samples: Sequence[Sample]) -> Iterator[Table]:
 
 def _table(
     name: str, title: str, cases: Sequence[Trio], cells: Callable[[Trio], dict[str, Cell]]
-) -> Iterator[Table]:
+) -> Iterator[ReportTable]:
     filled = [(trio, cells(trio)) for trio in cases]
     rows = [(trio, row) for trio, row in filled if len(row.keys() & SOURCES.values()) > 1]
     if not rows:
@@ -119,7 +119,7 @@ def _table(
     columns = sorted({name for _, row in rows for name in row}, key=_column_order)
     body = [[*map(trio.parameter, axes), *map(row.get, columns)] for trio, row in rows]
     caption = captioned(title, used, [name for name in CASE if name not in axes])
-    yield Table(f"agreement-{name}", caption, [*map(heading, axes), *columns], body)
+    yield ReportTable(f"agreement-{name}", caption, [*map(heading, axes), *columns], body)
 
 
 def _column_order(name: str) -> tuple[int, ...]:

@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from hoplab.experiments.results import FAILED_STATES, Result
-from hoplab.report import curves, pictures, summaries
+from hoplab.report import charts, pictures, summaries
 from hoplab.report.agreement import agreement_tables
-from hoplab.report.page import Block, Listing, Note, Page, Picture, Section
+from hoplab.report.measurements import FAILED_STATES, PointResult
+from hoplab.report.page import Block, Illustration, Listing, Note, Page, Section
 from hoplab.report.samples import samples_of
 from hoplab.topo.topology import Topology
 
@@ -16,7 +16,7 @@ MAX_PICTURES = 24  # of one kind
 
 def results_page(
     title: str,
-    results: Sequence[Result],
+    results: Sequence[PointResult],
     topologies: Mapping[str, Topology],
     *,
     description: str = "",
@@ -35,11 +35,11 @@ def results_page(
         ],
         "Side by side": [*agreement_tables(samples), *pictures.link_scatter(samples)],
         "Latency and load": [
-            *draw(curves.load_curves(samples)),
-            *draw(curves.latencies_by_hops(samples)),
+            *draw(charts.load_curves(samples)),
+            *draw(charts.latencies_by_hops(samples)),
         ],
         "Link loads": draw(pictures.heat_maps(samples, topologies)),
-        "Fault timelines": draw(curves.timelines(samples)),
+        "Fault timelines": draw(charts.timelines(samples)),
         "Tables": summaries.result_tables(samples),
         "Origin": [summaries.origin_table(results), *([source] if source else [])],
     }
@@ -54,7 +54,7 @@ class _Drawer:
     def __init__(self) -> None:
         self._names: set[str] = set()
 
-    def __call__(self, sketches: Iterable[curves.Sketch]) -> Iterator[Block]:
+    def __call__(self, sketches: Iterable[charts.Sketch]) -> Iterator[Block]:
         wanted = list(sketches)
         yield from (self._named(sketch()) for sketch in wanted[:MAX_PICTURES])
         if len(wanted) > MAX_PICTURES:
@@ -63,7 +63,7 @@ class _Drawer:
                 "sweep a narrower file into the same folder: its points are not computed again."
             )
 
-    def _named(self, picture: Picture) -> Picture:
+    def _named(self, picture: Illustration) -> Illustration:
         name, copies = picture.name, 1
         while name in self._names:
             copies += 1
@@ -72,7 +72,7 @@ class _Drawer:
         return replace(picture, name=name)
 
 
-def _verdicts(results: Sequence[Result]) -> Iterator[Note]:
+def _verdicts(results: Sequence[PointResult]) -> Iterator[Note]:
     backends = Counter(result.point.backend for result in results)
     yield Note("Points: " + ", ".join(f"{n:,} {name}" for name, n in backends.items()) + ".")
     states = Counter(state for result in results for state in result.states)

@@ -14,11 +14,11 @@ from matplotlib.figure import Figure
 
 from hoplab.common.output import replacing
 from hoplab.figures.saving import save_figure
-from hoplab.report.tables import Table, Tone, shown, write_latex, write_table_csv
+from hoplab.report.tabular import ReportTable, Tone, shown, write_latex, write_table_csv
 
 
 @dataclass(frozen=True)
-class Picture:
+class Illustration:
     """`name` is the stem of its files."""
 
     name: str
@@ -42,7 +42,7 @@ class Listing:
     text: str
 
 
-Block: TypeAlias = Table | Picture | Note | Listing
+Block: TypeAlias = ReportTable | Illustration | Note | Listing
 
 
 @dataclass(frozen=True)
@@ -67,8 +67,8 @@ class Page:
 
 def file_names(page: Page) -> list[str]:
     """What `write_page` writes under `files`."""
-    kinds = {Picture: ("figures", "svg", "pdf"), Table: ("tables", "csv", "tex")}
-    named = [block for block in page.blocks() if isinstance(block, Picture | Table)]
+    kinds = {Illustration: ("figures", "svg", "pdf"), ReportTable: ("tables", "csv", "tex")}
+    named = [block for block in page.blocks() if isinstance(block, Illustration | ReportTable)]
     return [
         f"{kinds[type(block)][0]}/{block.name}.{suffix}"
         for block in named
@@ -81,13 +81,13 @@ def write_page(page: Page, path: str | os.PathLike[str], *, files: Path | None =
     images = {}
     with tempfile.TemporaryDirectory(prefix="hoplab-") as scratch:
         for block in page.blocks():
-            if isinstance(block, Picture):
+            if isinstance(block, Illustration):
                 svg = (files or Path(scratch)) / "figures" / f"{block.name}.svg"
                 save_figure(block.figure, svg)
                 images[block.name] = base64.b64encode(svg.read_bytes()).decode()
                 if files:
                     save_figure(block.figure, svg.with_suffix(".pdf"))
-            elif isinstance(block, Table) and files:
+            elif isinstance(block, ReportTable) and files:
                 write_table_csv(files / "tables" / f"{block.name}.csv", block)
                 write_latex(files / "tables" / f"{block.name}.tex", block)
     with replacing(path) as draft:

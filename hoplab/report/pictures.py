@@ -7,13 +7,13 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from hoplab.common.errors import InputError
-from hoplab.experiments.points import Point
 from hoplab.figures.layout import layout
 from hoplab.figures.network import Labels, draw_network, network_figure
-from hoplab.figures.results import scatter_figure
+from hoplab.figures.report_plots import scatter_figure
 from hoplab.report.agreement import SOURCES, LinkLoads, Trio, trios
-from hoplab.report.curves import Sketch
-from hoplab.report.page import Picture
+from hoplab.report.charts import Sketch
+from hoplab.report.measurements import SweepPoint
+from hoplab.report.page import Illustration
 from hoplab.report.samples import CASE, Sample, grouped, settings_of, slug, words
 from hoplab.topo.faults import Faults, parse_faults
 from hoplab.topo.topology import Topology
@@ -41,9 +41,9 @@ def networks(topologies: Mapping[str, Topology]) -> Iterator[Sketch]:
             yield partial(_network, name, topology)
 
 
-def _network(name: str, topology: Topology) -> Picture:
+def _network(name: str, topology: Topology) -> Illustration:
     caption = f"{name}: {topology.nodes:,} nodes, {len(topology.links):,} links."
-    return Picture(slug("network", name), caption, network_figure(topology))
+    return Illustration(slug("network", name), caption, network_figure(topology))
 
 
 def heat_maps(samples: Sequence[Sample], topologies: Mapping[str, Topology]) -> Iterator[Sketch]:
@@ -55,7 +55,7 @@ def heat_maps(samples: Sequence[Sample], topologies: Mapping[str, Topology]) -> 
             yield partial(_heat_map, trio, topology)
 
 
-def _heat_map(trio: Trio, topology: Topology) -> Picture:
+def _heat_map(trio: Trio, topology: Topology) -> Illustration:
     seed = trio.seeds[0]
     loads = trio.link_loads(seed)
     first = trio.samples[next(iter(loads))][0]
@@ -67,10 +67,12 @@ def _heat_map(trio: Trio, topology: Topology) -> Picture:
     case = words(first, CASE)
     settings = [words(trio.samples[name][0], settings_of(trio.samples[name])) for name in loads]
     details = "; ".join(filter(None, [case, *settings, f"seed {seed}" * (len(trio.seeds) > 1)]))
-    return Picture(slug("loads", case), f"Link loads per unit of offered load ({details}).", figure)
+    return Illustration(
+        slug("loads", case), f"Link loads per unit of offered load ({details}).", figure
+    )
 
 
-def _faults(topology: Topology, point: Point, seed: int) -> Faults:
+def _faults(topology: Topology, point: SweepPoint, seed: int) -> Faults:
     return parse_faults(topology, point.faults.links, point.faults.nodes, point.faults.hosts, seed)
 
 
@@ -86,7 +88,7 @@ def _panels(topology: Topology, faults: Faults, panels: Mapping[str, LinkLoads])
     return figure
 
 
-def link_scatter(samples: Sequence[Sample]) -> Iterator[Picture]:
+def link_scatter(samples: Sequence[Sample]) -> Iterator[Illustration]:
     """Every link of every case in one plot."""
     series: dict[str, tuple[list[float], list[float]]] = {}
     for trio in trios(samples):
@@ -99,4 +101,4 @@ def link_scatter(samples: Sequence[Sample]) -> Iterator[Picture]:
                 y += [found.get(link, 0) for link in predicted]
     if series:
         caption = "Each directed link of each case, per unit of offered load."
-        yield Picture("agreement-links", caption, scatter_figure(series))
+        yield Illustration("agreement-links", caption, scatter_figure(series))

@@ -8,9 +8,15 @@ from functools import cached_property
 from statistics import fmean, stdev
 from typing import TypeVar
 
-from hoplab.experiments.points import KINDS_OF_RUN, Point, Value
-from hoplab.experiments.results import Measurement, Result, Row
-from hoplab.report.tables import Cell, shown
+from hoplab.report.measurements import (
+    KINDS_OF_RUN,
+    Measurement,
+    PointResult,
+    Row,
+    SweepPoint,
+    Value,
+)
+from hoplab.report.tabular import Cell, shown
 
 Item = TypeVar("Item")
 
@@ -24,11 +30,11 @@ _UNREMARKABLE = {"deadlock_free": False, "faults": "none"}
 class Sample:
     """A measurement, and the result that it belongs to."""
 
-    result: Result
+    result: PointResult
     measurement: Measurement
 
     @property
-    def point(self) -> Point:
+    def point(self) -> SweepPoint:
         return self.result.point
 
     @cached_property
@@ -50,7 +56,7 @@ class Sample:
         )
 
 
-def samples_of(results: Iterable[Result]) -> list[Sample]:
+def samples_of(results: Iterable[PointResult]) -> list[Sample]:
     return [Sample(result, each) for result in results for each in result.measurements]
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from hoplab.experiments.results import Result
+from hoplab.report.measurements import PointResult
 from hoplab.report.samples import (
     CASE,
     Sample,
@@ -15,7 +15,7 @@ from hoplab.report.samples import (
     split_by,
     varying,
 )
-from hoplab.report.tables import Cell, Table
+from hoplab.report.tabular import Cell, ReportTable
 
 _GRAPH = {
     "nodes": "nodes",
@@ -57,11 +57,11 @@ _PROBES = {"status": "status", "valid": "valid", "pairs": "pairs", "delivered": 
 _PROBES |= {"unreachable": "unreachable", "paths_as_planned": "as planned", **_LATENCIES}
 
 
-def graph_tables(samples: Sequence[Sample]) -> Iterator[Table]:
+def graph_tables(samples: Sequence[Sample]) -> Iterator[ReportTable]:
     yield from _table("graph", "Graph metrics", of_backend(samples, "graph"), _GRAPH)
 
 
-def result_tables(samples: Sequence[Sample]) -> Iterator[Table]:
+def result_tables(samples: Sequence[Sample]) -> Iterator[ReportTable]:
     """The main columns; results.csv has them all."""
     simulated, measured = of_backend(samples, "simulator"), of_backend(samples, "lab")
     title = "Routing verdicts, and the greatest loads"
@@ -78,7 +78,7 @@ def result_tables(samples: Sequence[Sample]) -> Iterator[Table]:
 
 def _table(
     name: str, title: str, samples: Sequence[Sample], columns: Mapping[str, str]
-) -> Iterator[Table]:
+) -> Iterator[ReportTable]:
     if not samples:
         return
     names = [*CASE, *settings_of(samples), "load"]
@@ -91,12 +91,12 @@ def _table(
     caption = captioned(title, samples, [name for name in names if name not in axes])
     if any(isinstance(cell, Cell) and cell.suffix.endswith("*") for row in rows for cell in row):
         caption += " * marks an upper bound."
-    yield Table(name, caption, [*map(heading, axes), *(columns[c] for c in known)], rows)
+    yield ReportTable(name, caption, [*map(heading, axes), *(columns[c] for c in known)], rows)
 
 
 def _cell(group: Sequence[Sample], column: str) -> Cell:
     if column.endswith("latency") and column != "zero_load_latency":
-        # A queue that grows has no mean: the figure would only measure the length of the run.
+        # A queue that grows has no mean: the value would only measure the length of the run.
         group = [sample for sample in group if sample.row["status"] == "stable"]
     cell = cell_of(group, column)
     if any(sample.row.get(f"exact_{column}") is False for sample in group):
@@ -104,30 +104,32 @@ def _cell(group: Sequence[Sample], column: str) -> Cell:
     return cell
 
 
-def problem_tables(results: Sequence[Result]) -> Iterator[Table]:
+def problem_tables(results: Sequence[PointResult]) -> Iterator[ReportTable]:
     """Failed points and invalid lab runs, each cause once."""
     if failed := [(str(result.point), result.error or "") for result in results if result.error]:
         yield _causes("failed", "Points that failed, and why.", failed)
-    doubted = [(str(result.point), _doubt(result)) for result in results if result.invalid]
-    if doubted:
-        yield _causes("invalid", "Lab runs whose figures are not to be trusted, and why.", doubted)
+    invalid = [(str(result.point), _reason(result)) for result in results if result.invalid]
+    if invalid:
+        yield _causes(
+            "invalid", "Lab runs whose measurements are not to be trusted, and why.", invalid
+        )
 
 
-def _doubt(result: Result) -> str:
+def _reason(result: PointResult) -> str:
     return str(
         [m.values.get("reasons") for m in result.measurements if m.values.get("valid") is False][-1]
     )
 
 
-def _causes(name: str, caption: str, cases: Sequence[tuple[str, str]]) -> Table:
+def _causes(name: str, caption: str, cases: Sequence[tuple[str, str]]) -> ReportTable:
     rows = [
         (len(same), same[0][0], Cell(same[0][1], "bad" if name == "failed" else "doubt"))
         for same in grouped(cases, lambda case: case[1])
     ]
-    return Table(name, caption, ("points", "first of them", "cause"), rows)
+    return ReportTable(name, caption, ("points", "first of them", "cause"), rows)
 
 
-def origin_table(results: Sequence[Result]) -> Table:
+def origin_table(results: Sequence[PointResult]) -> ReportTable:
     """Where, when and with which versions the points were computed."""
     rows = []
     for same in grouped(results, lambda result: (result.machine, *result.versions.items())):
@@ -141,4 +143,4 @@ def origin_table(results: Sequence[Result]) -> Table:
         last = max(result.finished or "" for result in same)
         rows.append((len(same), same[0].machine, last, ", ".join(sorted(paths)) or None, versions))
     header = "points", "machine", "last finished", "datapath", "versions"
-    return Table("origins", "Where the results came from.", header, rows)
+    return ReportTable("origins", "Where the results came from.", header, rows)

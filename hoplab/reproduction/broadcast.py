@@ -5,10 +5,10 @@ from itertools import pairwise, product
 from typing import TypeAlias
 
 from hoplab.api.broadcasting import broadcast
-from hoplab.report.page import Note, Picture
-from hoplab.report.tables import Table
+from hoplab.report.page import Illustration, Note
+from hoplab.report.tabular import ReportTable
 from hoplab.reproduction import mixed_load, plots
-from hoplab.reproduction.exhibits import Exhibits, Run, claims_table, values_table
+from hoplab.reproduction.exhibits import Exhibits, PaperRun, claims_table, values_table
 from hoplab.reproduction.findings import MODELLED_TOLERANCE, Claim, Finding, Trial
 from hoplab.reproduction.published import BROADCAST_CV, BROADCAST_GAIN, BROADCAST_MESHES
 from hoplab.topo.broadcast.model import Average
@@ -24,7 +24,7 @@ SAMPLED_SOURCES = 40  # elsewhere; as many as the paper takes at least
 OTHER_TIMINGS = ((1.5, 64), (0.15, 100), (0.15, 64))  # start-up in us, and flits
 
 
-def reproduce(run: Run) -> Exhibits:
+def reproduce(run: PaperRun) -> Exhibits:
     yield Note(
         "The paper only outlines its four algorithms, so every schedule and the timing model are "
         "our reconstruction. The start-up is 1.5 µs, and a message has 100 flits of 0.003 µs. "
@@ -163,22 +163,22 @@ def _within_the_tables() -> Iterator[Finding]:
         )
 
 
-def _model_table(ours: Averages) -> Table:
-    figures = {"steps": "steps", "completion_us": "µs", "cv": "CV"}
-    return Table(
+def _model_table(ours: Averages) -> ReportTable:
+    metrics = {"steps": "steps", "completion_us": "µs", "cv": "CV"}
+    return ReportTable(
         "broadcast-model",
         "Our steps, time of the last arrival and CV.",
-        ["Mesh", *(f"{name.upper()} {unit}" for unit in figures.values() for name in ALGORITHMS)],
+        ["Mesh", *(f"{name.upper()} {unit}" for unit in metrics.values() for name in ALGORITHMS)],
         [
-            [_sides(m), *(getattr(ours[a, m], key) for key in figures for a in ALGORITHMS)]
+            [_sides(m), *(getattr(ours[a, m], key) for key in metrics for a in ALGORITHMS)]
             for m in MESHES
         ],
     )
 
 
-def _timings_table() -> Table:
+def _timings_table() -> ReportTable:
     ends = BROADCAST_MESHES[0], BROADCAST_MESHES[-1]
-    return Table(
+    return ReportTable(
         "broadcast-timings",
         "Our CV on the tables' smallest and largest mesh, with the paper's other settings: it "
         "names two start-up latencies, and gives 64 flits in its text but 100 under Figure 2.",
@@ -194,7 +194,7 @@ def _timings_table() -> Table:
     )
 
 
-def _picture(ours: Averages) -> Picture:
+def _picture(ours: Averages) -> Illustration:
     figure, (time, variation) = plots.panels("Figure 1: latency", "Figure 2: variation")
     nodes = [network(mesh).nodes for mesh in MESHES]
     tabulated = nodes[: len(BROADCAST_MESHES)]
@@ -210,4 +210,4 @@ def _picture(ours: Averages) -> Picture:
         axes.set_xticks(x, map(str, x))
         axes.minorticks_off()
     caption = "One broadcast. The published CVs of DB and AB follow from their gains over RD."
-    return Picture("broadcast-figures", caption, plots.with_legend(figure, 4))
+    return Illustration("broadcast-figures", caption, plots.with_legend(figure, 4))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 from hoplab.report.page import Block
-from hoplab.report.tables import Cell, Table, Tone
+from hoplab.report.tabular import Cell, ReportTable, Tone
 from hoplab.reproduction.findings import Finding, Verdict
 
 Row: TypeAlias = dict[str, Any]
@@ -19,7 +19,7 @@ TONES: dict[Verdict, Tone] = {
 
 
 @dataclass(frozen=True)
-class Run:
+class PaperRun:
     """`rows` runs one of the package's experiment files, by its stem. `full` admits the slow."""
 
     rows: Callable[[str], list[Row]]
@@ -30,7 +30,7 @@ class Run:
 class Judged:
     """Findings, and the table that shows them."""
 
-    table: Table
+    table: ReportTable
     findings: Sequence[Finding]
 
 
@@ -49,7 +49,7 @@ def claims_table(name: str, caption: str, findings: Iterable[Finding]) -> Judged
         (f.source, f.claim, f.published, f.ours, f.rule, verdict_cell(f.verdict), f.evidence)
         for f in found
     ]
-    return Judged(Table(name, caption, header, rows), found)
+    return Judged(ReportTable(name, caption, header, rows), found)
 
 
 def values_table(name: str, caption: str, findings: Iterable[Finding]) -> Judged:
@@ -60,13 +60,17 @@ def values_table(name: str, caption: str, findings: Iterable[Finding]) -> Judged
         (f.claim, f.published, f.ours, _per_cent(f.deviation), f.rule, verdict_cell(f.verdict))
         for f in found
     ]
-    return Judged(Table(name, caption, header, rows), found)
+    return Judged(ReportTable(name, caption, header, rows), found)
 
 
 def _per_cent(deviation: float | None) -> float | None:
     return None if deviation is None else round(100 * deviation, 1) + 0.0
 
 
-def columns_table(name: str, caption: str, columns: dict[str, str], rows: Iterable[Row]) -> Table:
+def columns_table(
+    name: str, caption: str, columns: dict[str, str], rows: Iterable[Row]
+) -> ReportTable:
     """Some columns of an experiment's rows: `columns` has the heading for each key."""
-    return Table(name, caption, [*columns.values()], [[r.get(c) for c in columns] for r in rows])
+    return ReportTable(
+        name, caption, [*columns.values()], [[r.get(c) for c in columns] for r in rows]
+    )

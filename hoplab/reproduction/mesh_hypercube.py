@@ -8,13 +8,13 @@ from typing import NamedTuple, TypeAlias
 from hoplab.api.networks import info
 from hoplab.api.routing import check, route
 from hoplab.figures.network import network_figure
-from hoplab.report.page import Note, Picture
-from hoplab.report.tables import Table
+from hoplab.report.page import Illustration, Note
+from hoplab.report.tabular import ReportTable
 from hoplab.reproduction import mh_theorems, plots
 from hoplab.reproduction.exhibits import (
     Exhibits,
+    PaperRun,
     Row,
-    Run,
     claims_table,
     columns_table,
     values_table,
@@ -53,12 +53,12 @@ class Model(NamedTuple):
         return f"{self.server} server, packets {self.injection}"
 
 
-def reproduce(run: Run) -> Exhibits:
+def reproduce(run: PaperRun) -> Exhibits:
     example = mh_theorems.EXAMPLE
     yield claims_table("mh-theorems", "Propositions and examples.", mh_theorems.theorems())
     paths = route(example, "1,000", "3,111", disjoint=True).paths or ()
     caption = f"Figure 2, mended: the {len(paths)} disjoint shortest paths from (1,000) to (3,111)."
-    yield Picture("mh-paths", caption, network_figure(example, routes=paths, labels="address"))
+    yield Illustration("mh-paths", caption, network_figure(example, routes=paths, labels="address"))
 
     rows = run.rows("mh-batches") + run.rows("mh-streams")
     grids = {metric: _grids(rows, metric) for metric in TABLES}
@@ -77,7 +77,7 @@ def reproduce(run: Run) -> Exhibits:
     yield _picture(ours, models[0])
     yield claims_table("mh-tables", "Tables 2 and 3 as wholes.", _whole_tables(grids))
     yield claims_table("mh-rankings", "What the paper concludes from them.", _rankings(grids))
-    yield Table(
+    yield ReportTable(
         "mh-models",
         "The mean error of each model against Table 2, in per cent, least first.",
         ("Server", "Packets injected", *MH_NETWORKS),
@@ -158,7 +158,7 @@ def _hops() -> Iterator[Trial]:
             yield abs(hops / mean - 1) <= SAMPLED_TOLERANCE, seen
 
 
-def _picture(ours: Mapping[str, Grid], model: Model) -> Picture:
+def _picture(ours: Mapping[str, Grid], model: Model) -> Illustration:
     figure, row = plots.panels(*(name for _, name, *_ in TABLES.values()), width=3.7)
     for axes, (metric, (_, _, printed, _)) in zip(row, TABLES.items(), strict=True):
         for grid in ours[metric], printed:
@@ -169,7 +169,7 @@ def _picture(ours: Mapping[str, Grid], model: Model) -> Picture:
         unit = "packets a node" if metric == "network_load" else "time units"
         axes.set(xlabel="packets", ylabel=unit, ylim=(0, None))
     caption = f"Figures 6 to 8: the published values and ours ({model})."
-    return Picture("mh-figures", caption, plots.with_legend(figure, 6))
+    return Illustration("mh-figures", caption, plots.with_legend(figure, 6))
 
 
 def _deadlock(rows: list[Row]) -> Exhibits:
@@ -178,18 +178,18 @@ def _deadlock(rows: list[Row]) -> Exhibits:
     mended = check(smallest, deadlock_free=True)
     yield Note(
         "The paper's queues are unbounded, so it does not treat deadlock, and this has no verdict. "
-        f"With finite buffers, its router's cycle of waiting links in {smallest} is: {cycle}. "
+        f"With finite buffers, its routing's cycle of waiting links in {smallest} is: {cycle}. "
         f"--deadlock-free keeps the paths and takes {mended.virtual_channels} virtual channels."
     )
     proved = {(r["network"], r["routing"]): r for r in rows if r["backend"] == "analysis"}
     columns = {
         "network": "Network",
-        "routing": "Router",
+        "routing": "Routing",
         "proved_deadlock_free": "Proved free of deadlock",
         "status": "Simulated",
     }
     caption = (
-        "The paper's router, mh-tag, and the two simpler ones that it names, in the wormhole "
+        "The paper's routing, mh-tag, and the two simpler ones that it names, in the wormhole "
         "simulator with one virtual channel, at a load of 0.5. A saturated network still delivers."
     )
     runs = (proved[r["network"], r["routing"]] | r for r in rows if r["backend"] == "simulator")

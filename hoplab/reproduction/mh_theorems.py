@@ -33,7 +33,7 @@ def theorems() -> Iterator[Finding]:
         published.MH_ROUTE, listed((f"({address})" for address in ours), " ")
     )
     checks = [check(net) for net in INSTANCES]
-    yield Claim("minimal", "Section 4", "The router delivers all pairs on shortest paths").for_all(
+    yield Claim("minimal", "Section 4", "The routing delivers all pairs on shortest paths").for_all(
         "networks",
         (
             (c.passed and c.max_stretch == 1, f"stretch {c.max_stretch}, {c.network}")

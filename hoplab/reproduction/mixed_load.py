@@ -4,10 +4,10 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from itertools import product
 
-from hoplab.report.page import Picture
-from hoplab.report.tables import Cell, Table
+from hoplab.report.page import Illustration
+from hoplab.report.tabular import Cell, ReportTable
 from hoplab.reproduction import plots
-from hoplab.reproduction.exhibits import Exhibits, Row, Run, claims_table
+from hoplab.reproduction.exhibits import Exhibits, PaperRun, Row, claims_table
 from hoplab.reproduction.findings import SAMPLED_TOLERANCE, Claim, Finding, Trial
 
 MESHES = ("8x8x8", "16x16x8")
@@ -42,7 +42,7 @@ class Curve:
 Curves = Mapping[tuple[str, str], Curve]  # by mesh and algorithm
 
 
-def reproduce(run: Run) -> Exhibits:
+def reproduce(run: PaperRun) -> Exhibits:
     caption = "Under load: 90% unicasts and 10% broadcasts of 32 flits, in the wormhole simulator."
     if not run.full:
         skipped = (c.unchecked("Add --full to simulate it.") for c in (LATENCY, THROUGHPUT, LEAD))
@@ -99,7 +99,7 @@ def _latencies(curves: Curves) -> Iterator[Trial]:
             yield a + a_half < b - b_half, f"{seen} ± {b_half:.1f} on {mesh} at a load of {load:g}"
 
 
-def _picture(curves: Curves) -> Picture:
+def _picture(curves: Curves) -> Illustration:
     titles = (f"Figure {number}: {mesh}" for number, mesh in enumerate(MESHES, 3))
     figure, row = plots.panels(*titles)
     for axes, mesh in zip(row, MESHES, strict=True):
@@ -113,10 +113,10 @@ def _picture(curves: Curves) -> Picture:
         axes.set(xscale="log", xlabel="offered load (flits per host and cycle)", ylim=(0, None))
         axes.set_ylabel("broadcast latency (µs)")
     caption = "Latency with 95% intervals. A dotted line is the highest load that is sustained."
-    return Picture("broadcast-mixed", caption, plots.with_legend(figure, 4))
+    return Illustration("broadcast-mixed", caption, plots.with_legend(figure, 4))
 
 
-def _table(curves: Curves) -> Table:
+def _table(curves: Curves) -> ReportTable:
     def cell(curve: Curve, load: float) -> Cell:
         if load not in curve.stable:
             return Cell(None)
@@ -124,7 +124,7 @@ def _table(curves: Curves) -> Table:
         return Cell(mean, suffix=f" ± {half:.3f}")
 
     cases = sorted({(MESHES.index(m), load) for (m, _), c in curves.items() for load in c.stable})
-    return Table(
+    return ReportTable(
         "broadcast-mixed-latency",
         "A broadcast's latency in µs, with its 95% interval. A dash is a load that saturates.",
         ["Mesh", "Load", *map(str.upper, ALGORITHMS)],

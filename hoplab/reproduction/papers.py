@@ -1,21 +1,24 @@
 """`papers`: the five papers recomputed, and a report that judges each published value."""
 
-import os
+import logging
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from hoplab.common.errors import InputError, unknown
+from hoplab.common.options import takes
 from hoplab.common.output import make_folder
 from hoplab.common.record import Record
 from hoplab.experiments.cluster import Cluster
 from hoplab.report.page import Note, Page, Section, write_page
-from hoplab.report.tables import Table, write_rows
+from hoplab.report.tabular import ReportTable, write_rows
 from hoplab.reproduction.catalogue import PAPERS
-from hoplab.reproduction.exhibits import Judged, Run, verdict_cell
+from hoplab.reproduction.exhibits import Judged, PaperRun, verdict_cell
 from hoplab.reproduction.findings import VERDICTS, Finding, Verdict
+from hoplab.reproduction.options import PapersOptions
 from hoplab.reproduction.sweeps import Sweeps
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -37,26 +40,17 @@ class Reproduction(Record):
     papers: tuple[Paper, ...]
 
 
-def papers(
-    out: str | os.PathLike[str],
-    *,
-    only: str | Sequence[str] | None = None,
-    full: bool = False,
-    progress: Callable[[str], None] | None = None,
-) -> Reproduction:
+@takes(PapersOptions)
+def papers(options: PapersOptions) -> Reproduction:
     """Recompute the papers' tables and claims, and write the report into the folder `out`.
 
-    `only` names some of `mesh-hypercube`, `supercube`, `products`, `broadcast` and `petersen`.
-    `full` adds the broadcast paper's mixed load. `progress` is told what is being computed.
     Sweep points that `out` already holds are reused.
     """
-    names, folder, tell = _chosen(only), Path(out), progress or (lambda text: None)
-    if full and "broadcast" not in names:
-        raise InputError("--full adds to the broadcast paper: add --only broadcast, or drop --full")
+    folder, full, tell = Path(options.out), options.full, options.progress or log.info
     make_folder(folder / "experiments")
     found, sections = [], []
     with Cluster() as cluster:
-        for name in names:
+        for name in options.names:
             tell(name)
             paper, section = _reproduce(name, Sweeps(folder / "experiments", cluster, tell), full)
             found.append(paper)
@@ -68,21 +62,9 @@ def papers(
     return Reproduction(str(folder / "report.html"), full, tuple(found))
 
 
-def _chosen(only: str | Sequence[str] | None) -> list[str]:
-    if only is None:
-        return list(PAPERS)
-    names = list(only) if isinstance(only, list | tuple | set) else [only]
-    if not names:
-        raise InputError(f"no paper is named: choose from {', '.join(PAPERS)}")
-    for name in names:
-        if not isinstance(name, str) or name not in PAPERS:
-            raise unknown("paper", str(name), PAPERS)
-    return [name for name in PAPERS if name in names]
-
-
 def _reproduce(name: str, sweeps: Sweeps, full: bool) -> tuple[Paper, Section]:
     source = PAPERS[name]
-    exhibits = list(source.reproduce(Run(sweeps.rows, full)))
+    exhibits = list(source.reproduce(PaperRun(sweeps.rows, full)))
     findings = tuple(f for each in exhibits if isinstance(each, Judged) for f in each.findings)
     counts = {verdict: sum(f.verdict == verdict for f in findings) for verdict in VERDICTS}
     blocks = [each.table if isinstance(each, Judged) else each for each in exhibits]
@@ -96,7 +78,7 @@ def _page(found: list[Paper], sections: list[Section]) -> Page:
         "the verdict that it gave in this run. Claims are in our words. A claim about all cases is "
         "tried on those counted beside it, which can refute it but not prove it."
     )
-    summary = Table(
+    summary = ReportTable(
         "summary",
         "Verdicts. A cell of a published table counts as one, and so does a claim.",
         [
@@ -107,7 +89,7 @@ def _page(found: list[Paper], sections: list[Section]) -> Page:
         [[PAPERS[p.name].title, *p.counts.values(), _failures(p)] for p in found],
     )
     meanings = [(verdict_cell(verdict), meaning) for verdict, meaning in VERDICTS.items()]
-    key = Table("verdicts", "What the verdicts mean.", ["Verdict", "Meaning"], meanings)
+    key = ReportTable("verdicts", "What the verdicts mean.", ["Verdict", "Meaning"], meanings)
     return Page("The papers, recomputed", [lead, summary, key], sections)
 
 

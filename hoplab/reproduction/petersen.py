@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from hoplab.report.page import Picture
-from hoplab.report.tables import Cell, Table, shown
+from hoplab.report.page import Illustration
+from hoplab.report.tabular import Cell, ReportTable, shown
 from hoplab.reproduction import petersen_theorems, plots
-from hoplab.reproduction.exhibits import TONES, Exhibits, Judged, Row, Run, claims_table
+from hoplab.reproduction.exhibits import TONES, Exhibits, Judged, PaperRun, Row, claims_table
 from hoplab.reproduction.findings import Claim, Finding, printed_value
 from hoplab.reproduction.published import PETERSEN_COLUMNS, PETERSEN_TABLE
 
@@ -21,13 +21,13 @@ KEYS = {  # the column of our results for each of the paper's
 FAMILIES = ("hypercube", "folded-hypercube", "ccc", "petersen")
 
 
-def reproduce(run: Run) -> Exhibits:
+def reproduce(run: PaperRun) -> Exhibits:
     rows = {row["network"]: row for row in run.rows("petersen-table")}
     yield _table("cubes", FAMILIES[:2], rows)
     yield _table("ccc-rp", FAMILIES[2:], rows)
     yield _picture(rows)
     yield claims_table("petersen-graph", "The Petersen graph.", petersen_theorems.base_graph())
-    caption = "Its formulas and its router, coded as printed, against breadth-first search."
+    caption = "Its formulas and its routing, coded as printed, against breadth-first search."
     yield claims_table("petersen-formulas", caption, petersen_theorems.printed_formulas())
     caption = "The recursive network RP(p), built and searched for p up to 3."
     yield claims_table("petersen-recursive", caption, petersen_theorems.recursive_network())
@@ -52,7 +52,7 @@ def _table(part: str, families: Sequence[str], rows: Mapping[str, Row]) -> Judge
         "mean distance counts each node's distance to itself."
     )
     header = ["Network", *map(str.capitalize, PETERSEN_COLUMNS)]
-    table = Table(
+    table = ReportTable(
         f"petersen-table-1-{part}", caption, header, [[n, *map(_cell, found[n])] for n in found]
     )
     return Judged(table, [finding for row in found.values() for finding in row])
@@ -72,13 +72,13 @@ def _conclusions(rows: Mapping[str, Row]) -> Iterator[Finding]:
         other, guessed = rows[f"{rival}:20"], rival != "hypercube"
         text = f"At a million nodes RP beats the {rival} in {', '.join(names)}"
         yield Claim(f"beats-{rival}", "Section 4", text, guessed).for_all(
-            "figures",
+            "metrics",
             ((ours[n] < other[n], f"{n} {ours[n]:,} against {other[n]:,}") for n in names),
             "The paper prints FCC, which we read as FHC." if guessed else "",
         )
 
 
-def _picture(rows: Mapping[str, Row]) -> Picture:
+def _picture(rows: Mapping[str, Row]) -> Illustration:
     names = "diameter", "mean distance", "cost"
     figure, panels = plots.panels(*names, width=3.7)
     for axes, name in zip(panels, names, strict=True):
@@ -90,4 +90,6 @@ def _picture(rows: Mapping[str, Row]) -> Picture:
             plots.line(axes, x, printed, family, index, printed=True)
         axes.set(xscale="log", xlabel="nodes", ylim=(0, None))
         axes.set_ylabel("degree times diameter" if name == "cost" else "hops")
-    return Picture("petersen-table-1", "Table 1, published and ours.", plots.with_legend(figure, 4))
+    return Illustration(
+        "petersen-table-1", "Table 1, published and ours.", plots.with_legend(figure, 4)
+    )

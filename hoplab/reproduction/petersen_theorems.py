@@ -121,7 +121,7 @@ def _printed_paths(graph: "nx.Graph[int]") -> Iterator[Trial]:
 
 def recursive_network() -> Iterator[Finding]:
     nets = [RecursivePetersen(order) for order in ORDERS]
-    figures = [searched(net) for net in nets]
+    metrics = [searched(net) for net in nets]
     formulas: dict[str, tuple[str, Callable[[int], float]]] = {
         "links": ("RP(p) has 10^p nodes and 10^p * 3p/2 links", lambda p: 10**p * 3 * p / 2),
         "degree_max": ("Its degree is 3p", lambda p: 3 * p),
@@ -133,7 +133,7 @@ def recursive_network() -> Iterator[Finding]:
         ),
     }
     for name, (claim, formula) in formulas.items():
-        found = zip(ORDERS, (getattr(figure, name) for figure in figures), strict=True)
+        found = zip(ORDERS, (getattr(each, name) for each in metrics), strict=True)
         yield Claim(name.replace("_", "-"), "Section 3", claim).for_all(
             "orders p", ((value == formula(p), f"{value} for p = {p}") for p, value in found)
         )

@@ -5,10 +5,10 @@ from itertools import combinations_with_replacement
 from typing import TypeAlias
 
 from hoplab.api.routing import check
-from hoplab.report.page import Note, Picture
-from hoplab.report.tables import Table
+from hoplab.report.page import Illustration, Note
+from hoplab.report.tabular import ReportTable
 from hoplab.reproduction import plots
-from hoplab.reproduction.exhibits import Exhibits, Row, Run, claims_table
+from hoplab.reproduction.exhibits import Exhibits, PaperRun, Row, claims_table
 from hoplab.reproduction.findings import Claim, Finding, Trial, listed
 from hoplab.reproduction.searched import searched
 from hoplab.topo.families.product import Product
@@ -21,7 +21,7 @@ ROUTINGS = ("floyd-warshall", "balanced")
 FACTORS = ("ring:5", "wagner", "petersen", "heawood")
 PICTURED = ("heawood", "product:petersen+heawood")
 UNORDERED = ("heawood", "moebius-kantor", "torus:4x4", "ring:16")
-FIGURES = {
+METRICS = {
     "node_load_ssd": "SSD",
     "node_load_min": "least",
     "node_load_max": "most",
@@ -29,7 +29,7 @@ FIGURES = {
 }
 
 
-def reproduce(run: Run) -> Exhibits:
+def reproduce(run: PaperRun) -> Exhibits:
     loads, bursts = _pairs(run.rows("products-balance")), _pairs(run.rows("products-traffic"))
     yield Note(
         "It has no numbers, so only its claims are judged. A node's load is the paths that "
@@ -38,17 +38,17 @@ def reproduce(run: Run) -> Exhibits:
     )
     findings = *_properties(), *_balance(loads), *_benchmarks(bursts)
     yield claims_table("products-claims", "The paper's claims.", findings)
-    yield Table(
+    yield ReportTable(
         "products-balance",
         "Loads under Floyd-Warshall (FW) and vertex-balanced (VB) routing. No routing over "
         "shortest paths has an SSD below the bound. Even nodes need not mean lighter links.",
         [
             "Network",
-            *(f"{router} {figure}" for router in ("FW", "VB") for figure in FIGURES.values()),
+            *(f"{routing} {metric}" for routing in ("FW", "VB") for metric in METRICS.values()),
             "SSD bound",
         ],
         [
-            [net, *(row[key] for row in pair for key in FIGURES), pair[1]["node_load_ssd_bound"]]
+            [net, *(row[key] for row in pair for key in METRICS), pair[1]["node_load_ssd_bound"]]
             for net, pair in loads.items()
         ],
     )
@@ -124,24 +124,24 @@ def _benchmarks(bursts: Pairs) -> Iterator[Finding]:
         f"A simulated uniform burst has {min(gains):.0%} to {max(gains):.0%} less latency.",
     )
     yield Claim("benchmarks", "Section 3", "Graph500, all-to-all and NPB FT gain much").unchecked(
-        "It gives no figures, and names neither its cluster nor its platforms."
+        "It gives no numbers, and names neither its cluster nor its platforms."
     )
     yield Claim("base-graphs", "Section 1", "Its graphs of 16 and 32 nodes are optimal").unchecked(
         "It does not list their links, nor those of Figure 1's graph."
     )
 
 
-def _loads_picture() -> Picture:
+def _loads_picture() -> Illustration:
     figure, row = plots.panels(*PICTURED)
     for axes, net in zip(row, PICTURED, strict=True):
-        loads = {router: check(net, routing=router).node_load.by_node for router in ROUTINGS}
+        loads = {name: check(net, routing=name).node_load.by_node for name in ROUTINGS}
         plots.lines(axes, range(len(loads["balanced"])), loads)
         axes.set(xlabel="node", ylabel="paths through it", ylim=(0, None))
     caption = "Each node's load in a base graph, and in a product of it."
-    return Picture("products-loads", caption, plots.with_legend(figure, 2))
+    return Illustration("products-loads", caption, plots.with_legend(figure, 2))
 
 
-def _bursts_picture(bursts: Pairs) -> Picture:
+def _bursts_picture(bursts: Pairs) -> Illustration:
     first = next(iter(bursts.values()))[0]
     figure, (axes,) = plots.panels(f"{first['packets']:,} packets at once, stored and forwarded")
     names = [net.removeprefix("product:").replace("+", "\nx ") for net in bursts]
@@ -149,4 +149,4 @@ def _bursts_picture(bursts: Pairs) -> Picture:
     plots.bars(axes, names, latency)
     axes.set_ylabel("mean latency (time units)")
     caption = "Our stand-in for the paper's benchmarks of global communication."
-    return Picture("products-bursts", caption, plots.with_legend(figure, 2))
+    return Illustration("products-bursts", caption, plots.with_legend(figure, 2))

@@ -1,4 +1,4 @@
-"""A network's figures by search of the built graph.
+"""A network's metrics by search of the built graph.
 
 `info` answers for these families by formula, which is no test of a paper's formula.
 """

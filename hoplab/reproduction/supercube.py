@@ -5,9 +5,9 @@ from itertools import combinations, pairwise
 
 from hoplab.api.embedding import embed
 from hoplab.figures.embedding import embedding_figure
-from hoplab.report.page import Note, Picture
+from hoplab.report.page import Illustration, Note
 from hoplab.reproduction import plots, published
-from hoplab.reproduction.exhibits import Exhibits, Run, claims_table, columns_table
+from hoplab.reproduction.exhibits import Exhibits, PaperRun, claims_table, columns_table
 from hoplab.reproduction.findings import Claim, Finding, Trial, listed
 from hoplab.reproduction.searched import searched
 from hoplab.topo.embedding.census import Census, census, faults_always_placed
@@ -31,7 +31,7 @@ CENSUS = {
 }
 
 
-def reproduce(run: Run) -> Exhibits:
+def reproduce(run: PaperRun) -> Exhibits:
     yield Note(
         f"The graph is checked for N = {CUBES[0].nodes} to {CUBES[-1].nodes}, and so is every 2D "
         "and 3D mesh and torus that fills its k-cube. Every single fault is tried for every 2D "
@@ -43,7 +43,7 @@ def reproduce(run: Run) -> Exhibits:
     yield claims_table("supercube-faults", "With several faults.", _several_faults())
     for node in 0, 6:
         found = embed(EXAMPLE, EXAMPLE_GUEST, method="mttos", fail_hosts=[node])
-        yield Picture(f"supercube-fault-{node}", f"{_case(found)}.", embedding_figure(found))
+        yield Illustration(f"supercube-fault-{node}", f"{_case(found)}.", embedding_figure(found))
     counts = [census(EXAMPLE, EXAMPLE_GUEST, n) for n in range(1, EXAMPLE.high_nodes + 1)]
     caption = (
         f"The fault sets that {EXAMPLE_GUEST.name} survives in {EXAMPLE.name}, of all among its "
@@ -171,7 +171,7 @@ def _several_faults() -> Iterator[Finding]:
     )
 
 
-def _picture(counts: Sequence[Census]) -> Picture:
+def _picture(counts: Sequence[Census]) -> Illustration:
     figure, (sure, survived) = plots.panels("faults that MTtoS always places", EXAMPLE.name)
     sizes = [cube.nodes for cube in CUBES]
     sure.step(
@@ -184,4 +184,4 @@ def _picture(counts: Sequence[Census]) -> Picture:
     plots.bars(survived, [str(c.faults) for c in counts], shares)
     survived.set(xlabel="faults", ylabel="fault sets survived (%)")
     caption = "The faults that are tolerated: for sure in each size, and in the paper's example."
-    return Picture("supercube-tolerance", caption, plots.with_legend(figure, 3))
+    return Illustration("supercube-tolerance", caption, plots.with_legend(figure, 3))

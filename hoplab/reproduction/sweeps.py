@@ -8,7 +8,7 @@ from hoplab.common.output import replacing
 from hoplab.experiments.cluster import Cluster
 from hoplab.experiments.runner import run_file
 from hoplab.report.page import Listing
-from hoplab.report.tables import write_rows
+from hoplab.report.tabular import write_rows
 from hoplab.reproduction.exhibits import Row
 
 FILES = Path(__file__).with_name("experiments")
@@ -35,7 +35,7 @@ class Sweeps:
         if failed := [row["error"] for row in rows if row["error"]]:
             raise MachineError(
                 f"{len(failed):,} points of {file.name} failed, so there is no verdict "
-                f"({failed[0]}): mend that, remove {results} and run the command again"
+                f"({failed[0]}): fix that, remove {results} and run the command again"
             )
         self.listings.append(Listing(f"{self._folder.name}/{file.name}", text))
         return rows

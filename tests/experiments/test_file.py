@@ -1,10 +1,21 @@
 """The experiment file: what it expands to, and what it refuses."""
 
+import sys
 from collections import Counter
+from dataclasses import make_dataclass
 
 import pytest
 
+import hoplab
+from hoplab.api.lab_options import LabOptions
+from hoplab.common.errors import InputError
+from hoplab.common.options import option
+from hoplab.common.values import Whole
+from hoplab.experiments.backends import BACKENDS
+from hoplab.experiments.backends.base import Case
 from hoplab.experiments.experiment import load_experiment
+from hoplab.sim.options import SimulateOptions, SimulatorOptions
+from hoplab.topo.scenario import Scenario
 from tests.experiments.helpers import write
 
 RING = 'networks = "ring:5"\n'
@@ -63,6 +74,35 @@ def test_several_tables_list_settings_that_are_not_crossed(tmp_path):
     assert [(each["vcs"], each["buffer"]) for each in settings] == [(2, 8), (4, 4)]
 
 
+def declare_turbo(monkeypatch, *classes):
+    """As if the field `turbo` stood in the source of these configurations."""
+    for kind in classes:
+        field = "turbo", int, option(1, Whole(1, 4), "A new option.")
+        extended = make_dataclass(kind.__name__, [field], bases=(kind,), frozen=True, kw_only=True)
+        for name, module in [*sys.modules.items()]:
+            if name.startswith("hoplab.experiments") and vars(module).get(kind.__name__) is kind:
+                monkeypatch.setattr(module, kind.__name__, extended)
+
+
+@pytest.mark.parametrize(
+    ("table", "backend", "classes"),
+    [
+        ("[simulator]", "simulator", [SimulatorOptions, SimulateOptions]),
+        ("[lab]", "lab", [LabOptions]),
+        ("", "analysis", [Scenario]),
+    ],
+)
+def test_a_newly_declared_option_is_an_axis(tmp_path, monkeypatch, table, backend, classes):
+    text = f'{RING}backends = "{backend}"\n{table}\nturbo = '
+    with pytest.raises(InputError, match="unknown key 'turbo'"):
+        points(tmp_path, text + "[2, 3]")
+    declare_turbo(monkeypatch, *classes)
+    cases = [Case(point, hoplab.network("ring:5")) for point in points(tmp_path, text + "[2, 3]")]
+    assert [BACKENDS[backend].scenario(case).turbo for case in cases] == [2, 3]
+    with pytest.raises(InputError, match="turbo is 5: give a whole number from 1 to 4"):
+        points(tmp_path, text + "5")
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [
@@ -79,9 +119,9 @@ def test_several_tables_list_settings_that_are_not_crossed(tmp_path):
         (RING + 'patterns = "unifrom"', "did you mean 'uniform'"),
         (RING + 'patterns = "transpose"', "undefined on ring:5"),
         (RING + 'backends = "simulater"', "did you mean 'simulator'"),
-        (RING + 'loads = [0.1, "0.2"]', "loads: '0.2' is wrong: give a number"),
-        (RING + "loads = [-0.1]", "loads: -0.1 is wrong"),
-        (RING + "loads = [nan]", "loads: nan is wrong"),
+        (RING + 'loads = [0.1, "0.2"]', "loads is '0.2': give a number"),
+        (RING + "loads = [-0.1]", "loads is -0.1"),
+        (RING + "loads = [nan]", "loads is nan"),
         (RING + "loads = 2", "more than a host can send"),
         (RING + "seeds = [true]", "whole number"),
         (RING + 'faults = ["0-1"]', "give tables"),
@@ -94,10 +134,10 @@ def test_several_tables_list_settings_that_are_not_crossed(tmp_path):
         (RING + '[simulator]\nports = "many"', "or 'all'"),
         (RING + '[simulator]\nserver = "node"', 'needs switching = "store-and-forward"'),
         (RING + '[simulator]\nalgorithm = "rd"', "needs broadcasts"),
-        (RING + '[lab]\nrate = "fast"', "lab: rate 'fast' is no rate"),
+        (RING + '[lab]\nrate = "fast"', "'fast'"),
         (RING + "loads = 0.1\n[lab]", "add rate"),
         (RING + '[lab]\nscript = ["1s fail link 0 2"]', "has no link 0-2"),
-        (RING + '[lab]\nscript = ["3s fail node s1"]\nseconds = 2', "raise seconds"),
+        (RING + '[lab]\nscript = ["3s fail node s1"]\nseconds = 2', "raise `seconds`"),
         (RING + '[lab]\nscript = "faults.txt"', "faults.txt"),
         (RING + f"seeds = {[*range(400)]}\nloads = {[n / 400 for n in range(400)]}", "100,000"),
     ],
@@ -123,9 +163,9 @@ def test_all_problems_are_listed_at_once_under_the_users_own_names(cli, tmp_path
 @pytest.mark.parametrize(
     ("more", "message"),
     [
-        (("--workers", 0), "give a number from 1"),
+        (("--workers", 0), "give a whole number from 1"),
         (("--workers", 1, "--scheduler", "tcp://127.0.0.1:8786"), "leave out --workers"),
-        (("--scheduler", "127.0.0.1:port"), "no scheduler's address"),
+        (("--scheduler", "127.0.0.1:port"), "give a scheduler's address"),
     ],
 )
 def test_wrong_workers_are_refused(cli, tmp_path, more, message):

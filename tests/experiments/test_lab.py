@@ -2,8 +2,8 @@
 
 import pytest
 
-from hoplab.experiments.lab_backend import PRECISION, find_saturation
-from hoplab.experiments.results import Measurement
+from hoplab.experiments.backends.lab import SEARCH, find_saturation
+from hoplab.report.measurements import Measurement
 from tests.experiments.helpers import rows, write
 from tests.experiments.test_report import Page
 
@@ -20,7 +20,7 @@ def network_that_saturates_at(limit, valid=True):
 @pytest.mark.parametrize("limit", [0.11, 0.6, 0.97, 1.0, 1.04, 2.5, 9])
 def test_the_search_finds_saturation_wherever_it_was_predicted(limit):
     found = find_saturation(network_that_saturates_at(limit), 1.0)[-1].values
-    assert limit * (1 - PRECISION) <= found["saturation_throughput"] <= limit
+    assert limit * (1 - SEARCH.precision) <= found["saturation_throughput"] <= limit
     assert found["valid"]
 
 

@@ -9,11 +9,10 @@ from xml.etree import ElementTree
 import pytest
 
 import hoplab
-from hoplab.experiments.points import Point
-from hoplab.experiments.results import Measurement, Result
 from hoplab.report.agreement import agreement_tables
+from hoplab.report.measurements import Measurement, PointResult, SweepPoint
 from hoplab.report.samples import mean_of, samples_of
-from hoplab.report.tables import Table, latex, latex_text, shown
+from hoplab.report.tabular import ReportTable, latex, latex_text, shown
 from tests.experiments.helpers import read_csv, write
 
 NAME = "=1+1 <b>$x_$&%.json"
@@ -86,15 +85,15 @@ def test_latex_sets_text_as_it_is(text, expected):
 
 
 def test_a_long_latex_table_breaks_across_pages():
-    short, long = (latex(Table("t", "c", ["n", "s"], [[1, "x"]] * rows)) for rows in (3, 50))
+    short, long = (latex(ReportTable("t", "c", ["n", "s"], [[1, "x"]] * rows)) for rows in (3, 50))
     assert r"\begin{tabular}{rl}" in short and r"\begin{longtable}{rl}" in long
     assert len(re.findall(r"1 & x \\\\", long)) == 50
 
 
 def result(backend, seed=0, links=(), **values):
-    point = Point(backend=backend, network="n", routing="r", pattern="uniform", seed=seed)
+    point = SweepPoint(backend=backend, network="n", routing="r", pattern="uniform", seed=seed)
     found = Measurement(values={"status": "ok", **values}, links=list(links))
-    return Result(point=point, measurements=[found])
+    return PointResult(point=point, measurements=[found])
 
 
 def test_means_over_seeds_have_students_interval_and_leave_invalid_runs_out():

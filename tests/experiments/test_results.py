@@ -12,6 +12,7 @@ from hoplab.common.errors import HoplabWarning
 from hoplab.experiments.store import open_store
 from hoplab.experiments.turns import machine_turn
 from tests.experiments.helpers import rows, wait_until, write
+from tests.experiments.test_report import Page
 
 pytestmark = pytest.mark.usefixtures("in_process")
 
@@ -122,7 +123,8 @@ def test_a_failed_point_is_recorded_and_the_rest_go_on(cli, tmp_path, in_process
     failed, fine = outcome.json["rows"]
     assert (outcome.code, outcome.json["failed"]) == (1, 1)
     assert (failed["status"], fine["status"], fine["error"]) == ("failed", "ok", None)
-    assert failed["error"] in (tmp_path / "out" / "report.html").read_text().replace("&#39;", "'")
+    assert failed["error"] in Page(tmp_path / "out" / "report.html").text
+    assert 'try routers = "dimension-order"' in failed["error"]
     assert (len(rows(file)), len(in_process)) == (2, 2)
     assert hoplab.sweep(file, tmp_path / "out", retry=True).computed == 1
     mine = write(tmp_path, "", "out/tables/mine.tex")
@@ -132,12 +134,12 @@ def test_a_failed_point_is_recorded_and_the_rest_go_on(cli, tmp_path, in_process
 
 
 def test_a_failure_of_the_machine_is_tried_again(tmp_path, monkeypatch):
-    def no_memory(case):
+    def no_memory(backend, case):
         raise MemoryError
 
     file = write(tmp_path, 'networks = "ring:4"')
     with monkeypatch.context() as patch:
-        patch.setattr("hoplab.experiments.backends.analysis", no_memory)
+        patch.setattr("hoplab.experiments.backends.AnalysisBackend.measure", no_memory)
         assert rows(file)[0]["error"].startswith("MemoryError")
     assert rows(file)[0]["status"] == "ok"
 

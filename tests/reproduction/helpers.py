@@ -1,9 +1,9 @@
 """Runs a paper's checks in this process, on a part of each experiment."""
 
 from hoplab.experiments.experiment import load_experiment
-from hoplab.experiments.results import rows_of
 from hoplab.experiments.work import perform
-from hoplab.reproduction.exhibits import Judged, Run
+from hoplab.report.measurements import rows_of
+from hoplab.reproduction.exhibits import Judged, PaperRun
 from hoplab.reproduction.sweeps import FILES
 
 
@@ -12,7 +12,7 @@ def rows(file, keep=lambda point: True):
 
 
 def partial_run(keep):
-    return Run(lambda name: rows(FILES / f"{name}.toml", keep))
+    return PaperRun(lambda name: rows(FILES / f"{name}.toml", keep))
 
 
 def findings(exhibits):

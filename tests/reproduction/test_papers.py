@@ -11,7 +11,7 @@ from hoplab.reproduction import (
     products,
     supercube,
 )
-from hoplab.reproduction.exhibits import Run
+from hoplab.reproduction.exhibits import PaperRun
 from hoplab.reproduction.sweeps import FILES
 from tests.reproduction.helpers import findings, having, partial_run, rows, table
 
@@ -107,7 +107,7 @@ def test_the_mixed_load_is_judged_by_ranking(latencies, half, on_the_larger, fai
     def made_up(name):
         return [*mixed_rows(latencies, half, on_the_larger if "16" in name else (1, 1, 2, 4))]
 
-    found = findings(mixed_load.reproduce(Run(made_up, full=True)))
+    found = findings(mixed_load.reproduce(PaperRun(made_up, full=True)))
     assert having("not-reproduced", found) == failing
 
 

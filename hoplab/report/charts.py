@@ -5,8 +5,7 @@ from functools import partial
 
 from matplotlib.figure import Figure
 
-from hoplab.experiments.points import Value
-from hoplab.figures.results import (
+from hoplab.figures.report_plots import (
     MAX_SERIES,
     Dot,
     Panel,
@@ -15,7 +14,8 @@ from hoplab.figures.results import (
     timeline_figure,
 )
 from hoplab.report.agreement import limit_column
-from hoplab.report.page import Picture
+from hoplab.report.measurements import Value
+from hoplab.report.page import Illustration
 from hoplab.report.samples import (
     CASE,
     Sample,
@@ -29,7 +29,7 @@ from hoplab.report.samples import (
     words,
 )
 
-Sketch = Callable[[], Picture]  # a picture that is drawn only if the report has room for it
+Sketch = Callable[[], Illustration]  # a picture that is drawn only if the report has room for it
 
 _SPLIT_ORDER = ("pattern", "faults", "network", "routing", "deadlock_free")
 
@@ -61,7 +61,7 @@ def _legible(runs: list[Sample], names: Sequence[str]) -> Iterator[list[Sample]]
             yield from _legible(part, names[1:])
 
 
-def _curves(runs: list[Sample], predicted: dict[tuple[Value, ...], list[Sample]]) -> Picture:
+def _curves(runs: list[Sample], predicted: dict[tuple[Value, ...], list[Sample]]) -> Illustration:
     backends = grouped(runs, lambda run: run.point.backend)
     differing = varying(runs, [*CASE, "backend"])
     differing += [name for same in backends for name in varying(same, settings_of(same))]
@@ -90,7 +90,7 @@ def _curves(runs: list[Sample], predicted: dict[tuple[Value, ...], list[Sample]]
     title = "Latency and accepted load, with 95% intervals; a load of 1 fills a link"
     caption = f"{title} ({words(runs[0], shared)})." if words(runs[0], shared) else f"{title}."
     name = slug("latency", words(runs[0], [n for n in shared if n in (*CASE, "switching")]))
-    return Picture(name, caption, figure)
+    return Illustration(name, caption, figure)
 
 
 def _dots(runs: Sequence[Sample], name: str, scale: float) -> list[Dot]:
@@ -114,7 +114,7 @@ def timelines(samples: Sequence[Sample]) -> Iterator[Sketch]:
             yield partial(_timeline, sample)
 
 
-def _timeline(run: Sample) -> Picture:
+def _timeline(run: Sample) -> Illustration:
     figure = timeline_figure(run.measurement.timeline, run.measurement.events)
     return _of_run("timeline", "Traffic through the faults", run, figure)
 
@@ -126,12 +126,12 @@ def latencies_by_hops(samples: Sequence[Sample]) -> Iterator[Sketch]:
             yield partial(_by_hops, sample)
 
 
-def _by_hops(run: Sample) -> Picture:
+def _by_hops(run: Sample) -> Illustration:
     figure = hops_figure(run.measurement.by_hops)
     return _of_run("hops", "Latency of the probes by the length of their path", run, figure)
 
 
-def _of_run(name: str, title: str, run: Sample, figure: Figure) -> Picture:
+def _of_run(name: str, title: str, run: Sample, figure: Figure) -> Illustration:
     case = words(run, [*CASE, "load"]) + (f", seed {run.point.seed}" if run.point.seed else "")
     doubt = f" Invalid lab run: {run.row.get('reasons')}." if run.invalid else ""
-    return Picture(slug(name, case), f"{title} ({case}).{doubt}", figure)
+    return Illustration(slug(name, case), f"{title} ({case}).{doubt}", figure)

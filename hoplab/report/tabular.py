@@ -53,7 +53,7 @@ class Cell:
 
 
 @dataclass(frozen=True)
-class Table:
+class ReportTable:
     """`name` is the stem of its files. A cell is a plain value or a `Cell`."""
 
     name: str
@@ -94,7 +94,7 @@ def write_csv(
         writer.writerows(map(_csv_field, row) for row in rows)
 
 
-def write_table_csv(path: str | os.PathLike[str], table: Table) -> None:
+def write_table_csv(path: str | os.PathLike[str], table: ReportTable) -> None:
     """Columns of numbers stay numbers: an interval goes into a column beside its value."""
     cells, header, columns = table.cells, [], []
     for index, name in enumerate(table.header):
@@ -126,7 +126,7 @@ def _csv_field(value: object) -> object:
     return value
 
 
-def latex(table: Table) -> str:
+def latex(table: ReportTable) -> str:
     """A `booktabs` table to `\\input`, shrunk to fit the line; a long one is a `longtable`."""
     columns = "".join(_latex_column(table, index) for index in range(len(table.header)))
     caption = rf"\caption{{{latex_text(table.caption)}}}\label{{tab:{table.name}}}"
@@ -145,14 +145,14 @@ def latex(table: Table) -> str:
     return "\n".join(lines) + "\n"
 
 
-def _latex_column(table: Table, index: int) -> str:
+def _latex_column(table: ReportTable, index: int) -> str:
     if table.numeric[index]:
         return "r"
     longest = max(len(shown(row[index])) for row in table.rows)
     return r"p{0.4\linewidth}" if longest > LONG_CELL_LETTERS else "l"
 
 
-def write_latex(path: str | os.PathLike[str], table: Table) -> None:
+def write_latex(path: str | os.PathLike[str], table: ReportTable) -> None:
     with replacing(path) as draft:
         draft.write_text(latex(table), encoding="utf-8")
 

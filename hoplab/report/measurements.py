@@ -1,17 +1,71 @@
-"""A point's result, and its rows."""
+"""What a sweep stores and a report shows: points, their measurements, and their rows."""
 
+import hashlib
+import json
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TypeAlias
 
-from pydantic import BaseModel
+from pydantic import BaseModel, ConfigDict
 
-from hoplab.experiments.points import Point, Value
-
+Value: TypeAlias = bool | int | float | str | None
+Settings: TypeAlias = dict[str, Value]
 Row: TypeAlias = dict[str, Value]
 
 RESULT_VERSION = 1
 AXES = ("backend", "network", "routing", "deadlock_free", "pattern", "faults", "load", "seed")
 FAILED_STATES = ("failed", "undelivered", "deadlock")
+KINDS_OF_RUN = ("saturation", "probe")  # settings that add a point, and are no axis
+LINE_SEPARATOR = "; "  # within a value that is a list
+
+
+class FaultSet(BaseModel):
+    """Parts that are dead from the start, by the names that the fault options take."""
+
+    model_config = ConfigDict(frozen=True)
+
+    links: list[str] = []
+    nodes: list[str] = []
+    hosts: list[str] = []
+
+    def __str__(self) -> str:
+        parts = [f"{kind} {' '.join(names)}" for kind, names in self if names]
+        return "; ".join(parts) or "none"
+
+
+class SweepPoint(BaseModel):
+    """One unit of work. An axis that its back end does not have is None.
+
+    `scenario` holds the scenario's further options, and `settings` the back end's own. `inputs`
+    holds a digest for each name that refers to users' files.
+    """
+
+    model_config = ConfigDict(frozen=True)
+
+    backend: str
+    network: str
+    routing: str | None = None
+    deadlock_free: bool = False
+    pattern: str | None = None
+    faults: FaultSet = FaultSet()
+    load: float | None = None
+    seed: int = 0
+    scenario: Settings = {}
+    settings: Settings = {}
+    inputs: dict[str, str] = {}
+
+    @property
+    def key(self) -> str:
+        """The identity. Defaults are left out, so that a field added later changes no key."""
+        text = json.dumps(self.model_dump(exclude_defaults=True), sort_keys=True)
+        return hashlib.sha256(text.encode()).hexdigest()[:24]
+
+    def __str__(self) -> str:
+        faults = None if self.faults == FaultSet() else f"dead {self.faults}"
+        load = None if self.load is None else f"load {self.load:g}"
+        seed = f"seed {self.seed}" if self.seed else None
+        kind = next((name for name in KINDS_OF_RUN if name in self.settings), None)
+        words = self.network, self.routing, self.pattern, faults, load, kind, seed
+        return f"{self.backend} of {', '.join(word for word in words if word)}"
 
 
 class Measurement(BaseModel):
@@ -29,11 +83,11 @@ class Measurement(BaseModel):
     by_hops: list[tuple[int, float, float, float]] = []
 
 
-class Result(BaseModel):
+class PointResult(BaseModel):
     """All that is stored of a point. A `transient` error is the machine's, and is tried again."""
 
     version: int = RESULT_VERSION
-    point: Point
+    point: SweepPoint
     measurements: list[Measurement] = []
     error: str | None = None
     transient: bool = False
@@ -44,7 +98,7 @@ class Result(BaseModel):
 
     @property
     def invalid(self) -> bool:
-        """Whether a lab doubted its own figures."""
+        """Whether a lab warned that its measurements are invalid."""
         return any(each.values.get("valid") is False for each in self.measurements)
 
     @property
@@ -59,7 +113,7 @@ class Result(BaseModel):
         origin: Row = {"error": self.error, "point": point.key, "finished": self.finished}
         origin |= {"point_seconds": self.seconds, "machine": self.machine}
         origin |= {f"{name}_version": number for name, number in self.versions.items()}
-        return axes | point.settings | measurement.values | origin
+        return axes | point.scenario | point.settings | measurement.values | origin
 
     def rows(self) -> list[Row]:
         """One for each measurement; a failed point has one too."""
@@ -67,14 +121,14 @@ class Result(BaseModel):
         return [self.row(each) for each in self.measurements or failed]
 
 
-def rows_of(results: Iterable[Result]) -> list[Row]:
+def rows_of(results: Iterable[PointResult]) -> list[Row]:
     return [row for result in results for row in result.rows()]
 
 
-def table_of(results: Sequence[Result]) -> list[Row]:
+def table_of(results: Sequence[PointResult]) -> list[Row]:
     """The rows with the same columns in each: parameters, status, values, and origin."""
     rows = rows_of(results)
-    settings = [name for result in results for name in result.point.settings]
+    settings = [name for each in results for name in each.point.scenario | each.point.settings]
     values = [name for result in results for each in result.measurements for name in each.values]
     others = [name for row in rows for name in row]
     columns = dict.fromkeys([*AXES, *settings, "status", *values, *others])

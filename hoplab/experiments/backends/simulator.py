@@ -1,0 +1,78 @@
+"""The simulator as a back end."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from hoplab.common.errors import InputError
+from hoplab.experiments.axes import Axes, Kinds, crossed, declared, said
+from hoplab.experiments.backends.base import Backend, Case, Fields
+from hoplab.report.measurements import Measurement, Row, Settings, flatten
+from hoplab.sim.options import SimulateOptions, SimulatorOptions, WormholeOnly
+
+
+class SimulatorBackend(Backend):
+    """A run at each load. Without loads: a batch, or the search for saturation and a curve."""
+
+    takes_loads = True
+
+    def keys(self) -> Kinds:
+        return declared(SimulatorOptions)
+
+    def prepare(self, table: Axes, folder: Path) -> None:
+        """Refuse a key that every combination would leave out."""
+        combinations = [said(chosen, SimulatorOptions) for chosen in crossed(table)]
+        used = {name for chosen in combinations for name in _meaningful(chosen)}
+        for chosen in combinations:
+            for name in (name for name in chosen.keys() - used if chosen[name]):
+                SimulatorOptions(**_meaningful(chosen), **{name: chosen[name]})  # type: ignore[arg-type]
+                raise SimulatorOptions.refusal(name, "means nothing here: leave it out")
+
+    def runs(self, table: Axes, loads: Sequence[float]) -> Iterator[Fields]:
+        for chosen in crossed(table):
+            searching = _meaningful(said(chosen, SimulatorOptions))
+            settings = {name: searching[name] for name in searching if name != "saturation"}
+            yield from ({"settings": settings, "load": load} for load in loads)
+            if searching != settings and (loads or "packets" in settings):
+                yield {"settings": searching}
+            elif not loads:  # this makes the search anyway, and draws a curve by it
+                yield {"settings": settings}
+
+    def scenario(self, case: Case) -> SimulateOptions:
+        return SimulateOptions(case.network, **case.keywords(SimulateOptions))
+
+    def check(self, case: Case) -> None:
+        options, load = self.scenario(case), case.point.load or 0
+        if options.switching == "wormhole" and options.router_parameters().ports == 1 and load > 1:
+            raise InputError(f"the load {load:g} is more than a host can send: give 0 to 1")
+
+    def measure(self, case: Case) -> list[Measurement]:
+        from hoplab.api.simulation import simulate
+
+        keywords = case.keywords(SimulateOptions)
+        if keywords.get("saturation"):
+            keywords["load"] = []
+        result = simulate(case.network, link_loads=True, **keywords)
+        common: Row = {"server": result.server} if result.server else {}
+        common |= flatten(result.hardware.to_json()) if result.hardware else {}
+        common["zero_load_latency"] = result.zero_load_latency
+        found = []
+        for run in result.points:
+            values = common | flatten(run.to_json(), without=("offered",)) | {"load": run.offered}
+            loads = ((*each.link, each.load) for each in run.link_loads or ())
+            found.append(Measurement(values=values, links=case.links(loads, run.offered or 0)))
+        if search := result.saturation:
+            status = "ok" if search.deadlock is None else "deadlock"
+            values = flatten({"status": status, "saturation": search.to_json()})
+            found.append(Measurement(values=common | values))
+        return found
+
+
+def _meaningful(chosen: Settings) -> Settings:
+    """A combination with its switching named, and without the keys that mean nothing in it."""
+    settings: Settings = {"switching": "wormhole", **chosen}
+    unused = (
+        [*WormholeOnly.options()] if settings["switching"] == "store-and-forward" else ["server"]
+    )
+    if not settings.get("broadcast_share"):
+        unused += ["broadcast_share", "algorithm"]
+    return {name: value for name, value in settings.items() if name not in unused}
