@@ -33,7 +33,8 @@ class Turns:
         self._slots = np.zeros((slots, 2))  # a turn's number, and its sum
         self._spilled: list[Floats] = []
         tags, nodes, _, choices = table.port.shape
-        self._spill = np.empty((tags * min(nodes * choices**2, _turn_count(adjacency)), 2))
+        turns = int(((adjacency >= 0).sum(axis=1) ** 2).sum())
+        self._spill = np.empty((tags * min(nodes * choices**2, turns), 2))
         self._count = _count_turns.sized(steps(table) * choices)
 
     def add(self, graph: StateGraph, channel: Ints, weight: Floats) -> None:
@@ -51,10 +52,6 @@ class Turns:
         distinct, index = np.unique(turns.astype(np.int64), return_inverse=True)
         held, exit_ = np.divmod(distinct, self._exits)
         return held, self._first_exit[held] + exit_, np.bincount(index, sums).astype(float)
-
-
-def _turn_count(adjacency: Ints) -> int:
-    return int(((adjacency >= 0).sum(axis=1) ** 2).sum())
 
 
 @Kernel

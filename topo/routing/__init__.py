@@ -17,7 +17,7 @@ ROUTINGS = {
     "mh-tag": "mesh_hypercube:TagRouting",
     "cube-first": "mesh_hypercube:CubeFirst",
     "mesh-first": "mesh_hypercube:MeshFirst",
-    "petersen": "petersen:PetersenRouting",
+    "petersen": "petersen:petersen",
     "supercube": "supercube:SupercubeRouting",
     "dimension-order": "product:dimension_order",
     "west-first": "west_first:WestFirst",
