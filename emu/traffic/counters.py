@@ -1,15 +1,16 @@
 """Counts, in the kernel, a run's packets on every link, and the drops that no setting asked for."""
 
 import socket
-from typing import Self
+from contextlib import ExitStack
 
 import numpy as np
 
+from hoplab.emu.links.shaper import End
 from hoplab.emu.linux.frames import ETH_P_ALL, keep_only, packet_socket, statistics
-from hoplab.emu.linux.namespaces import Namespace, close_all
+from hoplab.emu.linux.namespaces import close_all
 from hoplab.emu.linux.netlink import MEMINFO_DROPS
 from hoplab.emu.live import LiveLab
-from hoplab.emu.spec import host_interface, link_interface
+from hoplab.emu.spec import host_interface
 from hoplab.topo.topology import Ints
 
 _SO_MEMINFO = 55
@@ -22,43 +23,26 @@ class Counters:
     the node's host.
     """
 
-    def __init__(self, lab: LiveLab, protocol: int, port: int) -> None:
-        topology, wiring = lab.topology, lab.wiring
+    def __init__(self, lab: LiveLab, protocol: int, port: int, stack: ExitStack) -> None:
+        topology = lab.topology
         self.links: Ints = np.zeros(topology.adjacency.shape, np.int64)
         self.hosts: Ints = np.zeros(topology.nodes, np.int64)
-        self._filter = protocol, port
         self._taps: list[tuple[socket.socket, Ints, tuple[int, ...]]] = []
-        self._places: list[tuple[Namespace, str, Ints, tuple[int, ...]]] = [
-            (
-                lab.switches.namespace(far),
-                link_interface(topology, far, node),
-                self.links,
-                (node, out),
-            )
-            for node in range(topology.nodes)
-            for out, far in enumerate(topology.neighbors(node))
-        ]
-        self._places += [
-            (host, host_interface(node), self.hosts, (node,))
-            for node, host in enumerate(wiring.hosts)
-        ]
+        stack.callback(lambda: close_all(tap for tap, _, _ in self._taps))
 
-    def __enter__(self) -> Self:
-        try:
-            for namespace, interface, counts, index in self._places:
-                with namespace.entered():
-                    tap = packet_socket(every_interface=False)
-                self._taps.append((tap, counts, index))
-                tap.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 0)
-                keep_only(tap, *self._filter, snap=1)
-                tap.bind((interface, ETH_P_ALL))
-        except BaseException:
-            self.__exit__()
-            raise
-        return self
+        def count(end: End, counts: Ints, *index: int) -> None:
+            with end.namespace.entered():
+                tap = packet_socket(every_interface=False)
+            self._taps.append((tap, counts, index))
+            tap.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 0)
+            keep_only(tap, protocol, port, snap=1)
+            tap.bind((end.interface, ETH_P_ALL))
 
-    def __exit__(self, *error: object) -> None:
-        close_all(tap for tap, _, _ in self._taps)
+        for node in range(topology.nodes):
+            for out, far in enumerate(topology.neighbors(node)):
+                count(lab.wiring.link_end(far, node), self.links, node, out)
+        for node, host in enumerate(lab.wiring.hosts):
+            count(End(host, host_interface(node)), self.hosts, node)
 
     def update(self) -> int:
         """Add the packets since the last call, and return their number."""
@@ -72,8 +56,5 @@ class Counters:
 
 def socket_drops(receiver: socket.socket) -> int:
     """The packets for which a socket had no room."""
-    return int(
-        MEMINFO_DROPS.unpack(
-            receiver.getsockopt(socket.SOL_SOCKET, _SO_MEMINFO, MEMINFO_DROPS.size)
-        )[0]
-    )
+    memory = receiver.getsockopt(socket.SOL_SOCKET, _SO_MEMINFO, MEMINFO_DROPS.size)
+    return int(MEMINFO_DROPS.unpack(memory)[0])

@@ -6,7 +6,6 @@ path from when it is sent until it arrives, as in a network with lossless flow c
 
 import time
 from collections import deque
-from collections.abc import Callable
 from contextlib import suppress
 from itertools import pairwise
 
@@ -15,6 +14,7 @@ import numpy as np
 from hoplab.controller.addressing import host_ip
 from hoplab.emu.links.settings import Shaping
 from hoplab.emu.links.sizes import UDP_HEADERS
+from hoplab.emu.live import Job
 from hoplab.emu.probes.format import PROBE
 from hoplab.emu.probes.sockets import HostSockets
 from hoplab.emu.traffic.packets import Packets
@@ -59,14 +59,15 @@ class Exchange:
 
     def __init__(
         self,
+        job: Job,
         table: ForwardingTable,
-        shaping: Shaping,
-        post: tuple[HostSockets, Inbox],
+        sockets: HostSockets,
+        inbox: Inbox,
         packets: Packets,
         size: int,
-        progress: Callable[[str], None],
     ) -> None:
-        self._sockets, self._inbox = post
+        shaping = job.lab.spec.shaping
+        self._sockets, self._inbox = sockets, inbox
         self._packets = packets
         self._first_tag = table.first_tag
         self._payload = bytearray(size - UDP_HEADERS)
@@ -76,7 +77,7 @@ class Exchange:
         _, self._next, self._left = np.unique(packets.pair, return_index=True, return_counts=True)
         paths = []
         for first in self._next:
-            progress("planning the exchange")
+            job.progress("planning the exchange")
             paths.append(table.path(int(packets.source[first]), int(packets.destination[first])))
         self._credits = credits = Credits(paths, shaping)
         crossing = np.bincount(
@@ -87,9 +88,6 @@ class Exchange:
         self._waiting = np.lexsort((shuffled, -busy.sum(axis=1), -busy.max(axis=1)))
         self._under_way: dict[int, int] = {}
         self._deadlines: deque[tuple[float, int]] = deque()
-
-    def start(self, start_ns: int) -> None:
-        time.sleep(max(0, start_ns - time.monotonic_ns()) / 1e9)
 
     def step(self) -> bool:
         free = np.array(self._credits.free) > 0

@@ -1,11 +1,12 @@
 """The operation `traffic`: what a run's raw figures add up to."""
 
+from contextlib import ExitStack
 from itertools import pairwise
 
 import numpy as np
 
 from hoplab.emu.links.sizes import TCP_HEADERS
-from hoplab.emu.live import Job, LiveLab
+from hoplab.emu.live import Job
 from hoplab.emu.traffic.demand import link_rates
 from hoplab.emu.traffic.options import TrafficOptions
 from hoplab.emu.traffic.outages import judge, periods
@@ -17,7 +18,7 @@ from hoplab.emu.traffic.results import (
     SwitchTraffic,
     TrafficReport,
 )
-from hoplab.emu.traffic.run import RawRun, measure
+from hoplab.emu.traffic.run import TrafficRun
 from hoplab.emu.traffic.validity import explain_drops, validity_warnings
 from hoplab.topo.analysis.loads import Floats, Loads, loads
 
@@ -28,19 +29,20 @@ INTERVALS = [digit * 10.0**power for power in range(-2, 4) for digit in (1, 2, 5
 
 def traffic(job: Job, options: TrafficOptions, matrix: Floats) -> TrafficReport:
     """Send the traffic, and report on it."""
-    lab, run = job.lab, measure(job, options, matrix)
+    with ExitStack() as stack:
+        lab, run = job.lab, TrafficRun(job, options, matrix, stack)
     sent = int(run.sent.sum())
-    delivered = min(sent, int((run.at_hosts if options.tcp else run.packets.delivered).sum()))
+    delivered = min(sent, int((run.counters.hosts if options.tcp else run.packets.delivered).sum()))
     completion = float(run.arrivals[:, 0].max()) if options.is_exchange and run.complete else None
     seconds = completion or run.seconds
-    events, predicted = _follow_script(job, options, run)
+    events, predicted = _follow_script(run)
     busy = options.frame_bits / link_rates(lab.topology, lab.spec.shaping)  # seconds a packet
     links, nodes = _loads(run, predicted, busy)
     at_events = 0 if options.tcp else sum(event.lost + event.unreachable for event in events)
     drops = explain_drops(run, sent - delivered, at_events)
     busiest = max(link.utilisation or 0 for link in links)
-    reasons = tuple(validity_warnings(lab, options, run, drops, busiest))
-    offered, accepted = _offered_and_accepted(lab, options, run, seconds)
+    reasons = tuple(validity_warnings(run, drops, busiest))
+    offered, accepted = _offered_and_accepted(run, seconds)
     in_time = run.arrivals[run.arrivals[:, 0] <= seconds, 1].sum()
     return TrafficReport(
         network=lab.topology.name,
@@ -75,16 +77,14 @@ def traffic(job: Job, options: TrafficOptions, matrix: Floats) -> TrafficReport:
     )
 
 
-def _follow_script(
-    job: Job, options: TrafficOptions, run: RawRun
-) -> tuple[tuple[EventReport, ...], Loads]:
+def _follow_script(run: TrafficRun) -> tuple[tuple[EventReport, ...], Loads]:
     """The events, and the loads if every packet took the table of its time."""
-    plan, packets = job.lab.spec.plan, run.packets
+    plan, packets = run.lab.spec.plan, run.packets
     events, parts, early = [], [], run.sent
-    for period in periods(run.events, plan, run.dead, packets, run.start_ns):
-        job.progress("judging the events")
+    for period in periods(run.timetable.happened, plan, run.dead, packets, run.start_ns):
+        run.job.progress("judging the events")
         events.append(judge(period, plan.healthy, packets, run.start_ns))
-        if not options.tcp:  # the times of TCP's segments are unknown
+        if not run.options.tcp:  # the times of TCP's segments are unknown
             parts.append(loads(period.after, matrix := packets.matrix(period.packets)))
             early = early - matrix
     first = loads(run.table, early)
@@ -93,7 +93,7 @@ def _follow_script(
 
 
 def _loads(
-    run: RawRun, predicted: Loads, busy: Floats
+    run: TrafficRun, predicted: Loads, busy: Floats
 ) -> tuple[tuple[LinkTraffic, ...], tuple[SwitchTraffic, ...]]:
     """`busy` is the time that one packet takes of each link."""
     adjacency = run.table.topology.adjacency
@@ -103,19 +103,21 @@ def _loads(
         LinkTraffic(
             a=node,
             b=int(adjacency[node, port]),
-            packets=int(run.on_links[node, port]),
+            packets=int(run.counters.links[node, port]),
             predicted=round(float(predicted.link[node, port]), 2),
             expected=round(float(expected.link[node, port]), 2),
             utilisation=float(utilisation[node, port]) if busy[node, port] else None,
         )
         for node, port in np.argwhere(used).tolist()
     )
-    passing = np.bincount(adjacency[used], run.on_links[used], len(adjacency)) - run.at_hosts
+    passing = (
+        np.bincount(adjacency[used], run.counters.links[used], len(adjacency)) - run.counters.hosts
+    )
     rows = np.column_stack((passing, predicted.node, expected.node)).round(2).tolist()
     return links, tuple(SwitchTraffic(node, int(row[0]), *row[1:]) for node, row in enumerate(rows))
 
 
-def _bound(run: RawRun, busy: Floats) -> float | None:
+def _bound(run: TrafficRun, busy: Floats) -> float | None:
     """The time that the busiest link needs for its part of the work."""
     if not run.work or not busy.any():
         return None
@@ -123,11 +125,10 @@ def _bound(run: RawRun, busy: Floats) -> float | None:
     return round(float((loads(run.table, counts).link * busy).max()), 4)
 
 
-def _offered_and_accepted(
-    lab: LiveLab, options: TrafficOptions, run: RawRun, seconds: float
-) -> tuple[float | None, float | None]:
+def _offered_and_accepted(run: TrafficRun, seconds: float) -> tuple[float | None, float | None]:
     """Accepted is offered times the ratio of arrivals to departures, after the warm-up."""
-    rate = lab.spec.shaping.common.mbit_per_s
+    options, shaping = run.options, run.lab.spec.shaping
+    rate = shaping.common.mbit_per_s
     if not rate:
         return None, None
     per_packet = options.frame_bits / (rate * 1e6) / float(run.matrix.sum()) / seconds
@@ -138,14 +139,14 @@ def _offered_and_accepted(
     work = run.work
     left = work.due / 1e9 if options.tcp else (work.sent_ns[work.sent] - run.start_ns) / 1e9
     offered = per_packet * np.count_nonzero(left <= seconds)
-    begin = min(max(WARM_UP * seconds, lab.spec.shaping.flight_seconds), seconds / 2)
+    begin = min(max(WARM_UP * seconds, shaping.flight_seconds), seconds / 2)
     departures = np.count_nonzero((begin < left) & (left <= seconds))
     arrivals = arrived[(begin < times) & (times <= seconds)].sum()
     ratio = arrivals / departures if departures else arrived.sum() / max(1, len(left))
     return round(float(offered), 4), round(float(offered * min(ratio, 1)), 4)
 
 
-def _timeline(run: RawRun, seconds: float) -> tuple[Interval, ...]:
+def _timeline(run: TrafficRun, seconds: float) -> tuple[Interval, ...]:
     width = next(width for width in INTERVALS if seconds / width <= MAX_INTERVALS)
     edges = np.arange(max(1, np.ceil(round(seconds / width, 6))) + 1) * width
     packets = run.packets

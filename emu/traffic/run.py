@@ -1,39 +1,30 @@
 """One run of traffic: makes the load, carries out the script, and collects the raw figures."""
 
 import math
-import select
 import socket
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
-from dataclasses import dataclass
 
 import numpy as np
 
 from hoplab.common.errors import InputError, spell
 from hoplab.emu.links.shaper import LinkCounts
 from hoplab.emu.links.sizes import FRAME_OVERHEAD, UDP_HEADERS
-from hoplab.emu.linux.meter import Meter, Resources
+from hoplab.emu.linux.meter import Meter
 from hoplab.emu.live import Job
 from hoplab.emu.probes.sockets import host_sockets
 from hoplab.emu.probes.taps import Taps
 from hoplab.emu.traffic.counters import Counters, socket_drops
 from hoplab.emu.traffic.credits import Exchange
-from hoplab.emu.traffic.demand import (
-    connected_matrix,
-    exchange_counts,
-    gentle_rate,
-    host_rate,
-)
+from hoplab.emu.traffic.demand import connected_matrix, exchange_counts, gentle_rate, host_rate
 from hoplab.emu.traffic.options import SMALLEST_SIZE, TrafficOptions
 from hoplab.emu.traffic.packets import Packets, all_at_once, schedule
-from hoplab.emu.traffic.tcp import TcpFlows, single_segments
-from hoplab.emu.traffic.timetable import Event, Timetable
-from hoplab.emu.traffic.udp import TICK_SECONDS, Driver, Inbox, Stream, stream
+from hoplab.emu.traffic.tcp import TcpFlows
+from hoplab.emu.traffic.timetable import Timetable
+from hoplab.emu.traffic.udp import TICK_SECONDS, Inbox, Stream
 from hoplab.topo.analysis.loads import Floats
 from hoplab.topo.faults import Faults
-from hoplab.topo.forwarding.table import ForwardingTable
-from hoplab.topo.topology import Ints
 
 LEAD_NS = 20_000_000  # from announcing the start until it
 QUIET_SECONDS = 0.5  # beyond the transit time, after which nothing more is expected
@@ -43,79 +34,46 @@ COMPANION_UTILISATION = 0.02
 MAX_COMPANION_SECONDS = 1000
 
 
-@dataclass(frozen=True, eq=False)
-class RawRun:
-    """`matrix` is the pattern, and `sent` the packets of each pair. Times count from `start_ns`.
+class TrafficRun:
+    """Sends the traffic of a matrix, and keeps the raw figures. Times count from `start_ns`.
 
     `packets` are the probes, which with TCP only accompany the load. `work` is what was to be
-    sent; None for greedy flows. `arrivals` has rows of a time and the payload bytes that came.
+    sent; None for greedy flows. `sent` has the packets of each pair, and `arrivals` has rows of a
+    time and the payload bytes that came. `stack` ends what the run starts.
     """
 
-    table: ForwardingTable
-    dead: Faults
-    matrix: Floats
-    work: Packets | None
-    packets: Packets
-    start_ns: int
-    seconds: float
-    sent: Floats
-    arrivals: Floats
-    complete: bool
-    on_links: Ints
-    link_pace: Floats  # packets a second, while the hosts were sending
-    at_hosts: Ints
-    events: list[Event]
-    faults_changed: bool
-    link_counts: LinkCounts
-    buffer_drops: int
-    resources: Resources
-
-
-def measure(job: Job, options: TrafficOptions, matrix: Floats) -> RawRun:
-    """Send the traffic of `matrix`, and return the raw figures."""
-    with ExitStack() as stack:
-        return _TrafficRun(job, options, matrix, stack).measure()
-
-
-class _TrafficRun:
     def __init__(self, job: Job, options: TrafficOptions, matrix: Floats, stack: ExitStack) -> None:
+        self.job, self.lab, self.options = job, job.lab, options
         lab = job.lab
-        self._job, self._options = job, options
-        self._timetable = stack.enter_context(Timetable(job, options.script_lines, options.seed))
-        self._table = table = lab.table()
-        self._matrix = connected_matrix(options, matrix, table)
-        self._work = self._plan_work(matrix)
-        self._packets = packets = (
-            self._work if self._work and not options.tcp else self._plan_companions()
+        self.timetable = Timetable(job, options.script_lines, options.seed, stack)
+        self.table = table = lab.table()
+        self.dead = table.faults | Faults(frozenset(lab.silenced))
+        self.matrix = connected_matrix(options, matrix, table)
+        self.work = self._plan_work(matrix)
+        self.packets = packets = (
+            self.work if self.work and not options.tcp else self._plan_companions()
         )
         self._sockets = sockets = stack.enter_context(host_sockets(lab, range(packets.hosts)))
-        self._inbox = Inbox(sockets, packets, stack.enter_context(select.epoll()))
+        self._inbox = Inbox(sockets, packets, stack)
         self._stream: Stream | None = None
         self._flows: TcpFlows | None = None
-        self._driver: Driver
+        self._driver: Exchange | Stream | TcpFlows
         if options.is_exchange and not options.tcp:
-            post = sockets, self._inbox
-            self._driver = Exchange(
-                table, lab.spec.shaping, post, packets, options.size, job.progress
-            )
+            self._driver = Exchange(job, table, sockets, self._inbox, packets, options.size)
         else:
             size = SMALLEST_SIZE if options.tcp else options.size
-            sender = stream(lab, sockets, packets, table.first_tag, size)
-            self._driver = self._stream = stack.enter_context(sender)
+            self._driver = self._stream = Stream(lab, table, sockets, packets, size, stack)
         if options.tcp:
-            stack.enter_context(single_segments(lab))
-            self._driver = self._flows = TcpFlows(
-                job, stack, sockets.port, options.size, self._work
-            )
-            self._flows.connect(self._matrix)
+            self._driver = self._flows = TcpFlows(job, stack, sockets.port, options.size, self.work)
+            self._flows.connect(self.matrix)
         protocol = socket.IPPROTO_TCP if options.tcp else socket.IPPROTO_UDP
-        self._counters = stack.enter_context(Counters(lab, protocol, sockets.port))
+        self.counters = Counters(lab, protocol, sockets.port, stack)
         self._taps = stack.enter_context(Taps(lab, sockets.port)) if options.script_lines else None
         self._next_tap = 0.0
-        self._pool = stack.enter_context(ThreadPoolExecutor(1))
+        self._measure(stack.enter_context(ThreadPoolExecutor(1)))
 
     def _plan_work(self, asked: Floats) -> Packets | None:
-        options, matrix = self._options, self._matrix
+        options, matrix = self.options, self.matrix
         if options.is_exchange:
             return all_at_once(exchange_counts(options, matrix))
         if options.tcp and not options.paced:
@@ -126,116 +84,100 @@ class _TrafficRun:
                     f"{spell('host_rate')} or {spell('packets')}"
                 )
             return None
-        rate = host_rate(options, self._table, self._job.lab.spec.shaping, matrix)
+        rate = host_rate(options, self.table, self.lab.spec.shaping, matrix)
         rounds = options.pattern == "all-to-all"
         seconds, seed = options.duration, options.seed
         return schedule(matrix, rate, seconds, seed, steady=options.steady, rounds=rounds)
 
     def _plan_companions(self) -> Packets:
-        bits, shaping = 8 * (SMALLEST_SIZE + FRAME_OVERHEAD), self._job.lab.spec.shaping
-        rate = gentle_rate(self._table, shaping, self._matrix, bits, COMPANION_UTILISATION)
-        seconds = self._options.duration
+        bits, shaping = 8 * (SMALLEST_SIZE + FRAME_OVERHEAD), self.lab.spec.shaping
+        rate = gentle_rate(self.table, shaping, self.matrix, bits, COMPANION_UTILISATION)
+        seconds = self.options.duration
         if math.isinf(seconds):
             seconds = MAX_COMPANION_SECONDS
         rate *= min(1, MAX_COMPANION_SECONDS / seconds)
-        return schedule(self._matrix, rate, seconds, self._options.seed, steady=True)
+        return schedule(self.matrix, rate, seconds, self.options.seed, steady=True)
 
-    def measure(self) -> RawRun:
-        lab, packets = self._job.lab, self._packets
-        dead = self._table.faults | Faults(frozenset(lab.silenced))
-        report, silent = lab.control.converged(), bool(lab.silenced)
+    def _measure(self, pool: ThreadPoolExecutor) -> None:
+        lab, packets, flows = self.lab, self.packets, self._flows
+        rerouted_at, silent = lab.control.converged().rerouted_at, bool(lab.silenced)
         link_counts, dropped = lab.wiring.shaper.counts(), lab.switches.drops()
         meter = Meter()
-        start_ns, elapsed = self._send()
-        link_pace = self._counters.links / elapsed
-        resources = self._pool.submit(meter.read)  # slow, and packets are still arriving
-        sent = self._flows.stop(packets.hosts) if self._flows else packets.matrix(packets.sent)
-        self._await_stragglers(int(sent.sum()))
-        self._timetable.finish()
-        later = lab.wiring.shaper.counts()
+        elapsed = self._send()
+        self.seconds = min(elapsed, self.options.duration)
+        self.link_pace = self.counters.links / elapsed  # packets a second, while hosts were sending
+        resources = pool.submit(meter.read)  # slow, and packets are still arriving
+        self.sent = flows.stop(packets.hosts) if flows else packets.matrix(packets.sent)
+        self._await_stragglers(int(self.sent.sum()))
+        self.timetable.finish()
+        counts = zip(link_counts, lab.wiring.shaper.counts(), strict=True)
+        self.link_counts = LinkCounts(*(max(0, after - before) for before, after in counts))
         too_slow = sum(count - dropped.get(port, 0) for port, count in lab.switches.drops().items())
-        return RawRun(
-            table=self._table,
-            dead=dead,
-            matrix=self._matrix,
-            work=self._work,
-            packets=packets,
-            start_ns=start_ns,
-            seconds=min(elapsed, self._options.duration),
-            sent=sent,
-            arrivals=self._arrivals(start_ns),
-            complete=self._flows.complete if self._flows else bool(packets.delivered.all()),
-            on_links=self._counters.links,
-            link_pace=link_pace,
-            at_hosts=self._counters.hosts,
-            events=self._timetable.happened,
-            faults_changed=silent
-            or bool(lab.silenced or self._options.script_lines)
-            or lab.control.converged(allow_error=True).rerouted_at != report.rerouted_at,
-            link_counts=LinkCounts(
-                *(max(0, b - a) for a, b in zip(link_counts, later, strict=True))
-            ),
-            buffer_drops=too_slow + sum(map(socket_drops, self._sockets.of.values())),
-            resources=resources.result(),
+        self.buffer_drops = too_slow + sum(map(socket_drops, self._sockets.of.values()))
+        self.arrivals = self._arrivals()
+        self.complete = flows.complete if flows else bool(packets.delivered.all())
+        self.faults_changed = (
+            bool(silent or lab.silenced or self.options.script_lines)
+            or lab.control.converged(allow_error=True).rerouted_at != rerouted_at
         )
+        self.resources = resources.result()
 
-    def _send(self) -> tuple[int, float]:
-        """Returns the start in nanoseconds since 1970, and how long the hosts were sending."""
+    def _send(self) -> float:
+        """Send the load, and return how long the hosts were sending."""
         start = time.monotonic_ns() + LEAD_NS
-        start_ns = time.time_ns() + start - time.monotonic_ns()
-        self._timetable.start(start)
-        if self._flows and self._stream:
-            self._stream.start(start)
-        self._driver.start(start)
+        self.start_ns = time.time_ns() + start - time.monotonic_ns()
+        self.timetable.start(start)
+        for driver in self._stream, self._flows:
+            if driver:
+                driver.start(start)
+        time.sleep(max(0, start - time.monotonic_ns()) / 1e9)
         elapsed = 0.0
         while self._goes_on(self._driver.step(), elapsed):
             elapsed = (time.monotonic_ns() - start) / 1e9
-            self._job.progress(f"sending: {elapsed:.0f} s")
+            self.job.progress(f"sending: {elapsed:.0f} s")
             if self._stream:  # an exchange takes delivery itself
                 self._inbox.collect()
             self._read_taps()
-        self._counters.update()
+        self.counters.update()
         elapsed = (time.monotonic_ns() - start) / 1e9
         if self._stream:
             self._stream.stop()
-        return start_ns, elapsed
+        return elapsed
 
     def _goes_on(self, more: bool, elapsed: float) -> bool:
-        in_time = elapsed < self._options.duration
-        if self._options.is_exchange:
+        in_time = elapsed < self.options.duration
+        if self.options.is_exchange:
             return more and in_time
         return in_time or (more and not self._flows)  # the sender may be a little behind
 
     def _await_stragglers(self, sent: int) -> None:
         """Until all has arrived, or nothing has moved for a while."""
-        quiet = QUIET_SECONDS + self._job.lab.spec.shaping.flight_seconds + self._slowest_frame()
+        shaping = self.lab.spec.shaping
+        slowest_frame = max((link.frame_seconds() for link in shaping.links.values()), default=0)
+        quiet = QUIET_SECONDS + shaping.flight_seconds + slowest_frame
         deadline = time.monotonic() + quiet
-        limit = deadline + 10 * QUIET_SECONDS + self._job.lab.spec.shaping.transit_seconds
+        limit = deadline + 10 * QUIET_SECONDS + shaping.transit_seconds
         while time.monotonic() < min(deadline, limit):
-            self._job.progress("waiting for the last packets")
+            self.job.progress("waiting for the last packets")
             time.sleep(5 * TICK_SECONDS)
-            if len(self._inbox.collect()) + self._counters.update():
+            if len(self._inbox.collect()) + self.counters.update():
                 deadline = time.monotonic() + quiet
-            elif self._counters.hosts.sum() >= sent and not self._packets.lost.any():
+            elif self.counters.hosts.sum() >= sent and not self.packets.lost.any():
                 break
             self._read_taps()
         self._next_tap = 0
         self._read_taps()
 
-    def _slowest_frame(self) -> float:
-        links = self._job.lab.spec.shaping.links.values()
-        return max((link.frame_seconds() for link in links), default=0)
-
     def _read_taps(self) -> None:
         if self._taps and time.monotonic() >= self._next_tap:
             self._next_tap = time.monotonic() + TAP_SECONDS
-            hops = self._packets.hops
+            hops = self.packets.hops
             for sighting in self._taps.drain():
                 if sighting.vlans and sighting.sequence < len(hops):
                     hops[sighting.sequence] += 1
 
-    def _arrivals(self, start_ns: int) -> Floats:
+    def _arrivals(self) -> Floats:
         if self._flows:
             return np.array(self._flows.arrivals, np.float64).reshape(-1, 2)
-        times = (self._packets.arrived_ns[self._packets.delivered] - start_ns) / 1e9
-        return np.column_stack((times, np.full(len(times), self._options.size - UDP_HEADERS)))
+        times = (self.packets.arrived_ns[self.packets.delivered] - self.start_ns) / 1e9
+        return np.column_stack((times, np.full(len(times), self.options.size - UDP_HEADERS)))

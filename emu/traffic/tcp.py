@@ -36,7 +36,7 @@ _runs: set[object] = set()
 
 
 @contextmanager
-def single_segments(lab: LiveLab) -> Iterator[None]:
+def _single_segments(lab: LiveLab) -> Iterator[None]:
     """Meanwhile hosts send no bundles of segments, which a link would count as one packet."""
     run = object()
 
@@ -70,6 +70,7 @@ class TcpFlows:
     def __init__(
         self, job: Job, stack: ExitStack, port: int, size: int, work: Packets | None
     ) -> None:
+        stack.enter_context(_single_segments(job.lab))
         self._job = job
         self._stack = stack
         self._port = port
@@ -118,7 +119,6 @@ class TcpFlows:
             self._poller.unregister(descriptor)
 
     def start(self, start_ns: int) -> None:
-        time.sleep(max(0, start_ns - time.monotonic_ns()) / 1e9)
         self._start = start_ns
         for flow in self._flows.values():
             flow.owed = 0 if self._work else math.inf

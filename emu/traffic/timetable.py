@@ -4,11 +4,10 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from functools import partial
 from itertools import groupby
-from typing import Self
 
 from hoplab.common.errors import InputError, NetworkError
 from hoplab.controller.messages import Converged
@@ -46,7 +45,7 @@ class Event:
 class Timetable:
     """Checks the script's names at once. `happened` lists the events that have been carried out."""
 
-    def __init__(self, job: Job, script: Sequence[ScriptLine], seed: int) -> None:
+    def __init__(self, job: Job, script: Sequence[ScriptLine], seed: int, stack: ExitStack) -> None:
         self._job = job
         self._events = [
             _event(job, list(lines), seed)
@@ -55,15 +54,9 @@ class Timetable:
         self.happened: list[Event] = []
         self._start = 0.0
         self._stop = threading.Event()
-        self._pool = ThreadPoolExecutor(1 + len(self._events))
+        self._pool = stack.enter_context(ThreadPoolExecutor(1 + len(self._events)))
+        stack.callback(self._stop.set)
         self._tasks: list[Future[None]] = []
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *error: object) -> None:
-        self._stop.set()
-        self._pool.shutdown()
 
     def start(self, start_ns: int) -> None:
         self._start = start_ns / 1e9

@@ -2,12 +2,10 @@
 
 import json
 import select
-import subprocess
 import tempfile
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import Protocol
+from contextlib import ExitStack
+from subprocess import PIPE, Popen
 
 import numpy as np
 
@@ -20,33 +18,23 @@ from hoplab.emu.probes.format import PROBE
 from hoplab.emu.probes.sockets import HostSockets
 from hoplab.emu.traffic.packets import Packets
 from hoplab.emu.traffic.sender import COLUMNS
-from hoplab.topo.topology import Ints
+from hoplab.topo.forwarding.table import ForwardingTable
 
 TICK_SECONDS = 0.002
 GRACE_SECONDS = 0.5  # for a sender that is behind, before the rest stays unsent
 BURST = 256  # from one socket, before the others have their turn
 
 
-class Driver(Protocol):
-    """What makes the load."""
-
-    def start(self, start_ns: int) -> None:
-        """Begin at that time of the monotonic clock."""
-
-    def step(self) -> bool:
-        """Work or wait for about a tick. False once there is nothing more to send."""
-
-
 class Inbox:
     """Takes delivery of probes in every host. Arrival times are the kernel's, so it may be late."""
 
-    def __init__(self, sockets: HostSockets, packets: Packets, poller: select.epoll) -> None:
+    def __init__(self, sockets: HostSockets, packets: Packets, stack: ExitStack) -> None:
         self._packets = packets
-        self._poller = poller
+        self._poller = stack.enter_context(select.epoll())
         self._since = time.time_ns()
         self._sockets = {udp.fileno(): (host, udp) for host, udp in sockets.of.items()}
         for descriptor in self._sockets:
-            poller.register(descriptor, select.EPOLLIN)
+            self._poller.register(descriptor, select.EPOLLIN)
 
     def collect(self, wait: float = 0) -> list[int]:
         """The sequence numbers of the probes that have arrived since the last call."""
@@ -71,15 +59,39 @@ class Inbox:
 
 
 class Stream:
-    """Drives the sender process."""
+    """The sender process, ready to start. It notes its times in `packets.sent_ns` as it goes."""
 
-    def __init__(self, process: subprocess.Popen[str]) -> None:
-        self._process = process
+    def __init__(
+        self,
+        lab: LiveLab,
+        table: ForwardingTable,
+        sockets: HostSockets,
+        packets: Packets,
+        size: int,
+        stack: ExitStack,
+    ) -> None:
+        descriptors = [sockets.of[host].fileno() for host in range(packets.hosts)]
+        stop = int(packets.due[-1] + GRACE_SECONDS * 1e9)
+        file = stack.enter_context(tempfile.NamedTemporaryFile(dir=lab.private))  # noqa: SIM115
+        columns = np.memmap(file, np.int64, "w+", shape=(len(COLUMNS), len(packets)))
+        tags = table.first_tag[packets.source, packets.destination]
+        columns[:-1] = packets.due, packets.source, packets.destination, tags
+        packets.sent_ns = np.asarray(columns[-1])
+        arguments = file.name, json.dumps(descriptors), sockets.port, size - UDP_HEADERS, stop
+        command = python_command("hoplab.emu.traffic.sender", *arguments)
+        self._process = stack.enter_context(
+            Popen(command, stdin=PIPE, stdout=PIPE, pass_fds=descriptors, text=True)
+        )
+        stack.callback(self.stop)
+        if not (self._process.stdout and self._process.stdout.readline()):
+            raise MachineError("the sender of the probes did not start")
 
     def start(self, start_ns: int) -> None:
+        """Begin at that time of the monotonic clock."""
         print(start_ns, file=self._process.stdin, flush=True)
 
     def step(self) -> bool:
+        """Wait for a tick. False once there is nothing more to send."""
         time.sleep(TICK_SECONDS)
         if code := self._process.poll():
             raise MachineError(f"the sender of the probes ended with code {code}")
@@ -88,32 +100,3 @@ class Stream:
     def stop(self) -> None:
         self._process.kill()
         self._process.wait()
-
-
-@contextmanager
-def stream(
-    lab: LiveLab, sockets: HostSockets, packets: Packets, first_tag: Ints, size: int
-) -> Iterator[Stream]:
-    """A sender that is ready to start. It notes its times in `packets.sent_ns` as it goes."""
-    descriptors = [sockets.of[host].fileno() for host in range(packets.hosts)]
-    stop = int(packets.due[-1] + GRACE_SECONDS * 1e9)
-    with tempfile.NamedTemporaryFile(dir=lab.private) as file:
-        columns = np.memmap(file, np.int64, "w+", shape=(len(COLUMNS), len(packets)))
-        tags = first_tag[packets.source, packets.destination]
-        for index, column in enumerate((packets.due, packets.source, packets.destination, tags)):
-            columns[index] = column
-        packets.sent_ns = np.asarray(columns[-1])
-        arguments = file.name, json.dumps(descriptors), sockets.port, size - UDP_HEADERS, stop
-        with subprocess.Popen(
-            python_command("hoplab.emu.traffic.sender", *arguments),
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            pass_fds=descriptors,
-            text=True,
-        ) as process:
-            try:
-                if not (process.stdout and process.stdout.readline()):
-                    raise MachineError("the sender of the probes did not start")
-                yield Stream(process)
-            finally:
-                process.kill()

@@ -5,17 +5,15 @@ from collections.abc import Iterator
 import numpy as np
 
 from hoplab.emu.linux.meter import SATURATED
-from hoplab.emu.live import LiveLab
-from hoplab.emu.traffic.options import TrafficOptions
 from hoplab.emu.traffic.results import Drops
-from hoplab.emu.traffic.run import RawRun
+from hoplab.emu.traffic.run import TrafficRun
 
 LATE_NS = 5_000_000
 LATE_SHARE = 0.01  # of the packets, that may be late without spoiling the percentiles
 MIN_UTILISATION = 0.5  # of the busiest link, when hosts send as fast as they can
 
 
-def explain_drops(run: RawRun, lost: int, at_events: int) -> Drops:
+def explain_drops(run: TrafficRun, lost: int, at_events: int) -> Drops:
     """What no counter explains is the machine's, unless queues were full or faults changed.
 
     A queue's own counter is no use but as a sign: a userspace switch that is refused one packet
@@ -33,11 +31,9 @@ def explain_drops(run: RawRun, lost: int, at_events: int) -> Drops:
     return Drops(0, links, faults, machine + rest)
 
 
-def validity_warnings(
-    lab: LiveLab, options: TrafficOptions, run: RawRun, drops: Drops, utilisation: float
-) -> Iterator[str]:
+def validity_warnings(run: TrafficRun, drops: Drops, utilisation: float) -> Iterator[str]:
     """The reasons not to trust a run. `utilisation` is that of the busiest link with a rate."""
-    used, counts = run.resources, run.link_counts
+    options, used, counts = run.options, run.resources, run.link_counts
     if used.machine_cpu_percent >= 100 * SATURATED:
         yield (
             f"the CPU was saturated: {used.machine_cpu_percent:.0f}% of {used.cores} cores, "
@@ -47,20 +43,24 @@ def validity_warnings(
         yield from _sender_warnings(run, whole=not options.tcp)
     if drops.machine:
         yield f"{drops.machine:,} packets were dropped outside the configured queues"
-    if (relay := lab.wiring.shaper.relay) and not relay.running:
+    if (relay := run.lab.wiring.shaper.relay) and not relay.running:
         yield "the relay that delays the links has stopped: start the lab again"
     if counts.late > LATE_SHARE * counts.relayed:
         share = counts.late / counts.relayed
         yield f"the relay that delays the links was late with {share:.0%} of the frames"
     flat_out = options.is_exchange or run.work is None
-    hindered = lab.spec.shaping.impaired or run.faults_changed
+    hindered = run.lab.spec.shaping.impaired or run.faults_changed
     if flat_out and not hindered and utilisation < MIN_UTILISATION:
         yield "no link's rate was the limit, so the machine set the pace: lower the rates"
-    if options.script_lines and not options.tcp and run.packets.hops.sum() < run.on_links.sum():
+    if (
+        options.script_lines
+        and not options.tcp
+        and run.packets.hops.sum() < run.counters.links.sum()
+    ):
         yield "some packets crossed a link unobserved, so the stretch is too low"
 
 
-def _sender_warnings(run: RawRun, whole: bool) -> Iterator[str]:
+def _sender_warnings(run: TrafficRun, whole: bool) -> Iterator[str]:
     """`whole` if every probe of the schedule was to be sent."""
     packets, sent = run.packets, run.packets.sent
     behind = (packets.sent_ns - run.start_ns - packets.due)[sent]
