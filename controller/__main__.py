@@ -34,7 +34,3 @@ def _vital(work: Callable[[], None]) -> None:
         traceback.print_exc()
     finally:
         os._exit(1)
-
-
-if __name__ == "__main__":
-    main()

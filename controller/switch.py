@@ -92,11 +92,9 @@ class Switch:
             if reply.xid != self._xid:
                 continue  # left over from a refused bundle
             if isinstance(reply, parser.OFPErrorMsg):
-                raise NetworkError(f"switch s{self.node} refused a rule: {_reason(reply)}")
+                if reply.type == ofp.OFPET_EXPERIMENTER:
+                    reason = f"bundle error {reply.exp_type}"
+                else:
+                    reason = ofp.ofp_error_code_to_str(reply.type, reply.code)
+                raise NetworkError(f"switch s{self.node} refused a rule: {reason}")
             return reply
-
-
-def _reason(error: Any) -> str:
-    if error.type == ofp.OFPET_EXPERIMENTER:
-        return f"bundle error {error.exp_type}"
-    return str(ofp.ofp_error_code_to_str(error.type, error.code))

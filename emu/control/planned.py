@@ -132,14 +132,12 @@ class PlannedControl(ControlPlane):
             ours.send(Start(self._plan, self._pinned, reconnect, self._drain))
             self._channel = ours
             while True:
-                self._hear(ours.recv())
+                message = ours.recv()
+                with self._changed:
+                    if isinstance(message, FlowDump):
+                        self._dump = message
+                    else:
+                        self._converged = message
+                    self._changed.notify_all()
         process.kill()
         log.info("the controller ended with code %d", process.wait())
-
-    def _hear(self, message: Converged | FlowDump) -> None:
-        with self._changed:
-            if isinstance(message, FlowDump):
-                self._dump = message
-            else:
-                self._converged = message
-            self._changed.notify_all()

@@ -2,8 +2,8 @@
 
 import os
 import time
-from contextlib import suppress
 from dataclasses import dataclass
+from typing import Any
 
 import psutil
 
@@ -34,21 +34,17 @@ class Meter:
         self._start = time.monotonic()
 
     def read(self) -> Resources:
-        capacity = max(time.monotonic() - self._start, SHORTEST_SECONDS) * len(self._cores)
         elapsed = (time.monotonic() - self._start) * len(self._cores)
+        capacity = max(elapsed, SHORTEST_SECONDS * len(self._cores))
         busy = elapsed - (self._idle_seconds() - self._idle)
         used = _lab_seconds() - self._lab
-        memory, processes = 0, 0
-        for process in psutil.process_iter():
-            with suppress(psutil.Error):
-                memory += process.memory_full_info().pss
-                processes += 1
+        memory = [info.pss for info in _of_processes("memory_full_info")]
         return Resources(
             cores=len(self._cores),
             lab_cpu_percent=_percent(used / capacity),
             machine_cpu_percent=_percent(busy / capacity),
-            memory_mb=round(memory / 1e6, 1),
-            processes=processes,
+            memory_mb=round(sum(memory) / 1e6, 1),
+            processes=len(memory),
         )
 
     def _idle_seconds(self) -> float:
@@ -56,12 +52,12 @@ class Meter:
         return sum(times[c].idle + times[c].iowait for c in self._cores if c < len(times))
 
 
+def _of_processes(attribute: str) -> list[Any]:
+    return [found for each in psutil.process_iter([attribute]) if (found := each.info[attribute])]
+
+
 def _lab_seconds() -> float:
-    seconds = 0.0
-    for process in psutil.process_iter():
-        with suppress(psutil.Error):
-            seconds += sum(process.cpu_times()[:4])
-    return seconds
+    return float(sum(sum(times[:4]) for times in _of_processes("cpu_times")))
 
 
 def _percent(share: float) -> float:

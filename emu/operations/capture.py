@@ -57,7 +57,7 @@ def open_capture(
     ends = _ends(lab, sorted(chosen), sorted({lab.host(name) for name in hosts}))
     token = secrets.token_hex(8)
     _open[token] = _Taps(list(ends.values()))
-    threading.Thread(target=_close_when_forgotten, args=[token], daemon=True).start()
+    threading.Thread(target=_close_when_forgotten, args=[job, token], daemon=True).start()
     return token, list(ends)
 
 
@@ -73,11 +73,10 @@ def close_capture(job: Job, token: str) -> None:
         taps.close()
 
 
-def _close_when_forgotten(token: str) -> None:
+def _close_when_forgotten(job: Job, token: str) -> None:
     while (taps := _open.get(token)) and not taps.closed.wait(FORGOTTEN_SECONDS / 10):
         if time.monotonic() - taps.fetched_at > FORGOTTEN_SECONDS:
-            _open.pop(token, None)
-            taps.close()
+            close_capture(job, token)
 
 
 def _ends(

@@ -99,7 +99,8 @@ def break_parts(lab: LiveLab, faults: Faults, silent: bool = False) -> None:
         lab.switches.namespace(node).set_up([switch_interface(node)], up=False)
     for link in faults.links:
         if silent:
-            _silence(lab, link)
+            lab.wiring.shaper.silence(link)
+            lab.silenced.add(link)
         else:
             _set_link(lab, link, up=False)
     lab.injected |= faults
@@ -115,7 +116,8 @@ def restore_parts(lab: LiveLab, faults: Faults) -> Faults:
     own_hosts = {node for node in faults.nodes if node < topology.endpoints}
     hosts = (own_hosts | faults.hosts) - dead.hosts - dead.nodes
     for link in faults.links & lab.silenced:
-        _unsilence(lab, link)
+        lab.wiring.shaper.restore(link)
+        lab.silenced.remove(link)
     for link in links | (own_links & lab.silenced):
         if not {*link} & dead.nodes:
             _set_link(lab, link, up=True)
@@ -130,16 +132,6 @@ def restore_parts(lab: LiveLab, faults: Faults) -> Faults:
 def _set_link(lab: LiveLab, link: Link, up: bool) -> None:
     for node, neighbor in link, link[::-1]:
         lab.switches.namespace(node).set_up([link_interface(lab.topology, node, neighbor)], up)
-
-
-def _silence(lab: LiveLab, link: Link) -> None:
-    lab.wiring.shaper.silence(link)
-    lab.silenced.add(link)
-
-
-def _unsilence(lab: LiveLab, link: Link) -> None:
-    lab.wiring.shaper.restore(link)
-    lab.silenced.remove(link)
 
 
 def still_working(parts: Faults, seen: Faults) -> Faults:

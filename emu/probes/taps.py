@@ -47,10 +47,9 @@ class Taps:
                 tap = packet_socket()
             prepare_receiver(tap)
             keep_only(tap, socket.IPPROTO_UDP, port, _SNAP)
-            self._sockets.append(tap)
-        for tap in self._sockets:  # what came before the filter
-            while _receive(tap):
+            while _receive(tap):  # what came before the filter
                 pass
+            self._sockets.append(tap)
 
     def __enter__(self) -> Self:
         return self

@@ -2,7 +2,6 @@
 
 import logging
 import os
-import select
 import signal
 import socket
 import struct
@@ -11,7 +10,7 @@ import tempfile
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from multiprocessing.connection import Connection, Pipe
+from multiprocessing.connection import Connection, Pipe, wait
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
 import psutil
@@ -136,9 +135,7 @@ class Client:
             first = psutil.Process(supervisor.ppid())
             with open(os.pidfd_open(first.ppid()), "rb", buffering=0) as sandbox:
                 first.send_signal(signal.SIGKILL)
-                poller = select.poll()
-                poller.register(sandbox, select.POLLIN)
-                if not poller.poll(DOWN_SECONDS * 1000):
+                if not wait([sandbox.fileno()], DOWN_SECONDS):
                     raise MachineError(f"the lab '{self.name}' did not end in {DOWN_SECONDS} s")
 
     def _connect(self) -> socket.socket:

@@ -53,10 +53,6 @@ def socket_path(name: str) -> Path:
     return runtime_folder() / f"{check_name(name)}.sock"
 
 
-def _lock_path(name: str) -> Path:
-    return runtime_folder() / f"{check_name(name)}.lock"
-
-
 def claim(name: str) -> int:
     """Reserve a name. It is free again once every holder of the returned descriptor has ended."""
     with _registry():
@@ -65,7 +61,9 @@ def claim(name: str) -> int:
                 f"a lab called '{name}' exists already: choose another name, "
                 f"or end it with `hoplab down {name}`"
             )
-        descriptor = os.open(_lock_path(name), os.O_CREAT | os.O_RDONLY, 0o600)
+        descriptor = os.open(
+            socket_path(name).with_suffix(".lock"), os.O_CREAT | os.O_RDONLY, 0o600
+        )
         fcntl.flock(descriptor, fcntl.LOCK_EX)
         return descriptor
 

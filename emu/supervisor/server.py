@@ -2,7 +2,6 @@
 
 import logging
 import os
-import select
 import socket
 import sys
 import threading
@@ -11,7 +10,7 @@ import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from logging.handlers import QueueHandler, QueueListener
-from multiprocessing.connection import Connection
+from multiprocessing.connection import Connection, wait
 from pathlib import Path
 from queue import SimpleQueue
 from typing import Any
@@ -99,9 +98,7 @@ class Supervisor:
 
     def watch(self, creator: int) -> None:
         """End the lab when the process whose pidfd is `creator` ends, unless it is to stay."""
-        poller = select.poll()
-        poller.register(creator, select.POLLIN)
-        poller.poll()
+        wait([creator])
         if not self.detached:
             os._exit(0)
 

@@ -17,8 +17,8 @@ from hoplab.api.lab_options import (
     PingOptions,
     ProbeOptions,
     Progress,
-    RepairOptions,
     RulesOptions,
+    Seeded,
 )
 from hoplab.api.lab_setup import prepare
 from hoplab.api.mpi import mpi_command
@@ -173,7 +173,7 @@ class Lab:
 
         Returns once traffic uses the parts again.
         """
-        parts = self._client.call(faults.name_faults, kind, names, RepairOptions(seed=seed).seed)
+        parts = self._client.call(faults.name_faults, kind, names, Seeded(seed=seed).seed)
         return self._client.call(faults.restore, parts)
 
     def command(self, node: NodeName, command: Command) -> list[str]:
@@ -182,8 +182,7 @@ class Lab:
         Give them to `subprocess.Popen` to keep a program running. A string is split as a shell
         would split it, but no shell runs.
         """
-        words = _words(command)
-        return [*self._entering(self._client.call(inspection.place_of, node)), *words]
+        return [*self._entering(self._client.call(inspection.place_of, node)), *_words(command)]
 
     def exec(
         self, node: NodeName, command: Command, **keywords: Any

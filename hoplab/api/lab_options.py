@@ -43,12 +43,12 @@ class LabOptions(BuildOptions, Scenario):
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
-class _Seeded(Configuration):
+class Seeded(Configuration):
     seed: int = option(0, SEED, "Seeds all randomness.", "N")
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
-class ProbeOptions(_Seeded):
+class ProbeOptions(Seeded):
     pairs: int | None = option(None, Whole(1, MAX_COUNT), "Probe a seeded sample of K pairs.", "K")
 
 
@@ -60,12 +60,7 @@ class RunOptions(ProbeOptions, LabOptions):
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
-class RepairOptions(_Seeded):
-    """The seed draws the parts of `random:K`."""
-
-
-@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
-class FailOptions(RepairOptions):
+class FailOptions(Seeded):
     silent: bool = option(False, Flag(), "The link keeps its carrier but loses every packet.")
 
 

@@ -7,7 +7,7 @@ from typer import Argument
 
 from hoplab.api.lab_options import (
     FailOptions,
-    RepairOptions,
+    Seeded,
 )
 from hoplab.cli.lab_output import attached, list_faults, list_pairs
 from hoplab.cli.options import Json, LabName, flags
@@ -39,7 +39,7 @@ def fail(
 
 
 @app.command()
-@flags(RepairOptions)
+@flags(Seeded)
 def repair(
     lab: LabName,
     kind: Annotated[str, Argument(metavar="[link|node|host|all]")] = "all",

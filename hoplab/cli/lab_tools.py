@@ -3,7 +3,7 @@
 import os
 import signal
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, NoReturn
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from typer import Argument, Option
@@ -22,7 +22,7 @@ from hoplab.common.errors import InputError
 
 if TYPE_CHECKING:
     from hoplab.api.capture import CaptureReport
-    from hoplab.emu.operations.inspection import Rules, SwitchView
+    from hoplab.emu.operations.inspection import Rules
     from hoplab.emu.operations.tools import Iperf, Ping
     from hoplab.emu.probes.report import Trace
 
@@ -39,7 +39,7 @@ def shell(lab: LabName) -> None:
     """Open Mininet's prompt on a lab, with Hoplab's commands added."""
     with attached(lab) as running:
         arguments = running._shell_command()
-    _become(arguments)
+    os.execv(arguments[0], arguments)
 
 
 @app.command("exec", context_settings={"ignore_unknown_options": True})
@@ -51,12 +51,7 @@ def execute(
     """Run a program in a host, or ovs-* tools beside a switch."""
     with attached(lab) as running:
         arguments = running.command(node, command)
-    _become(arguments)
-
-
-def _become(arguments: list[str]) -> NoReturn:
-    """The program gets our streams and signals, and its exit code is ours."""
-    os.execv(arguments[0], arguments)
+    os.execv(arguments[0], arguments)  # it gets our streams and signals, and its exit code is ours
 
 
 @app.command()
@@ -194,13 +189,10 @@ def _show_rules(result: "Rules") -> None:
         if switch.raw is not None:
             print(*switch.raw, sep="\n")
         elif switch.alive:
-            _show_switch(switch, counted=not result.planned)
-
-
-def _show_switch(switch: "SwitchView", counted: bool) -> None:
-    header = ("table", "match", "action", "backup via", "packets")
-    rows = (
-        (r.table, r.match, r.action, " ".join(map(cell, r.backup)), r.packets) for r in switch.rules
-    )
-    columns = None if counted else -1
-    print_table(header[:columns], (row[:columns] for row in rows))
+            header = ("table", "match", "action", "backup via", "packets")
+            rows = (
+                (r.table, r.match, r.action, " ".join(map(cell, r.backup)), r.packets)
+                for r in switch.rules
+            )
+            columns = -1 if result.planned else None
+            print_table(header[:columns], (row[:columns] for row in rows))

@@ -58,11 +58,6 @@ def switches_per_daemon(topology: Topology, may_share: bool = True) -> int:
             f"{needed / 1e9:,.1f} GB of memory, and {limit}: "
             "choose a smaller network, or simulate it with `hoplab sim`"
         )
-    _require_files(topology)
-    return fitting[0]
-
-
-def _require_files(topology: Topology) -> None:
     needed = 256 + FILES_PER_SWITCH * topology.nodes
     allowed = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
     if needed > allowed:
@@ -70,3 +65,4 @@ def _require_files(topology: Topology) -> None:
             f"a lab of {topology.name} opens {needed:,} files, and the limit is {allowed:,}: "
             f"raise it with `ulimit -n {needed}`"
         )
+    return fitting[0]
