@@ -16,10 +16,9 @@ VERSION = 1
 ACTIONS = ("fail", "repair")
 MAX_LINES = 1000
 
-_GAP = r"""[\s,;|:"']"""
 _TIME = re.compile(r"(?:at )?([-+]?[0-9.][0-9.,]*?(?:e[-+]?[0-9]+)?(?: ?[mun\u00b5]?s(?:ec)?)?),?")
 _NOTE = re.compile(r"remark|note|comment|description|reason|why", re.IGNORECASE)
-_VERSION = re.compile(rf"{_GAP}*version{_GAP}+([0-9]+){_GAP}*", re.IGNORECASE)
+_VERSION = re.compile(r"\W*version\W+([0-9]{1,9})\W*", re.IGNORECASE)
 _MEANT_AS_EVENT = re.compile(r"\b(fail|repair)\b|^\W*(at\s+)?[0-9]", re.IGNORECASE)
 _SILENT = ("silent", "--silent")
 
@@ -54,7 +53,8 @@ def parse_script(lines: Iterable[str], file: str | None = None) -> tuple[ScriptL
         heading = file and not events and not _MEANT_AS_EVENT.search(text)
         try:
             if version := _VERSION.fullmatch(text):
-                _require_version(int(version[1]))
+                if int(version[1]) != VERSION:
+                    raise InputError(f"fault scripts have version {VERSION} here: upgrade Hoplab")
             elif heading:
                 cells = max(_splits(text), key=len)
                 notes = {column for column, name in enumerate(cells) if _NOTE.match(name)} - {0, 1}
@@ -67,11 +67,6 @@ def parse_script(lines: Iterable[str], file: str | None = None) -> tuple[ScriptL
     if file and not events:
         raise InputError(f"{file} holds no events: write lines such as `1.5s fail link 0 1`")
     return tuple(sorted(events, key=lambda line: line.at))
-
-
-def _require_version(version: int) -> None:
-    if version != VERSION:
-        raise InputError(f"this Hoplab reads fault scripts of version {VERSION}: upgrade it")
 
 
 def _parse_line(text: str, notes: set[int], place: str) -> ScriptLine:
