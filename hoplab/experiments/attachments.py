@@ -93,12 +93,7 @@ def unpacked(attachments: Iterable[Attachment]) -> Iterator[Path]:
         try:
             yield folder
         except HoplabError as error:
-            raise type(error)(without(folder, str(error))) from None
-
-
-def without(folder: Path, message: str) -> str:
-    """The message with its paths as the experiment file writes them."""
-    return message.replace(f"{folder}{os.sep}", "") if folder.is_absolute() else message
+            raise type(error)(str(error).replace(f"{folder}{os.sep}", "")) from None
 
 
 def _forget_modules(root: str) -> None:

@@ -7,12 +7,11 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import ExitStack
-from dataclasses import dataclass
 from queue import Empty, SimpleQueue
-from typing import Any, Self
+from typing import Any, Self, TypeAlias
 
 from hoplab.common.errors import InputError, MachineError, spell
-from hoplab.experiments.local import LocalWorkers, cores
+from hoplab.experiments.local import LocalWorkers
 from hoplab.experiments.points import Task
 from hoplab.experiments.work import perform, stamped
 from hoplab.report.measurements import PointResult
@@ -30,12 +29,7 @@ _DASK_SETTINGS = {
 }
 
 
-@dataclass(frozen=True)
-class _Flight:
-    """A submitted task. A lab is bound to its `machine`."""
-
-    task: Task
-    machine: str | None
+_Flight: TypeAlias = tuple[Task, str | None]  # a submitted task, and a lab's machine
 
 
 class Cluster:
@@ -70,30 +64,29 @@ class Cluster:
                     yield stamped(PointResult(point=task.point, error=KILLED, transient=True), 0)
 
     def _dispatch(self, tasks: Sequence[Task], killers: list[Task]) -> Iterator[PointResult]:
-        """Tasks whose workers kept dying are added to `killers`."""
+        """Tasks whose workers kept dying are added to `killers`. A lab is bound to a machine."""
         waiting, flights = deque(tasks), dict[Any, _Flight]()
         landed: SimpleQueue[Any] = SimpleQueue()
         while waiting or flights:
             threads = self._threads(1 if tasks[0].alone else len(tasks))
-            for future, flight in [*flights.items()]:
-                if flight.machine and flight.machine not in threads and not future.done():
+            for future, (_, machine) in [*flights.items()]:
+                if machine and machine not in threads and not future.done():
                     future.cancel()
-                    waiting.appendleft(flights.pop(future).task)
-            while waiting and (place := _next_flight(waiting[0], threads, flights)):
-                future = self._submit(place)
+                    waiting.appendleft(flights.pop(future)[0])
+            idle = sorted(threads.keys() - {machine for _, machine in flights.values()})
+            places = idle if tasks[0].alone else [None] * (sum(threads.values()) - len(flights))
+            for machine in places[: len(waiting)]:
+                task = waiting.popleft()
+                key = f"hoplab-{task.point.backend}-{secrets.token_hex(8)}"
+                future = self._client.submit(perform, task, key=key, workers=machine)
                 future.add_done_callback(landed.put)
-                flights[future] = place
-                waiting.popleft()
+                flights[future] = task, machine
             try:
                 future = landed.get(timeout=POLL_SECONDS)
             except Empty:
                 continue
             if future in flights:
                 yield from self._collect(future, flights, killers, landed)
-
-    def _submit(self, flight: _Flight) -> Any:
-        key = f"hoplab-{flight.task.point.backend}-{secrets.token_hex(8)}"
-        return self._client.submit(perform, flight.task, key=key, workers=flight.machine)
 
     def _collect(
         self,
@@ -107,7 +100,7 @@ class Cluster:
         try:
             result = future.result(timeout=CONNECT_SECONDS)
         except KilledWorker:
-            killers.append(flights.pop(future).task)
+            killers.append(flights.pop(future)[0])
         except TimeoutError:  # its worker was lost with the result, so Dask computes it again
             future.add_done_callback(landed.put)
         except (CancelledError, OSError):
@@ -141,10 +134,12 @@ class Cluster:
         )
 
     def _ask_for_workers(self, useful: int) -> dict[str, int]:
+        from dask.system import CPU_COUNT  # within the container's quota
+
         if self._client is None:
             self._connect()
         if self._local:
-            self._local.keep(min(useful, self._workers or cores()))
+            self._local.keep(min(useful, self._workers or CPU_COUNT))
         if self._client.status != "running":
             raise self._lost()
         try:
@@ -181,13 +176,3 @@ class Cluster:
 
     def _lost(self) -> MachineError:
         return MachineError(f"the Dask scheduler was lost, or it cancelled our work: {_RESUME}")
-
-
-def _next_flight(
-    task: Task, threads: dict[str, int], flights: dict[Any, _Flight]
-) -> _Flight | None:
-    """Where the task can start now, if anywhere."""
-    if not task.alone:
-        return _Flight(task, None) if len(flights) < sum(threads.values()) else None
-    free = threads.keys() - {flight.machine for flight in flights.values()}
-    return _Flight(task, min(free)) if free else None

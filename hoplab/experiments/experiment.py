@@ -31,20 +31,14 @@ log = logging.getLogger(__name__)
 class Experiment:
     """A checked file and its points. `topologies` are by the names that the file gives them."""
 
-    path: Path
-    text: str
     file: ExperimentFile
     topologies: dict[str, Topology]
     tasks: list[Task]
 
-    @property
-    def title(self) -> str:
-        return self.file.title or self.path.stem
-
 
 def load_experiment(path: str | os.PathLike[str]) -> Experiment:
     """Read and check a file. One error lists all that is wrong with it."""
-    file, text = read_file(Path(path))
+    file = read_file(Path(path))
     problems = Problems(Path(path))
     checker = _Checker(file, Path(path).absolute().parent, problems)
     checker.check()
@@ -53,7 +47,7 @@ def load_experiment(path: str | os.PathLike[str]) -> Experiment:
         tasks = tasks_of(file, checker.topologies, checker.attachments)
     problems.refuse()
     log.info("%s has %d points", path, len(tasks))
-    return Experiment(Path(path), text, file, checker.topologies, tasks)
+    return Experiment(file, checker.topologies, tasks)
 
 
 class _Checker:

@@ -25,13 +25,6 @@ END_SECONDS = 5
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 
 
-def cores() -> int:
-    """The processors that this process may use, within its container's quota."""
-    from dask.system import CPU_COUNT
-
-    return int(CPU_COUNT)
-
-
 class LocalWorkers:
     """A scheduler in this process, and worker processes of one thread each."""
 

@@ -30,6 +30,7 @@ class ExperimentFile:
     `scenario` has the other axes at the top, and `tables` those of each back end that is to run.
     """
 
+    text: str
     title: str
     description: str
     networks: list[str]
@@ -65,8 +66,8 @@ class Problems:
             raise InputError("\n".join(lines))
 
 
-def read_file(path: Path) -> tuple[ExperimentFile, str]:
-    """The file's content, with each key and each single value checked, and its text."""
+def read_file(path: Path) -> ExperimentFile:
+    """The file's content, with each key and each single value checked."""
     source = read_text(path, "experiment file")
     try:
         data = tomllib.loads(source)
@@ -77,7 +78,7 @@ def read_file(path: Path) -> tuple[ExperimentFile, str]:
             f"{path} has version {version!r:.20} of the experiment format, and this Hoplab reads "
             f"version {FILE_VERSION}: upgrade Hoplab"
         )
-    return _Reader(data, Problems(path)).read(), source
+    return _Reader(data, Problems(path)).read(source)
 
 
 class _Reader:
@@ -88,7 +89,7 @@ class _Reader:
         self._keys = {FILE_KEYS.get(name, name): name for name in self._axes}
         self._tables = {name: kinds for name, each in BACKENDS.items() if (kinds := each.keys())}
 
-    def read(self) -> ExperimentFile:
+    def read(self, source: str) -> ExperimentFile:
         data, noting = self._data, self._problems.noting
         axes: Axes = {}
         for key in data:
@@ -102,6 +103,7 @@ class _Reader:
                 raise InputError("'networks' is missing: add a line such as networks = \"mh:3,8\"")
         loads = [load for load in axes.pop("load", []) if load is not None]
         file = ExperimentFile(
+            text=source,
             title=self._text("title"),
             description=self._text("description"),
             networks=self._names("networks", Kind()),

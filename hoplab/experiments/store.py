@@ -2,6 +2,7 @@
 
 import fcntl
 import json
+import logging
 import os
 import re
 from collections.abc import Iterator, Sequence
@@ -9,15 +10,21 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from hoplab.common.errors import InputError, warn
-from hoplab.common.output import give_to_caller, make_folder, replacing
+from hoplab.common.output import give_to_caller, make_folder, replacing, write_lines
+from hoplab.experiments.cluster import Cluster
+from hoplab.experiments.options import PointCounter
+from hoplab.experiments.points import Task
 from hoplab.report.measurements import RESULT_VERSION, PointResult, SweepPoint
+
+log = logging.getLogger(__name__)
 
 
 class Store:
-    """The results under `folder/points`."""
+    """The results under `folder/points`, of which this sweep has `computed` some."""
 
     def __init__(self, folder: Path) -> None:
         self.folder, self._points = folder, folder / "points"
+        self.computed = 0
 
     def get(self, point: SweepPoint) -> PointResult | None:
         """The point's result, unless it has none that can be read."""
@@ -49,6 +56,30 @@ class Store:
             file.flush()
             os.fsync(file.fileno())
 
+    def complete(
+        self,
+        tasks: Sequence[Task],
+        cluster: Cluster,
+        progress: PointCounter | None = None,
+        retry: bool = False,
+    ) -> list[PointResult]:
+        """A result for each task; the missing ones are stored as the cluster computes them.
+
+        `retry` repeats failed points and invalid lab runs.
+        """
+        tell = progress or (lambda done, total: None)
+        stored = filter(None, (self.get(task.point) for task in tasks))
+        done = {each.point.key: each for each in stored if each.stands(retry)}
+        log.info("%s holds %d of the %d points", self.folder, len(done), len(tasks))
+        tell(len(done), len(tasks))
+        for result in cluster.run([task for task in tasks if task.point.key not in done]):
+            log.info("%s: %s", result.point, result.error or f"done in {result.seconds} s")
+            self.put(result)
+            self.computed += 1
+            done[result.point.key] = result
+            tell(len(done), len(tasks))
+        return [done[task.point.key] for task in tasks]
+
     def keep_outputs(self, names: Sequence[str]) -> None:
         """Remove the tables and figures that an earlier sweep wrote and this one does not."""
         record = self._points / ".outputs"
@@ -56,8 +87,7 @@ class Store:
         for name in {*earlier} - {*names}:
             if re.fullmatch(r"(figures|tables)/[a-z0-9-]+\.[a-z]+", name):
                 (self.folder / name).unlink(missing_ok=True)
-        with replacing(record) as draft:
-            draft.write_text("\n".join(names))
+        write_lines(record, names)
 
 
 @contextmanager

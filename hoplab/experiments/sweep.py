@@ -8,11 +8,10 @@ from pathlib import Path
 from hoplab.common.options import takes
 from hoplab.common.record import Record
 from hoplab.experiments.cluster import Cluster
-from hoplab.experiments.experiment import Experiment, load_experiment
+from hoplab.experiments.experiment import load_experiment
 from hoplab.experiments.options import SweepOptions
-from hoplab.experiments.runner import run_experiment
-from hoplab.experiments.store import Store, open_store
-from hoplab.report.measurements import FAILED_STATES, PointResult, Value, table_of
+from hoplab.experiments.store import open_store
+from hoplab.report.measurements import FAILED_STATES, Value, table_of
 
 
 @dataclass(frozen=True)
@@ -43,42 +42,32 @@ def sweep(options: SweepOptions) -> Sweep:
 
     Points that the folder holds are not computed again.
     """
-    folder, retry, progress = Path(options.out), options.retry, options.progress
-    experiment = load_experiment(options.file)
+    from hoplab.report.compose import results_page
+    from hoplab.report.page import Listing, write_page
+    from hoplab.report.tabular import write_rows
+
+    folder, experiment = Path(options.out), load_experiment(options.file)
     with open_store(folder) as store:
         with Cluster(options.scheduler, options.workers) as cluster:
-            outcome = run_experiment(experiment, store, cluster, retry=retry, progress=progress)
-        results = outcome.results
+            results = store.complete(experiment.tasks, cluster, options.progress, options.retry)
         rows = table_of(results)
-        _write_outputs(experiment, results, rows, store)
+        write_rows(folder / "results.csv", rows)
+        page = results_page(
+            experiment.file.title or Path(options.file).stem,
+            results,
+            experiment.topologies,
+            description=experiment.file.description,
+            source=Listing(Path(options.file).name, experiment.file.text),
+        )
+        store.keep_outputs(write_page(page, folder / "report.html", files=folder))
     return Sweep(
         file=os.fspath(options.file),
         results=str(folder / "results.csv"),
         report=str(folder / "report.html"),
         points=len(results),
-        computed=len(results) - outcome.reused,
-        reused=outcome.reused,
+        computed=store.computed,
+        reused=len(results) - store.computed,
         failed=sum(bool(result.states & {*FAILED_STATES}) for result in results),
         invalid=sum(result.invalid for result in results),
         rows=tuple(rows),
     )
-
-
-def _write_outputs(
-    experiment: Experiment, results: list[PointResult], rows: list[dict[str, Value]], store: Store
-) -> None:
-    from hoplab.report.compose import results_page
-    from hoplab.report.page import Listing, file_names, write_page
-    from hoplab.report.tabular import write_rows
-
-    folder = store.folder
-    write_rows(folder / "results.csv", rows)
-    page = results_page(
-        experiment.title,
-        results,
-        experiment.topologies,
-        description=experiment.file.description,
-        source=Listing(experiment.path.name, experiment.text),
-    )
-    store.keep_outputs(file_names(page))
-    write_page(page, folder / "report.html", files=folder)

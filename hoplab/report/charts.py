@@ -109,29 +109,19 @@ def _dots(runs: Sequence[Sample], name: str, scale: float) -> list[Dot]:
 
 def timelines(samples: Sequence[Sample]) -> Iterator[Sketch]:
     """Each lab run that had a script of faults."""
-    for sample in samples:
-        if sample.measurement.timeline and sample.measurement.events:
-            yield partial(_timeline, sample)
-
-
-def _timeline(run: Sample) -> Illustration:
-    figure = timeline_figure(run.measurement.timeline, run.measurement.events)
-    return _of_run("timeline", "Traffic through the faults", run, figure)
+    for run in (run for run in samples if run.measurement.timeline and run.measurement.events):
+        draw = partial(timeline_figure, run.measurement.timeline, run.measurement.events)
+        yield partial(_of_run, "timeline", "Traffic through the faults", run, draw)
 
 
 def latencies_by_hops(samples: Sequence[Sample]) -> Iterator[Sketch]:
     """Each probing of all pairs."""
-    for sample in samples:
-        if sample.measurement.by_hops:
-            yield partial(_by_hops, sample)
+    title = "Latency of the probes by the length of their path"
+    for run in (run for run in samples if run.measurement.by_hops):
+        yield partial(_of_run, "hops", title, run, partial(hops_figure, run.measurement.by_hops))
 
 
-def _by_hops(run: Sample) -> Illustration:
-    figure = hops_figure(run.measurement.by_hops)
-    return _of_run("hops", "Latency of the probes by the length of their path", run, figure)
-
-
-def _of_run(name: str, title: str, run: Sample, figure: Figure) -> Illustration:
+def _of_run(name: str, title: str, run: Sample, draw: Callable[[], Figure]) -> Illustration:
     case = words(run, [*CASE, "load"]) + (f", seed {run.point.seed}" if run.point.seed else "")
-    doubt = f" Invalid lab run: {run.row.get('reasons')}." if run.invalid else ""
-    return Illustration(slug(name, case), f"{title} ({case}).{doubt}", figure)
+    invalid = f" Invalid lab run: {run.row.get('reasons')}." if run.invalid else ""
+    return Illustration(slug(name, case), f"{title} ({case}).{invalid}", draw())

@@ -3,11 +3,12 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import chain, count
 
 from hoplab.report import charts, pictures, summaries
 from hoplab.report.agreement import agreement_tables
 from hoplab.report.measurements import FAILED_STATES, PointResult
-from hoplab.report.page import Block, Illustration, Listing, Note, Page, Section
+from hoplab.report.page import Block, Listing, Note, Page, Section
 from hoplab.report.samples import samples_of
 from hoplab.topo.topology import Topology
 
@@ -23,23 +24,23 @@ def results_page(
     source: Listing | None = None,
 ) -> Page:
     """`topologies` are the networks by the names that the points give them."""
-    samples, draw = samples_of(results), _Drawer()
+    samples = samples_of(results)
     large = [name for name, topology in topologies.items() if not pictures.drawable(topology)]
     undrawn = [Note(f"Too large to draw: {', '.join(large)}.")] if large else []
     sections: dict[str, Iterable[Block]] = {
         "Problems": summaries.problem_tables(results),
         "Networks": [
-            *summaries.graph_tables(samples),
-            *draw(pictures.networks(topologies)),
+            *summaries.graph_table(samples),
+            *_drawn(pictures.networks(topologies)),
             *undrawn,
         ],
         "Side by side": [*agreement_tables(samples), *pictures.link_scatter(samples)],
         "Latency and load": [
-            *draw(charts.load_curves(samples)),
-            *draw(charts.latencies_by_hops(samples)),
+            *_drawn(charts.load_curves(samples)),
+            *_drawn(charts.latencies_by_hops(samples)),
         ],
-        "Link loads": draw(pictures.heat_maps(samples, topologies)),
-        "Fault timelines": draw(charts.timelines(samples)),
+        "Link loads": _drawn(pictures.heat_maps(samples, topologies)),
+        "Fault timelines": _drawn(charts.timelines(samples)),
         "Tables": summaries.result_tables(samples),
         "Origin": [summaries.origin_table(results), *([source] if source else [])],
     }
@@ -48,28 +49,19 @@ def results_page(
     return Page(title, [*lead, *_verdicts(results)], parts)
 
 
-class _Drawer:
-    """Draws the first pictures of each kind, and gives each a name of its own."""
-
-    def __init__(self) -> None:
-        self._names: set[str] = set()
-
-    def __call__(self, sketches: Iterable[charts.Sketch]) -> Iterator[Block]:
-        wanted = list(sketches)
-        yield from (self._named(sketch()) for sketch in wanted[:MAX_PICTURES])
-        if len(wanted) > MAX_PICTURES:
-            yield Note(
-                f"These are the first {MAX_PICTURES} of {len(wanted):,} pictures. For others, "
-                "sweep a narrower file into the same folder: its points are not computed again."
-            )
-
-    def _named(self, picture: Illustration) -> Illustration:
-        name, copies = picture.name, 1
-        while name in self._names:
-            copies += 1
-            name = f"{picture.name}-{copies}"
-        self._names.add(name)
-        return replace(picture, name=name)
+def _drawn(sketches: Iterable[charts.Sketch]) -> Iterator[Block]:
+    """The first pictures of one kind, each with a name of its own."""
+    wanted, names = list(sketches), set()
+    for picture in (sketch() for sketch in wanted[:MAX_PICTURES]):
+        numbered = (f"{picture.name}-{copy}" for copy in count(2))
+        name = next(name for name in chain([picture.name], numbered) if name not in names)
+        names.add(name)
+        yield replace(picture, name=name)
+    if len(wanted) > MAX_PICTURES:
+        yield Note(
+            f"These are the first {MAX_PICTURES} of {len(wanted):,} pictures. For others, "
+            "sweep a narrower file into the same folder: its points are not computed again."
+        )
 
 
 def _verdicts(results: Sequence[PointResult]) -> Iterator[Note]:

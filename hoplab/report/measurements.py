@@ -106,6 +106,10 @@ class PointResult(BaseModel):
         """The `status` of each of its rows."""
         return {str(each.values["status"]) for each in self.measurements} or {"failed"}
 
+    def stands(self, retry: bool) -> bool:
+        """Whether it spares a sweep its point."""
+        return not (self.transient or (retry and (self.error or self.invalid)))
+
     def row(self, measurement: Measurement) -> Row:
         """The parameters, the values, and where they came from."""
         point = self.point

@@ -3,18 +3,19 @@
 import base64
 import os
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib.metadata import version
+from itertools import chain
 from pathlib import Path
 from typing import TypeAlias
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib.figure import Figure
 
-from hoplab.common.output import replacing
+from hoplab.common.output import replacing, write_lines
 from hoplab.figures.saving import save_figure
-from hoplab.report.tabular import ReportTable, Tone, shown, write_latex, write_table_csv
+from hoplab.report.tabular import ReportTable, Tone, latex, shown, write_table_csv
 
 
 @dataclass(frozen=True)
@@ -59,39 +60,29 @@ class Page:
     lead: Sequence[Block]
     sections: Sequence[Section]
 
-    def blocks(self) -> Iterator[Block]:
-        yield from self.lead
-        for section in self.sections:
-            yield from section.blocks
 
+def write_page(page: Page, path: str | os.PathLike[str], *, files: Path | None = None) -> list[str]:
+    """Write the page. Under `files` go `tables/NAME.{csv,tex}` and `figures/NAME.{svg,pdf}`.
 
-def file_names(page: Page) -> list[str]:
-    """What `write_page` writes under `files`."""
-    kinds = {Illustration: ("figures", "svg", "pdf"), ReportTable: ("tables", "csv", "tex")}
-    named = [block for block in page.blocks() if isinstance(block, Illustration | ReportTable)]
-    return [
-        f"{kinds[type(block)][0]}/{block.name}.{suffix}"
-        for block in named
-        for suffix in kinds[type(block)][1:]
-    ]
-
-
-def write_page(page: Page, path: str | os.PathLike[str], *, files: Path | None = None) -> None:
-    """Write the page. Under `files` go `tables/NAME.{csv,tex}` and `figures/NAME.{svg,pdf}`."""
-    images = {}
+    Returns the names of those files.
+    """
+    images, written = {}, []
     with tempfile.TemporaryDirectory(prefix="hoplab-") as scratch:
-        for block in page.blocks():
+        for block in chain(page.lead, *(section.blocks for section in page.sections)):
             if isinstance(block, Illustration):
                 svg = (files or Path(scratch)) / "figures" / f"{block.name}.svg"
                 save_figure(block.figure, svg)
                 images[block.name] = base64.b64encode(svg.read_bytes()).decode()
                 if files:
                     save_figure(block.figure, svg.with_suffix(".pdf"))
+                    written += [f"figures/{block.name}.{kind}" for kind in ("svg", "pdf")]
             elif isinstance(block, ReportTable) and files:
                 write_table_csv(files / "tables" / f"{block.name}.csv", block)
-                write_latex(files / "tables" / f"{block.name}.tex", block)
+                write_lines(files / "tables" / f"{block.name}.tex", [latex(block)])
+                written += [f"tables/{block.name}.{kind}" for kind in ("csv", "tex")]
     with replacing(path) as draft:
         draft.write_text(_html(page, images), encoding="utf-8", errors="replace")
+    return written
 
 
 def _html(page: Page, images: dict[str, str]) -> str:

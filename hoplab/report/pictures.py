@@ -12,7 +12,6 @@ from hoplab.figures.network import Labels, draw_network, network_figure
 from hoplab.figures.report_plots import scatter_figure
 from hoplab.report.agreement import SOURCES, LinkLoads, Trio, trios
 from hoplab.report.charts import Sketch
-from hoplab.report.measurements import SweepPoint
 from hoplab.report.page import Illustration
 from hoplab.report.samples import CASE, Sample, grouped, settings_of, slug, words
 from hoplab.topo.faults import Faults, parse_faults
@@ -63,17 +62,15 @@ def _heat_map(trio: Trio, topology: Topology) -> Illustration:
         SOURCES[name] + (" (invalid run)" if trio.invalid(name) else ""): found
         for name, found in loads.items()
     }
-    figure = _panels(topology, _faults(topology, first.point, seed), panels)
+    figure = _panels(
+        topology, parse_faults(topology, **first.point.faults.model_dump(), seed=seed), panels
+    )
     case = words(first, CASE)
     settings = [words(trio.samples[name][0], settings_of(trio.samples[name])) for name in loads]
     details = "; ".join(filter(None, [case, *settings, f"seed {seed}" * (len(trio.seeds) > 1)]))
     return Illustration(
         slug("loads", case), f"Link loads per unit of offered load ({details}).", figure
     )
-
-
-def _faults(topology: Topology, point: SweepPoint, seed: int) -> Faults:
-    return parse_faults(topology, point.faults.links, point.faults.nodes, point.faults.hosts, seed)
 
 
 def _panels(topology: Topology, faults: Faults, panels: Mapping[str, LinkLoads]) -> Figure:

@@ -57,7 +57,7 @@ _PROBES = {"status": "status", "valid": "valid", "pairs": "pairs", "delivered": 
 _PROBES |= {"unreachable": "unreachable", "paths_as_planned": "as planned", **_LATENCIES}
 
 
-def graph_tables(samples: Sequence[Sample]) -> Iterator[ReportTable]:
+def graph_table(samples: Sequence[Sample]) -> Iterator[ReportTable]:
     yield from _table("graph", "Graph metrics", of_backend(samples, "graph"), _GRAPH)
 
 

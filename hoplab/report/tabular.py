@@ -117,8 +117,6 @@ def write_rows(path: str | os.PathLike[str], rows: Sequence[Mapping[str, object]
 
 
 def _csv_field(value: object) -> object:
-    if isinstance(value, Cell):
-        return _csv_field(value.value)
     if isinstance(value, bool):
         return str(value).lower()
     if isinstance(value, str) and value.lstrip(" ").startswith(_FORMULA_STARTS):
@@ -142,7 +140,7 @@ def latex(table: ReportTable) -> str:
         lines += [r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%"]
         lines += [rf"\begin{{tabular}}{{{columns}}}", *head, *body]
         lines += [r"\end{tabular}}", r"\end{table}"]
-    return "\n".join(lines) + "\n"
+    return "\n".join(lines)
 
 
 def _latex_column(table: ReportTable, index: int) -> str:
@@ -150,11 +148,6 @@ def _latex_column(table: ReportTable, index: int) -> str:
         return "r"
     longest = max(len(shown(row[index])) for row in table.rows)
     return r"p{0.4\linewidth}" if longest > LONG_CELL_LETTERS else "l"
-
-
-def write_latex(path: str | os.PathLike[str], table: ReportTable) -> None:
-    with replacing(path) as draft:
-        draft.write_text(latex(table), encoding="utf-8")
 
 
 def latex_text(text: str) -> str:

@@ -56,15 +56,12 @@ def values_table(name: str, caption: str, findings: Iterable[Finding]) -> Judged
     """A row for each cell of a published table."""
     found = list(findings)
     header = "Cell", "Published", "Ours", "Deviation (%)", "Rule", "Verdict"
+    per_cent = (f.deviation and round(100 * f.deviation, 1) + 0.0 for f in found)
     rows = [
-        (f.claim, f.published, f.ours, _per_cent(f.deviation), f.rule, verdict_cell(f.verdict))
-        for f in found
+        (f.claim, f.published, f.ours, deviation, f.rule, verdict_cell(f.verdict))
+        for f, deviation in zip(found, per_cent, strict=True)
     ]
     return Judged(ReportTable(name, caption, header, rows), found)
-
-
-def _per_cent(deviation: float | None) -> float | None:
-    return None if deviation is None else round(100 * deviation, 1) + 0.0
 
 
 def columns_table(

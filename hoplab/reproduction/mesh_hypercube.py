@@ -57,7 +57,9 @@ def reproduce(run: PaperRun) -> Exhibits:
     example = mh_theorems.EXAMPLE
     yield claims_table("mh-theorems", "Propositions and examples.", mh_theorems.theorems())
     paths = route(example, "1,000", "3,111", disjoint=True).paths or ()
-    caption = f"Figure 2, mended: the {len(paths)} disjoint shortest paths from (1,000) to (3,111)."
+    caption = (
+        f"Figure 2, corrected: the {len(paths)} disjoint shortest paths from (1,000) to (3,111)."
+    )
     yield Illustration("mh-paths", caption, network_figure(example, routes=paths, labels="address"))
 
     rows = run.rows("mh-batches") + run.rows("mh-streams")
@@ -175,11 +177,11 @@ def _picture(ours: Mapping[str, Grid], model: Model) -> Illustration:
 def _deadlock(rows: list[Row]) -> Exhibits:
     smallest = "mh:2,4"
     cycle = listed((f"{a}>{b}" for a, b in check(smallest).cycle or ()), " ") or "none"
-    mended = check(smallest, deadlock_free=True)
+    safe = check(smallest, deadlock_free=True)
     yield Note(
         "The paper's queues are unbounded, so it does not treat deadlock, and this has no verdict. "
         f"With finite buffers, its routing's cycle of waiting links in {smallest} is: {cycle}. "
-        f"--deadlock-free keeps the paths and takes {mended.virtual_channels} virtual channels."
+        f"--deadlock-free keeps the paths and takes {safe.virtual_channels} virtual channels."
     )
     proved = {(r["network"], r["routing"]): r for r in rows if r["backend"] == "analysis"}
     columns = {

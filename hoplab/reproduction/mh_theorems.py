@@ -8,7 +8,7 @@ import networkx as nx
 from hoplab.api.routing import check, route
 from hoplab.reproduction import published
 from hoplab.reproduction.findings import Claim, Finding, Trial, listed
-from hoplab.reproduction.searched import all_distances, graph_of
+from hoplab.reproduction.searched import all_distances
 from hoplab.topo.families.mesh_hypercube import MeshHypercube
 
 EXAMPLE = MeshHypercube(3, 8)
@@ -58,7 +58,7 @@ def _distances() -> Iterator[Trial]:
 def _parallel_paths() -> Iterator[Trial]:
     """The cube's symmetry maps any pair to one whose first node is its level's first."""
     for net in INSTANCES:
-        hops, arcs = all_distances(net), list(graph_of(net).to_directed().edges)
+        hops, arcs = all_distances(net), list(nx.Graph(net.links).to_directed().edges)
         for a in range(0, net.nodes, net.cube_nodes):
             for b in range(a + 1, net.nodes):
                 on_the_way = [(x, y) for x, y in arcs if hops[a, x] + 1 + hops[y, b] == hops[a, b]]

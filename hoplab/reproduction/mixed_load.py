@@ -110,7 +110,7 @@ def _picture(curves: Curves) -> Illustration:
             plots.line(axes, loads, means, name.upper(), style)
             axes.errorbar(loads, means, halves, fmt="none", capsize=3, color=color)
             axes.axvline(curve.throughput, color=color, linestyle=":")
-        axes.set(xscale="log", xlabel="offered load (flits per host and cycle)", ylim=(0, None))
+        axes.set(xscale="log", xlabel="offered load (flits/cycle/host)", ylim=(0, None))
         axes.set_ylabel("broadcast latency (µs)")
     caption = "Latency with 95% intervals. A dotted line is the highest load that is sustained."
     return Illustration("broadcast-mixed", caption, plots.with_legend(figure, 4))

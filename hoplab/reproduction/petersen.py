@@ -9,13 +9,9 @@ from hoplab.reproduction.exhibits import TONES, Exhibits, Judged, PaperRun, Row,
 from hoplab.reproduction.findings import Claim, Finding, printed_value
 from hoplab.reproduction.published import PETERSEN_COLUMNS, PETERSEN_TABLE
 
-KEYS = {  # the column of our results for each of the paper's
-    "nodes": "nodes",
-    "links": "links",
+KEYS = {name: name for name in PETERSEN_COLUMNS} | {  # our column for each of the paper's
     "degree": "degree_max",
-    "diameter": "diameter",
     "connectivity": "node_connectivity",
-    "cost": "cost",
     "mean distance": "mean_distance_with_self",
 }
 FAMILIES = ("hypercube", "folded-hypercube", "ccc", "petersen")

@@ -10,7 +10,7 @@ import networkx as nx
 from hoplab.api.broadcasting import broadcast
 from hoplab.api.routing import check
 from hoplab.reproduction.findings import Claim, Finding, Trial, listed
-from hoplab.reproduction.searched import all_distances, graph_of, searched
+from hoplab.reproduction.searched import all_distances, searched
 from hoplab.topo.families.petersen import RecursivePetersen, petersen_graph
 
 Label: TypeAlias = tuple[int, int]  # (cycle, place): cycle 0 is the outer one
@@ -59,7 +59,7 @@ def printed_path(a: Label, b: Label) -> list[Label]:
 
 
 def base_graph() -> Iterator[Finding]:
-    graph = graph_of(petersen_graph(2))
+    graph = nx.Graph(petersen_graph(2).links)
     pairs = list(combinations(graph, 2))
     yield Claim("girth", "Proposition 2.1", "The shortest cycle has length").equals(
         5, nx.girth(graph)
@@ -86,7 +86,7 @@ def printed_formulas() -> Iterator[Finding]:
     yield _adjacency("2.3", 2, adjacent_in_labeling_2)
     yield _distance("2.4", 2, distance_in_labeling_2)
     yield Claim("router", "Section 3.3", "The printed algorithm finds shortest paths").for_all(
-        "ordered pairs", _printed_paths(graph_of(petersen_graph(2)))
+        "ordered pairs", _printed_paths(nx.Graph(petersen_graph(2).links))
     )
 
 

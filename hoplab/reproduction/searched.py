@@ -5,7 +5,6 @@
 
 from dataclasses import dataclass
 
-import networkx as nx
 import numpy as np
 
 from hoplab.topo.analysis.connectivity import connectivity
@@ -40,7 +39,3 @@ def searched(topology: Topology) -> Searched:
 def all_distances(topology: Topology) -> Ints:
     """By breadth-first search."""
     return distances(topology.adjacency, np.arange(topology.nodes))
-
-
-def graph_of(topology: Topology) -> "nx.Graph[int]":
-    return nx.Graph(topology.links)

@@ -6,7 +6,9 @@ from pathlib import Path
 from hoplab.common.errors import MachineError, warn
 from hoplab.common.output import replacing
 from hoplab.experiments.cluster import Cluster
-from hoplab.experiments.runner import run_file
+from hoplab.experiments.experiment import load_experiment
+from hoplab.experiments.store import open_store
+from hoplab.report.measurements import rows_of
 from hoplab.report.page import Listing
 from hoplab.report.tabular import write_rows
 from hoplab.reproduction.exhibits import Row
@@ -23,14 +25,15 @@ class Sweeps:
 
     def rows(self, name: str) -> list[Row]:
         file, results = FILES / f"{name}.toml", self._folder / name
-        text = file.read_text(encoding="utf-8")
+        experiment = load_experiment(file)
+        text = experiment.file.text
         self._copy(text, self._folder / file.name)
-        rows = run_file(
-            file,
-            results,
-            self._cluster,
-            lambda done, total: self._progress(f"{name}: {done:,} of {total:,} points"),
-        )
+
+        def count(done: int, total: int) -> None:
+            self._progress(f"{name}: {done:,} of {total:,} points")
+
+        with open_store(results) as store:
+            rows = rows_of(store.complete(experiment.tasks, self._cluster, count))
         write_rows(results / "results.csv", rows)
         if failed := [row["error"] for row in rows if row["error"]]:
             raise MachineError(
@@ -46,8 +49,7 @@ class Sweeps:
             with replacing(copy) as draft:
                 draft.write_text(text, encoding="utf-8")
         elif copy.read_bytes() != text.encode():
-            message = (
+            warn(
                 f"{copy} differs from Hoplab's file and is left as it is: this report uses "
                 "Hoplab's, and `hoplab sweep` runs yours"
             )
-            warn(message)

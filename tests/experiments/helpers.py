@@ -5,7 +5,9 @@ import time
 from textwrap import dedent
 
 from hoplab.experiments.cluster import Cluster
-from hoplab.experiments.runner import run_file
+from hoplab.experiments.experiment import load_experiment
+from hoplab.experiments.store import open_store
+from hoplab.report.measurements import rows_of
 
 
 def write(folder, text, name="study.toml"):
@@ -17,8 +19,9 @@ def write(folder, text, name="study.toml"):
 
 def rows(file):
     """The rows of an experiment, without the time that its report would take."""
-    with Cluster() as cluster:
-        return run_file(file, file.parent / "out", cluster)
+    tasks = load_experiment(file).tasks
+    with Cluster() as cluster, open_store(file.parent / "out") as store:
+        return rows_of(store.complete(tasks, cluster))
 
 
 def read_csv(path):

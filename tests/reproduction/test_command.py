@@ -57,7 +57,7 @@ def test_a_rerun_keeps_an_edited_experiment_and_does_not_judge_it(result, cli):
 
 
 def test_a_failed_point_gives_no_verdict(tmp_path, monkeypatch):
-    monkeypatch.setattr(sweeps, "run_file", lambda *arguments: [{"error": "out of memory"}])
+    monkeypatch.setattr(sweeps, "rows_of", lambda results: [{"error": "out of memory"}])
     with pytest.raises(hoplab.MachineError, match="out of memory"):
         hoplab.papers(tmp_path, only="petersen")
     assert not (tmp_path / "report.html").exists()

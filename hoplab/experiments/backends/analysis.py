@@ -1,5 +1,8 @@
 """The back ends that need no traffic: graph metrics, and a routing's analysis."""
 
+from inspect import unwrap
+
+from hoplab.api.routing_options import CheckOptions
 from hoplab.experiments.backends.base import Backend, Case
 from hoplab.report.measurements import Measurement, flatten
 from hoplab.topo.scenario import Network, Scenario
@@ -24,13 +27,14 @@ class AnalysisBackend(Backend):
         from hoplab.api.routing import check
 
         pattern = None if case.pattern in ("uniform", "all-to-all") else case.pattern
-        verdict = check(case.network, pattern=pattern, **case.keywords(Scenario))
+        options = CheckOptions(case.network, pattern=pattern, **case.keywords(Scenario))
+        verdict = unwrap(check)(options)  # the prediction shares these options' table
         record = verdict.to_json()
         record["proved_deadlock_free"] = record.pop("deadlock_free")
         values = flatten(record, without=("network", "routing", "pattern", "faults"))
         if not verdict.passed:
             return [Measurement(values={"status": "undelivered", **values})]
-        found = prediction(case, self.scenario(case))
+        found = prediction(case, options)
         return [Measurement(values={"status": "ok", **values, **found.values}, links=found.links)]
 
 
