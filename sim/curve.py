@@ -2,12 +2,12 @@
 
 import math
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from threading import Event
 
 from hoplab.sim.results import Point, Saturation
-from hoplab.sim.runs import KNEE, measure
+from hoplab.sim.runs import KNEE, measure, measure_packets
 from hoplab.sim.saturation import SaturationSearch, rounded_load
 from hoplab.sim.simulator import Simulator
 
@@ -16,15 +16,23 @@ LOWEST_SHARE = 1 / 256  # of the first guess; a network that fails below it carr
 CURVE_SHARES = (0.1, 0.3, 0.5, 0.7, 0.8, 0.9, 0.95, 1.1)  # of the saturation throughput
 
 
-def measure_all(run: Callable[[float, Event], Point], loads: Sequence[float]) -> list[Point]:
-    """Run each load in a thread. The kernels release the GIL, so all cores share one table."""
+def measure_all(simulator: Simulator, loads: Sequence[float] | None) -> tuple[Point, ...]:
+    """A point for each load; without loads, the one for a batch of packets at time 0.
+
+    The kernels release the GIL, so threads use every core and share one table.
+    """
+    if loads is None:
+        return (measure_packets(simulator, None),)
+    run = measure_packets if simulator.options.packets else measure
     cancelled = Event()
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     with ThreadPoolExecutor(cores) as threads:
         try:
             longest_first = sorted(set(loads), reverse=True)
-            futures = {load: threads.submit(run, load, cancelled) for load in longest_first}
-            return [futures[load].result() for load in loads]
+            futures = {
+                load: threads.submit(run, simulator, load, cancelled) for load in longest_first
+            }
+            return tuple(futures[load].result() for load in loads)
         finally:
             cancelled.set()
 

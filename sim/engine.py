@@ -15,8 +15,6 @@ from hoplab.topo.topology import Ints
 class Engine(ABC):
     """A network in motion. Setting `cancelled` ends a call of `advance` in another thread."""
 
-    packet_flits = 1
-
     def __init__(self, table: ForwardingTable, cancelled: Event | None = None) -> None:
         self.table = table
         self.cancelled = cancelled or Event()

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hoplab.common.kernels import stage
-from hoplab.sim.arrays import NONE, Row
+from hoplab.sim.arrays import Row
 from hoplab.topo.forwarding.table import ForwardingTable
 from hoplab.topo.topology import Ints, Topology
 
@@ -25,12 +25,6 @@ def directed_links(topology: Topology) -> tuple[Ints, Ints]:
     return tail, topology.adjacency[tail, port]
 
 
-def _link_numbers(topology: Topology) -> Ints:
-    """For each node and port, the link's place in `directed_links`."""
-    present = topology.adjacency >= 0
-    return np.where(present, present.cumsum().reshape(present.shape) - 1, NONE).astype(np.int32)
-
-
 def links_between(topology: Topology, tails: Ints, heads: Ints) -> Ints:
     """The places in `directed_links` of the links from `tails` to `heads`."""
     tail, head = directed_links(topology)
@@ -43,7 +37,9 @@ def next_hops_of(table: ForwardingTable) -> NextHops:
     port, next_tag = (
         np.require(part, requirements=["C", "W"]) for part in (table.port, table.next_tag)
     )
-    return NextHops(port, next_tag, _link_numbers(table.topology), table.mode == "hashed")
+    present = table.topology.adjacency >= 0
+    link = present.cumsum(dtype=np.int32).reshape(present.shape) - 1
+    return NextHops(port, next_tag, link, table.mode == "hashed")
 
 
 @stage

@@ -73,12 +73,10 @@ class _Run:
         while (now := self.engine.now) < until:
             end = min(until, now + slice_cycles(self.simulator, load))
             self.step(self.simulator.offers(self.rng, load, now, end), end)
-            if self.cycle or self._overflows():
+            full = self.all.backlog > MAX_BACKLOG or self.broadcasts.backlog > self.max_broadcasts
+            if self.cycle or full:
                 return False
         return True
-
-    def _overflows(self) -> bool:
-        return self.all.backlog > MAX_BACKLOG or self.broadcasts.backlog > self.max_broadcasts
 
     def mark(self) -> _Mark:
         return _Mark(self.engine.now, self.engine.carried(), self.engine.packet_cycles())
@@ -102,6 +100,8 @@ class _Run:
         link_loads = (end.carried - start.carried) / cycles
         population = (end.packet_cycles - start.packet_cycles) / cycles
         hops = unicasts.hops / unicasts.count if unicasts.count else None
+        links = zip(*map(np.ndarray.tolist, directed_links(simulator.table.topology)), strict=True)
+        by_link = map(LinkUtilisation, links, link_loads.tolist())
         steady = status == "stable"
         log.info("load %s: %s by cycle %d", self.load, status, self.engine.now)
         return Point(
@@ -126,15 +126,10 @@ class _Run:
             cycles=end.now - start.now,
             flits=self.engine.checked_account(),
             max_link_load=float(link_loads.max(initial=0)),
-            link_loads=self._by_link(link_loads) if simulator.options.link_loads else None,
+            link_loads=tuple(by_link) if simulator.options.link_loads else None,
             cycle=self.cycle,
             cpu_seconds=time.thread_time() - self.began,
         )
-
-    def _by_link(self, loads: NDArray[np.float64]) -> tuple[LinkUtilisation, ...]:
-        tails, heads = directed_links(self.simulator.table.topology)
-        links = zip(tails.tolist(), heads.tolist(), strict=True)
-        return tuple(map(LinkUtilisation, links, loads.tolist()))
 
 
 def measure(
@@ -158,12 +153,12 @@ def measure(
 
 
 def measure_packets(
-    simulator: Simulator, load: float | None, count: int, cancelled: Event | None = None
+    simulator: Simulator, load: float | None, cancelled: Event | None = None
 ) -> Point:
-    """`count` packets in an empty network: all at time 0, or as a stream at `load`."""
+    """The options' `packets` in an empty network: all at time 0, or as a stream at `load`."""
     run = _Run(simulator, load, np.array([0, np.inf]), cancelled)
     start, engine, last = run.mark(), run.engine, 0.0
-    unsent = count
+    unsent = simulator.options.packets or 0
     while (unsent or run.all.backlog) and not run.cycle:
         if load is None or not unsent:
             until = engine.now + settling_cycles(simulator) + engine.now // 8

@@ -7,8 +7,7 @@ from hoplab.common.errors import InputError
 from hoplab.common.options import takes
 from hoplab.sim.curve import curve_loads, find_saturation, measure_all
 from hoplab.sim.options import MAX_BACKLOG, MAX_CYCLES, SimulateOptions, SimulatorOptions
-from hoplab.sim.results import LoadCurve, Point, Saturation
-from hoplab.sim.runs import measure, measure_packets
+from hoplab.sim.results import LoadCurve
 from hoplab.sim.simulator import Simulator
 
 
@@ -37,8 +36,9 @@ def simulate(options: SimulateOptions) -> Simulation:
         _require_batch_fits(simulator, options.packets)
     simulator.engine()  # compiles in this thread, where Ctrl-C is seen
     zero_load_latency = simulator.zero_load_latency
-    search = options.saturation or (options.loads is None and not options.packets)
-    found = find_saturation(simulator) if search else None
+    whole_curve = options.loads is None and not options.packets
+    found = find_saturation(simulator) if options.saturation or whole_curve else None
+    loads = curve_loads(simulator, found) if found and whole_curve else options.loads
     return Simulation(
         network=options.topology.name,
         routing=simulator.table.routing,
@@ -52,19 +52,9 @@ def simulate(options: SimulateOptions) -> Simulation:
         seed=options.seed,
         zero_load_latency=zero_load_latency,
         saturation=found,
-        points=tuple(_points(simulator, found)),
+        points=measure_all(simulator, loads),
         options=options.given(SimulatorOptions),
     )
-
-
-def _points(simulator: Simulator, found: Saturation | None) -> list[Point]:
-    loads, packets = simulator.options.loads, simulator.options.packets
-    if packets is None:
-        loads = curve_loads(simulator, found) if loads is None and found else loads
-        return measure_all(lambda load, stop: measure(simulator, load, stop), loads or ())
-    if loads is None:
-        return [measure_packets(simulator, None, packets)]
-    return measure_all(lambda load, stop: measure_packets(simulator, load, packets, stop), loads)
 
 
 def _require_batch_fits(simulator: Simulator, packets: int) -> None:

@@ -82,9 +82,5 @@ def with_script(broadcasts: Broadcasts, script: Script) -> tuple[Broadcasts, int
 
 
 def _at_least(array: Records, *shape: int) -> Records:
-    size = tuple(map(max, array.shape, shape))
-    if size == array.shape:
-        return array
-    larger = np.zeros(size, dtype=array.dtype)
-    larger[tuple(map(slice, array.shape))] = array
-    return larger
+    more = [(0, max(0, wanted - size)) for size, wanted in zip(array.shape, shape, strict=True)]
+    return np.pad(array, more) if np.any(more) else array

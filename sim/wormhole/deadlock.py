@@ -21,7 +21,12 @@ def waiting_cycle(state: State, buffer: int) -> list[int]:
         stuck[waiter[~blocked]] = False
         remaining = stuck[waiter]
         waiter, awaited = waiter[remaining], awaited[remaining]
-    return _follow(dict(zip(waiter.tolist(), awaited.tolist(), strict=True)))
+    if not len(waiter):
+        return []
+    import networkx as nx
+
+    awaits = dict(zip(waiter.tolist(), awaited.tolist(), strict=True))
+    return [channel for channel, _ in nx.find_cycle(nx.DiGraph(list(awaits.items())), min(awaits))]
 
 
 def _waits(state: State, full: Ints) -> tuple[Ints, Ints]:
@@ -37,14 +42,3 @@ def _waits(state: State, full: Ints) -> tuple[Ints, Ints]:
         np.concatenate([holding, heads[head[option]]]),
         np.concatenate([out[out != NONE], options["channel"][option] + offset]),
     )
-
-
-def _follow(awaits: dict[int, int]) -> list[int]:
-    if not awaits:
-        return []
-    place: dict[int, int] = {}
-    channel = min(awaits)
-    while channel not in place:
-        place[channel] = len(place)
-        channel = awaits[channel]
-    return list(place)[place[channel] :]

@@ -68,11 +68,7 @@ def _start_step(state: State, slot: int, node: int, cycle: int) -> None:
 @stage
 def _submit(state: State, index: int, cycle: int) -> None:
     """Gives a packet to an idle port of its source, or else to the source's queue."""
-    packet, counts, per_host = (
-        state.pool.packets[index],
-        state.counts[0],
-        state.constants.host_ports,
-    )
+    packet, counts, per_host = state.pool.packets[index], state.counts[0], state.router.ports
     packet.time = cycle
     counts.created += state.router.packet_flits
     for number in range(packet.source * per_host, (packet.source + 1) * per_host):

@@ -86,7 +86,6 @@ class Constants(NamedTuple):
     """What follows from the router's options, and where each kind of port begins."""
 
     credit_delay: int
-    host_ports: int
     first_injection: int
     first_ejection: int
     first_sink: int
@@ -139,17 +138,23 @@ def vc_classes(table: ForwardingTable) -> int:
 def empty_state(table: ForwardingTable, router: RouterParameters) -> State:
     """An empty network at cycle 0."""
     hosts = table.topology.endpoints
-    constants = _constants(table, router)
-    ports = _ports(table, constants)
+    links, per_host = 2 * len(table.topology.links), host_ports(table, router.ports)
+    firsts = links, links + hosts * per_host, links + 2 * hosts * per_host
+    constants = Constants(router.credit_delay, *firsts)
+    ports = _ports(table, constants, per_host)
     buffers = constants.first_ejection * router.vcs
     rows = 1 << max(router.hop_delay, router.injection_delay).bit_length()
-    _require_room(table, len(ports) * router.vcs, rows * constants.first_ejection)
+    crowded = len(ports) * router.vcs > MAX_CHANNELS
+    if crowded or rows * constants.first_ejection > MAX_WHEEL_ENTRIES:
+        hint = "fewer virtual channels or ports" if crowded else "shorter delays"
+        raise InputError(f"{table.topology.name} would not fit in memory like this: give {hint}")
+    port = np.arange(len(ports) * router.vcs) // router.vcs
     flits, credits = (
         Wheel(np.zeros((rows, constants.first_ejection), np.int32), np.zeros(rows, np.int32))
         for _ in range(2)
     )
     return State(
-        router=RouterValues(**router.to_json() | {"ports": constants.host_ports}),
+        router=RouterValues(**router.to_json() | {"ports": per_host}),
         constants=constants,
         next_hops=next_hops_of(table),
         vc_range=_vc_ranges(table, router.vcs),
@@ -159,13 +164,15 @@ def empty_state(table: ForwardingTable, router: RouterParameters) -> State:
         ),
         counts=records(1, COUNTS, first=NONE),
         ports=ports,
-        channels=_channels(len(ports), router),
+        channels=records(
+            len(port), CHANNEL, port=port, credits=router.buffer, packet=NONE, out=NONE, first=NONE
+        ),
         options=records((buffers, table.port.shape[3] if table.mode != "hashed" else 1), OPTION),
         hosts=records(hosts, HOST, first=NONE),
-        injectors=records(hosts * constants.host_ports, INJECTOR, packet=NONE, channel=NONE),
+        injectors=records(hosts * per_host, INJECTOR, packet=NONE, channel=NONE),
         flits=flits,
         credits=credits,
-        sending=np.zeros(hosts * constants.host_ports, np.int32),
+        sending=np.zeros(hosts * per_host, np.int32),
         heads=np.zeros(buffers, np.int32),
         moving=np.zeros(buffers, np.int32),
         served=np.zeros(buffers, np.int32),
@@ -179,22 +186,8 @@ def host_ports(table: ForwardingTable, ports: int | None) -> int:
     return min(ports or most, most)
 
 
-def _constants(table: ForwardingTable, router: RouterParameters) -> Constants:
-    links = 2 * len(table.topology.links)
-    per_host = host_ports(table, router.ports)
-    injection_ports = table.topology.endpoints * per_host
-    return Constants(
-        credit_delay=router.credit_delay,
-        host_ports=per_host,
-        first_injection=links,
-        first_ejection=links + injection_ports,
-        first_sink=links + 2 * injection_ports,
-    )
-
-
-def _ports(table: ForwardingTable, constants: Constants) -> Records:
+def _ports(table: ForwardingTable, constants: Constants, per_host: int) -> Records:
     """The inputs of a router share its host's ejection ports in rotation."""
-    per_host = constants.host_ports
     ports = records(constants.first_sink + constants.first_injection, PORT, read=NONE, written=NONE)
     injectors = np.arange(table.topology.endpoints * per_host)
     tail, head = directed_links(table.topology)
@@ -205,22 +198,9 @@ def _ports(table: ForwardingTable, constants: Constants) -> Records:
     return ports
 
 
-def _channels(ports: int, router: RouterParameters) -> Records:
-    port = np.arange(ports * router.vcs) // router.vcs
-    return records(
-        len(port), CHANNEL, port=port, credits=router.buffer, packet=NONE, out=NONE, first=NONE
-    )
-
-
 def _vc_ranges(table: ForwardingTable, vcs: int) -> Records:
     """The channels are divided evenly among the classes; the lower classes get the remainder."""
     classes = vc_classes(table)
     bounds = -(-np.arange(classes + 1) * vcs // classes)
     of_tag = np.array(table.vc_class)
     return records(table.tags, VC_RANGE, start=bounds[of_tag], count=np.diff(bounds)[of_tag])
-
-
-def _require_room(table: ForwardingTable, channels: int, wheel_entries: int) -> None:
-    if channels > MAX_CHANNELS or wheel_entries > MAX_WHEEL_ENTRIES:
-        hint = "fewer virtual channels or ports" if channels > MAX_CHANNELS else "shorter delays"
-        raise InputError(f"{table.topology.name} would not fit in memory like this: give {hint}")

@@ -30,9 +30,7 @@ class Wormhole(Engine):
         cancelled: Event | None = None,
     ) -> None:
         super().__init__(table, cancelled)
-        self.router = router
-        self.packet_flits = router.packet_flits
-        self.scripts = scripts
+        self.router, self.scripts = router, scripts
         self.state = empty_state(table, router)
 
     def _offer(self, offers: Records) -> None:
@@ -68,7 +66,7 @@ class Wormhole(Engine):
         queued = int(state.injectors["left"].sum())
         waiting = state.hosts["first"]
         while len(waiting := waiting[waiting != NONE]):
-            queued += len(waiting) * self.packet_flits
+            queued += len(waiting) * self.router.packet_flits
             waiting = state.pool.packets["next"][waiting]
         return FlitAccount(
             created=int(state.counts["created"][0]),
