@@ -4,7 +4,6 @@ import logging
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -16,9 +15,6 @@ from hoplab.topo.analysis.info import Comparison, Info, describe, node_list
 from hoplab.topo.faults import Faults, parse_pair
 from hoplab.topo.scenario import FaultOptions
 from hoplab.topo.topology import Link
-
-if TYPE_CHECKING:
-    from hoplab.figures.network import Overlays
 
 log = logging.getLogger(__name__)
 
@@ -69,9 +65,13 @@ def draw(options: DrawOptions) -> Picture:
     faults = options.dead
     pairs = [parse_pair(topology, name) for name in options.routes]
     paths = [path for pair in pairs for path in _paths(options, pair)]
-    overlays: Overlays = _loads(options) if options.shows_loads else {}
-    overlays |= {"routes": paths, "faults": faults}
-    overlays |= {"labels": options.labels, "title": options.title}
+    overlays = _loads(options) if options.shows_loads else {}
+    overlays |= {
+        "routes": paths,
+        "faults": faults,
+        "labels": options.labels,
+        "title": options.title,
+    }
     log.info("drawing %s in %s", topology.name, options.file)
     save_figure(network_figure(topology, **overlays), options.file)
     return Picture(topology.name, os.fspath(options.file), kind, tuple(paths), faults)
@@ -94,7 +94,7 @@ def _paths(options: DrawOptions, pair: Link) -> Sequence[tuple[int, ...]]:
     return planned.paths or [planned.path]
 
 
-def _loads(options: DrawOptions) -> "Overlays":
+def _loads(options: DrawOptions) -> dict[str, object]:
     from hoplab.topo.analysis.loads import loads
     from hoplab.topo.analysis.patterns import traffic_pattern
 

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any, TypeAlias, TypedDict, Unpack
+from typing import Any, TypeAlias
 
 import numpy as np
 from matplotlib import colormaps
@@ -22,34 +22,19 @@ from hoplab.common.errors import InputError
 from hoplab.figures.curves import SAMPLES, link_curves
 from hoplab.figures.layout import layout
 from hoplab.figures.lettering import fonts, printable, write_beside, write_inside
-from hoplab.figures.saving import save_figure
 from hoplab.topo.families.geometry import Layout, Points
 from hoplab.topo.faults import NO_FAULTS, Faults
 from hoplab.topo.files.imported import ImportedGraph
 from hoplab.topo.topology import Link, Topology
-
-__all__ = ["Drawing", "Labels", "Overlays", "draw_network", "network_figure", "save_figure"]
 
 Labels: TypeAlias = str  # auto, id, address or none
 
 # Okabe and Ito's colours, which readers with any common colour blindness can tell apart.
 ROUTE_COLORS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#000000")
 _INK, _FAINT, _FILL, _DEAD, _FAULT = "#39424e", "#a3adba", "#eef3f9", "#d9d9d9", "#d62728"
+BELOW: dict[str, Any] = {"loc": "upper center", "bbox_to_anchor": (0.5, 0), "frameon": False}
 _MAX_NUMBERED_NODES = 300
 _OFF_CENTRE = 13  # the sample that carries a dead link's cross: links often meet at their middles
-
-
-class Overlays(TypedDict, total=False):
-    """The keywords of `draw_network`."""
-
-    routes: Iterable[Sequence[int]]
-    faults: Faults
-    link_load: Mapping[Link, float] | None
-    node_load: ArrayLike | None
-    node_colors: Mapping[int, ColorType] | None
-    node_text: Mapping[int, str] | None
-    labels: Labels
-    title: str | None
 
 
 @dataclass(frozen=True)
@@ -88,7 +73,7 @@ class Drawing:
         self.axes.add_collection(PolyCollection(heads, facecolors=paints, zorder=3.5))
 
 
-def network_figure(topology: Topology, **overlays: Unpack[Overlays]) -> Figure:
+def network_figure(topology: Topology, **overlays: Any) -> Figure:
     """A figure of the right size for the network. The keywords are those of `draw_network`."""
     extent = np.ptp(layout(topology).points, axis=0) + 6
     inches = extent * min(0.15, max(11 / extent.max(), min(0.055, 20 / extent.max())))
@@ -246,14 +231,8 @@ def _draw_key(
     ]
     keys += [Line2D([], [], color=_FAULT, label=name, **look) for any_, name, look in marks if any_]
     if keys:
-        below: dict[str, Any] = {
-            "loc": "upper center",
-            "bbox_to_anchor": (0.5, 0),
-            "frameon": False,
-        }
-        drawing.axes.legend(
-            handles=keys, ncols=len(keys) if len(keys) <= 5 else 4, fontsize=9, **below
-        )
+        columns = len(keys) if len(keys) <= 5 else 4
+        drawing.axes.legend(handles=keys, ncols=columns, fontsize=9, **BELOW)
 
 
 def _crosses(centres: Iterable[Points], size: float) -> list[Points]:
