@@ -16,7 +16,6 @@ from hoplab.topo.broadcast.arrivals import Arrivals
 from hoplab.topo.broadcast.check import audience, check_schedule
 from hoplab.topo.broadcast.model import Average, Timing, model_average, run_model
 from hoplab.topo.broadcast.schedule import Schedule, Step
-from hoplab.topo.faults import Faults
 
 MAX_AVERAGED_COPIES = 4096**2
 
@@ -68,12 +67,34 @@ def broadcast(options: BroadcastOptions) -> Broadcast:
     check_schedule(topology, schedule, faults)
     log.info("planned and checked %d steps; running them on %s", len(schedule.steps), options.on)
     if options.picture is not None:
-        from hoplab.figures.schedule import draw_schedule
+        from hoplab.figures.saving import picture_format, save_figure
+        from hoplab.figures.schedule import schedule_figure
 
-        draw_schedule(topology, schedule, faults, options.algorithm, options.picture)
+        picture_format(options.picture)
+        save_figure(schedule_figure(topology, schedule, faults, options.algorithm), options.picture)
     arrivals = _run(options, schedule, timing)
     means = model_average(topology, map(plan, sources), timing) if sources else None
-    return _result(options, faults, schedule, arrivals, means)
+    wanted = sorted(audience(topology, schedule.source, faults))
+    reached = int((arrivals.copies[wanted] > 0).sum())
+    return Broadcast(
+        network=topology.name,
+        algorithm=options.algorithm,
+        on=options.on,
+        datapath=arrivals.datapath,
+        source=schedule.source,
+        ports=schedule.ports,
+        steps=len(schedule.steps),
+        messages=sum(map(len, schedule.steps)),
+        reached=reached,
+        missed=len(wanted) - reached,
+        unreachable=int(faults.live_hosts(topology).sum()) - 1 - len(wanted),
+        duplicates=int(arrivals.copies.sum()) - reached,
+        completion_us=_rounded(arrivals.completion_us) or 0.0,
+        cv=_rounded(arrivals.cv),
+        model_average=means,
+        arrivals_us=tuple(map(_rounded, arrivals.times_us.tolist())),
+        schedule=schedule.steps,
+    )
 
 
 def _run(options: BroadcastOptions, schedule: Schedule, timing: Timing) -> Arrivals:
@@ -99,37 +120,6 @@ def _run_emulated(options: BroadcastOptions, schedule: Schedule) -> Arrivals:
         warn(f"a lab's times are measured: {options.spell(name)} changes only the model's")
     with lab_for(options) as client:
         return client.call(emulated.broadcast, schedule, options.flits)
-
-
-def _result(
-    options: BroadcastOptions,
-    faults: Faults,
-    schedule: Schedule,
-    arrivals: Arrivals,
-    means: Average | None,
-) -> Broadcast:
-    topology = options.topology
-    wanted = sorted(audience(topology, schedule.source, faults))
-    reached = int((arrivals.copies[wanted] > 0).sum())
-    return Broadcast(
-        network=topology.name,
-        algorithm=options.algorithm,
-        on=options.on,
-        datapath=arrivals.datapath,
-        source=schedule.source,
-        ports=schedule.ports,
-        steps=len(schedule.steps),
-        messages=sum(map(len, schedule.steps)),
-        reached=reached,
-        missed=len(wanted) - reached,
-        unreachable=int(faults.live_hosts(topology).sum()) - 1 - len(wanted),
-        duplicates=int(arrivals.copies.sum()) - reached,
-        completion_us=_rounded(arrivals.completion_us) or 0.0,
-        cv=_rounded(arrivals.cv),
-        model_average=means,
-        arrivals_us=tuple(map(_rounded, arrivals.times_us.tolist())),
-        schedule=schedule.steps,
-    )
 
 
 def _rounded(value: float) -> float | None:

@@ -13,7 +13,6 @@ from hoplab.cli.output import emit, note, print_facts, print_table
 if TYPE_CHECKING:
     from hoplab.api.embedding import EmbeddedGuest
     from hoplab.emu.workloads.embedding import Emulation, NeighborExchange
-    from hoplab.topo.embedding.result import Embedding
 
 app = typer.Typer()
 
@@ -38,13 +37,6 @@ def embed(net: Net, guest: Guest, as_json: Json = False, **options: Any) -> None
     elif run and run.embedding and not run.embedding.placed:
         note(f"hoplab: no embedding without host {run.killed}: {run.embedding.reason}")
     emit(result, as_json, _show, failed=not result.placed or bool(run and not run.passed))
-
-
-def _show(result: "EmbeddedGuest") -> None:
-    show_embedding(result)
-    if result.emu:
-        print()
-        _show_emulation(result.emu)
 
 
 def _show_emulation(run: "Emulation") -> None:
@@ -80,7 +72,7 @@ def _metrics(exchange: "NeighborExchange") -> tuple[object, ...]:
     return *counts, exchange.mean_hops, exchange.latency_us.median, exchange.latency_us.p99
 
 
-def show_embedding(result: "Embedding") -> None:
+def _show(result: "EmbeddedGuest") -> None:
     """Print the metrics of a placed guest, where its nodes are, and its stretched links."""
     if not result.placed:
         return
@@ -98,9 +90,12 @@ def show_embedding(result: "Embedding") -> None:
     )
     _show_nodes(result)
     _show_stretched_links(result)
+    if result.emu:
+        print()
+        _show_emulation(result.emu)
 
 
-def _show_nodes(result: "Embedding") -> None:
+def _show_nodes(result: "EmbeddedGuest") -> None:
     """Every guest node of a small guest; of a large one, those that moved."""
     old = {move.guest: move.old for move in result.replacements}
     roles = range(len(result.mapping)) if len(result.mapping) <= _MAX_ROWS else sorted(old)
@@ -121,7 +116,7 @@ def _show_nodes(result: "Embedding") -> None:
         print(f"\n--json lists all {len(result.mapping):,} guest nodes")
 
 
-def _show_stretched_links(result: "Embedding") -> None:
+def _show_stretched_links(result: "EmbeddedGuest") -> None:
     address = result.guest_topology.address
     rows = [
         (f"{address(a)} - {address(b)}", " > ".join(map(str, path)))

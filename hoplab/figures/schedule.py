@@ -1,7 +1,6 @@
 """A broadcast, one panel to a step."""
 
 import math
-import os
 from collections.abc import Iterator, Sequence
 from itertools import cycle, islice
 
@@ -15,7 +14,6 @@ from hoplab.figures.layout import positions
 from hoplab.figures.lettering import fonts, printable
 from hoplab.figures.network import ROUTE_COLORS, Labels, draw_network
 from hoplab.figures.planes import draw_planes, jumps, plane_positions
-from hoplab.figures.saving import picture_format, save_figure
 from hoplab.topo.broadcast.mesh import mesh_sides
 from hoplab.topo.broadcast.schedule import Schedule, Send
 from hoplab.topo.families.geometry import Points
@@ -28,18 +26,6 @@ _MAX_NUMBERED_NODES = 128
 _SOURCE, _HOLDER, _NEW, _WAITING, _DEAD = "#f08a7e", "#9ecbea", "#ffd43b", "#ffffff", "#d9d9d9"
 _FAULT = "#d62728"
 _TITLE, _PAD, _MARGIN = 0.35, 0.1, 0.4  # inches: above a panel, round it, and round them all
-
-
-def draw_schedule(
-    topology: Topology,
-    schedule: Schedule,
-    faults: Faults,
-    algorithm: str,
-    path: str | os.PathLike[str],
-) -> None:
-    """Write the picture of a schedule to an SVG, PNG or PDF file."""
-    picture_format(path)
-    save_figure(schedule_figure(topology, schedule, faults, algorithm), path)
 
 
 def schedule_figure(

@@ -37,7 +37,7 @@ def adaptive_broadcast(
     """To the nearest and the opposite corner, along z, and a snake through each half plane."""
     box = _box("ab", topology, faults)
     x, y, plane = box.place(source)
-    near = (_nearest_end(x, box.x), _nearest_end(y, box.y))
+    near = (0 if 2 * x < box.x else box.x - 1, 0 if 2 * y < box.y else box.y - 1)
     far = (box.x - 1 - near[0], box.y - 1 - near[1])
     corners = [box.node(*corner, plane) for corner in (near, far)]
     first = [replace(unicast(box, source, corner), adaptive=True) for corner in corners]
@@ -51,10 +51,6 @@ def _box(algorithm: str, topology: Topology, faults: Faults) -> Box:
         raise misfit(algorithm, topology, FITS)
     refuse_faults(algorithm, faults)
     return Box(*sides)
-
-
-def _nearest_end(place: int, side: int) -> int:
-    return 0 if place <= side - 1 - place else side - 1
 
 
 def _along_z(box: Box, corners: list[int]) -> Iterator[Send]:

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from heapq import heappop, heappush
 from itertools import islice, pairwise
@@ -178,9 +179,7 @@ def route(problem: Problem, mapping: Sequence[int], keep_direct: Iterable[int] =
         routes.reroute(order)
     solution = routes.solution()
     budget = Budget(_ROUTING_STEPS)
-    try:
+    with suppress(OutOfStepsError):
         while solution.congestion > 1 and routes.thin(solution.congestion - 1, budget):
             solution = routes.solution()
-    except OutOfStepsError:
-        return solution
     return solution

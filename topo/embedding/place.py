@@ -45,14 +45,8 @@ def reembed(current: Embedding, faults: Faults, seed: int = 0) -> Embedding:
     """A placed guest after further `faults`, by the same method. Moves count from `current`."""
     if not current.placed:
         raise InputError(f"{current.guest} has no embedding to continue from: {current.reason}")
-    blank = Embedding(
-        current.network,
-        current.guest,
-        current.method,
-        current.faults | faults,
-        current.topology,
-        current.guest_topology,
-    )
+    asked = current.network, current.guest, current.method, current.faults | faults
+    blank = Embedding(*asked, current.topology, current.guest_topology)
     return _embed(blank, current.mapping, seed, Solution(current.mapping, current.paths))
 
 
