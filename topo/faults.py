@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from hoplab.common.errors import InputError
 from hoplab.common.record import Record
+from hoplab.common.values import Several
 from hoplab.topo.topology import MAX_BUILT_NODES, Ints, Link, Topology, components
 
 NodeName: TypeAlias = int | str
@@ -21,7 +22,7 @@ Part = TypeVar("Part")
 
 @dataclass(frozen=True)
 class Faults(Record):
-    """A dead node is its switch and its host; the switch of a dead host still forwards.
+    """A dead node is a switch with its hosts; the switch of a dead host still forwards.
 
     Links are stored as (lower node, higher node).
     """
@@ -53,14 +54,25 @@ class Faults(Record):
         adjacency[dead] = -1
         return adjacency
 
+    def kills(self, topology: Topology, host: int) -> bool:
+        """Whether the host, or its switch, is dead."""
+        return host in self.hosts or topology.host(host).switch in self.nodes
+
     def live_hosts(self, topology: Topology) -> NDArray[np.bool_]:
-        """For each endpoint, whether its host can send and receive."""
-        return ~np.isin(np.arange(topology.endpoints), sorted(self.nodes | self.hosts))
+        """For each host, whether it can send and receive."""
+        live = ~np.isin(topology.switch_of, sorted(self.nodes))
+        live[sorted(self.hosts)] = False
+        return live
+
+    def live_counts(self, topology: Topology) -> Ints:
+        """The number of live hosts on each edge switch."""
+        live = topology.switch_of[self.live_hosts(topology)]
+        return np.bincount(live, minlength=topology.edge_switches)
 
     def connected(self, topology: Topology) -> NDArray[np.bool_]:
-        """For each pair of endpoints, whether both hosts live and a path joins them."""
-        part = components(self.adjacency(topology))[: topology.endpoints]
-        live = self.live_hosts(topology)
+        """For each pair of edge switches, whether both have a live host and a path joins them."""
+        part = components(self.adjacency(topology))[: topology.edge_switches]
+        live = self.live_counts(topology) > 0
         joined: NDArray[np.bool_] = (part[:, None] == part) & live[:, None] & live
         return joined
 
@@ -75,42 +87,78 @@ def parse_faults(
     hosts: Iterable[NodeName] = (),
     seed: int = 0,
 ) -> Faults:
-    """Faults from users' names: `"0-1"`, `(0, 1)`, `"3,111"`, or `"random:K"` for K seeded ones."""
+    """Faults from users' names: `"0-1"`, `(0, 1)`, `"3,111"`, or `"random:K"` for K seeded ones.
+
+    A host whose own link is named is a dead host.
+    """
     rng = random.Random(seed)
+    named = [(name, find_host_link(topology, name)) for name in _listed("links", links)]
+    links = [name for name, host in named if host is None]
+    hosts = [*_listed("hosts", hosts), *(host for _, host in named if host is not None)]
     return Faults(
         _choose("links", links, lambda n: parse_link(topology, n), lambda: topology.links, rng),
-        _choose("nodes", nodes, topology.node, lambda: range(topology.nodes), rng),
+        _choose(
+            "nodes", _listed("nodes", nodes), topology.node, lambda: range(topology.nodes), rng
+        ),
         _choose("hosts", hosts, topology.endpoint, lambda: range(topology.endpoints), rng),
     )
 
 
-def parse_pair(topology: Topology, name: LinkName) -> Link:
-    """The two nodes named `"A-B"` or `(A, B)`, in that order."""
-    if isinstance(name, str):
-        return _split_link(topology, name)
-    if isinstance(name, Sequence) and len(name) == 2:
-        return topology.node(name[0]), topology.node(name[1])
-    raise InputError(f"{name!r} is no link: give two nodes, as in '0-1' or (0, 1)")
+def parse_pair(topology: Topology, name: LinkName, *, hosts: bool = False) -> Link:
+    """The two switches, or the two `hosts`, named `"A-B"` or `(A, B)`, in that order."""
+    find = topology.endpoint if hosts else topology.node
+    return _parse_ends(name, lambda a, b: (find(a), find(b)))
+
+
+def find_host_link(topology: Topology, name: LinkName) -> int | None:
+    """The host whose own link `name` is, as in `"h1-s1"`, if it is one."""
+
+    def attached(a: NodeName, b: NodeName) -> int:
+        for near, far in (a, b), (b, a):
+            host = topology.find_host(near.strip()) if isinstance(near, str) else None
+            if (
+                host is not None
+                and near != far
+                and topology.node(far) == topology.host(host).switch
+            ):
+                return host
+        raise InputError("it is no host's link")
+
+    try:
+        return _parse_ends(name, attached)
+    except InputError:
+        return None
 
 
 def parse_link(topology: Topology, name: LinkName) -> Link:
     """The link named `"A-B"` or `(A, B)`, as (lower node, higher node)."""
     a, b = parse_pair(topology, name)
     if b not in topology.neighbors(a):
-        linked = ", ".join(map(str, topology.neighbors(a))) or "nothing"
-        raise InputError(f"{topology.name} has no link {a}-{b}: node {a} is linked to {linked}")
+        near, far, *others = map(topology.shown, (a, b, *topology.neighbors(a)))
+        linked = ", ".join(others) or "nothing"
+        raise InputError(
+            f"{topology.name} has no link {near}-{far}: node {near} is linked to {linked}"
+        )
     return min(a, b), max(a, b)
 
 
-def _split_link(topology: Topology, text: str) -> Link:
-    """Labels may hold dashes themselves, so every dash is tried."""
-    error = InputError(f"'{text}' is no link: write A-B, as in 0-1")
-    for dash in re.finditer("-", text):
+def _parse_ends(name: LinkName, find: Callable[[NodeName, NodeName], Part]) -> Part:
+    """What `find` makes of a link's two ends. Labels may hold dashes, so every dash is tried."""
+    if not isinstance(name, str):
+        if isinstance(name, Sequence) and len(name) == 2:
+            return find(name[0], name[1])
+        raise InputError(f"{name!r} is no link: give two nodes, as in '0-1' or (0, 1)")
+    error = InputError(f"'{name}' is no link: write A-B, as in 0-1")
+    for dash in re.finditer("-", name):
         try:
-            return topology.node(text[: dash.start()]), topology.node(text[dash.end() :])
+            return find(name[: dash.start()], name[dash.end() :])
         except InputError as no_node:
             error = no_node
     raise error
+
+
+def _listed(kind: str, names: Iterable[Name]) -> tuple[Name, ...]:
+    return Several().read(f"the failed {kind}", names)
 
 
 def _choose(
@@ -120,10 +168,6 @@ def _choose(
     everything: Callable[[], Sequence[Part]],
     rng: random.Random,
 ) -> frozenset[Part]:
-    if isinstance(names, str | int):
-        raise InputError(f"the failed {kind} must be a list: write [{names!r}]")
-    if not isinstance(names, Iterable):
-        raise InputError(f"the failed {kind} must be a list, not {names!r}")
     chosen: set[Part] = set()
     wanted = 0
     for name in names:

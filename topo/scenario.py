@@ -7,7 +7,8 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from hoplab.common.options import Configuration, option
-from hoplab.common.values import SEED, Flag, Kind, Several, Whole
+from hoplab.common.values import SEED, Flag, Kind, Several
+from hoplab.topo.links import CYCLE_TIME, SETTINGS, PerLink, read_settings
 
 if TYPE_CHECKING:  # NumPy loads when there is work to do, and not for `--help`
     from hoplab.topo.faults import Faults
@@ -19,10 +20,6 @@ if TYPE_CHECKING:  # NumPy loads when there is work to do, and not for `--help`
     from hoplab.topo.topology import Topology
 
 log = logging.getLogger(__name__)
-
-
-class _PerLink(Kind[Any]):
-    flag_type = list[str]
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -42,18 +39,53 @@ class FaultOptions(Configuration):
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
-class Network(FaultOptions):
-    """A network and its faults. Each is worked out once, on first use."""
+class LinkSpeeds(Configuration):
+    """The links' rates and delays, over the network's own. `links` wins over the others."""
+
+    rate: str | None = option(
+        None, SETTINGS["rate"], "The rate of each link between switches.", "10mbit"
+    )
+    delay: str | None = option(
+        None, SETTINGS["delay"], "Its one-way delay: a time, or cycles as in 100cy.", "2ms"
+    )
+    links: Mapping[Any, str | Mapping[str, object]] | Iterable[str] | None = option(
+        None,
+        PerLink(),
+        "One link or a class, as in 0-1:rate=1mbit,delay=5ms or host:rate=10mbit.",
+        "LINK:SETTINGS",
+        "--link",
+    )
+    cycle_time: str | None = option(
+        None, CYCLE_TIME, "The length of a cycle, to convert delays.", "1ns"
+    )
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class LinkOptions(LinkSpeeds):
+    """All that can be set of links, for the commands that honour loss and queues."""
+
+    loss: str | float | None = option(None, SETTINGS["loss"], "Each link's random loss.", "1%")
+    queue: int | None = option(None, SETTINGS["queue"], "Packets that may wait for a link.", "N")
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class Network(LinkSpeeds, FaultOptions):
+    """A network with its links' settings, and its faults. Each is worked out on first use."""
 
     net: "Net" = field(kw_only=False)
 
     @cached_property
     def topology(self) -> "Topology":
-        from hoplab.topo.loading import network
+        from hoplab.topo.loading import link_overrides, network
 
         topology = network(self.net)
-        log.info("loaded %s: %d switches", topology.name, topology.nodes)
-        return topology
+        log.info("loaded %r", topology)
+        if not (given := self.given()).keys() & LinkOptions.options().keys():
+            return topology
+        every = read_settings("", {name: given[name] for name in SETTINGS if name in given})
+        named = PerLink().read("", self.links or ())
+        cycle_time = CYCLE_TIME.convert(self.cycle_time)
+        return topology.with_links(link_overrides(topology, every, named), cycle_time)
 
     @cached_property
     def dead(self) -> "Faults":
@@ -117,16 +149,3 @@ class Scenario(Network):
         """The forwarding table round the scenario's faults."""
         faults = self.dead  # a wrong name is refused before the routing is paid for
         return self.plan.table(faults)
-
-
-@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
-class LinkOptions(Configuration):
-    """What links are like. `links` sets single links, over the other options."""
-
-    rate: str | None = option(None, Kind(), "The rate of each link between switches.", "10mbit")
-    delay: str | None = option(None, Kind(), "Each link's one-way delay.", "2ms")
-    loss: str | float | None = option(None, Kind(), "Each link's random loss.", "1%")
-    queue: int | None = option(None, Whole(1, 100_000), "Packets that may wait for a link.", "N")
-    links: Mapping[Any, str | Mapping[str, object]] | Iterable[str] | None = option(
-        None, _PerLink(), "As in 0-1:rate=1mbit,delay=5ms.", "A-B:SETTINGS", "--link"
-    )

@@ -21,7 +21,7 @@ from tests.families.reference import METRICS, PETERSEN_TABLE
 
 
 def network_of(graph, endpoints=None):
-    return Graph("test", len(graph), graph.edges, endpoints=endpoints)
+    return Graph("test", len(graph), graph.edges, edge_switches=endpoints)
 
 
 def brute_bisection(graph, endpoints):

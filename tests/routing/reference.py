@@ -18,7 +18,9 @@ def graphs(draw, most=9):
     possible = list(combinations(range(nodes), 2))
     kept = draw(st.lists(st.integers(0, 4), min_size=len(possible), max_size=len(possible)))
     links = [link for link, value in zip(possible, kept, strict=True) if value in (0, 3)]
-    return Graph("drawn", nodes, links, endpoints=nodes - draw(st.integers(0, min(2, nodes - 2))))
+    return Graph(
+        "drawn", nodes, links, edge_switches=nodes - draw(st.integers(0, min(2, nodes - 2)))
+    )
 
 
 def flat(net):

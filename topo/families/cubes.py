@@ -10,6 +10,7 @@ from hoplab.topo.families.family import Regular
 from hoplab.topo.families.geometry import Layout, circle, nest, ungrouped
 from hoplab.topo.families.grid import Hypercube
 from hoplab.topo.metrics import Distances, Metrics
+from hoplab.topo.topology import find_id
 
 MAX_MEASURED_CCC = 20  # dimensions
 
@@ -70,7 +71,7 @@ class CubeConnectedCycles(Regular):
 
     def find_address(self, text: str) -> int | None:
         bits, _, digits = text.partition(",")
-        corner, place = self.cube.find_address(bits), self._find_id(digits)
+        corner, place = self.cube.find_address(bits), find_id(digits, self.nodes)
         if corner is None or place is None or place >= self.dimensions:
             return None
         return corner * self.dimensions + place

@@ -34,7 +34,7 @@ class FatTree(Graph, Family):
         self.tiers = (leaves, edge, aggregation, core)
         named_tiers = zip("leac", self.tiers, strict=True)
         labels = [f"{letter}{place}" for letter, tier in named_tiers for place in range(len(tier))]
-        super().__init__(name, core.stop, links, labels=labels, endpoints=len(leaves))
+        super().__init__(name, core.stop, links, labels=labels, edge_switches=len(leaves))
 
     def orbits(self) -> Mapping[int, int]:
         return {tier.start: len(tier) for tier in self.tiers}

@@ -32,7 +32,7 @@ class ImportedGraph(Graph):
         places: Mapping[int, Place],
         changes: ReadingChanges,
     ) -> None:
-        super().__init__(name, len(labels), links, labels=labels, endpoints=endpoints)
+        super().__init__(name, len(labels), links, labels=labels, edge_switches=endpoints)
         self.keys = keys
         self.places = places
         self.changes = changes

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 
 import numpy as np
+from numpy.typing import NDArray
 
 from hoplab.common.errors import NetworkError
 from hoplab.topo.faults import NO_FAULTS, Faults
@@ -14,14 +15,16 @@ from hoplab.topo.topology import Ints, Topology
 
 @dataclass(frozen=True, eq=False)
 class ForwardingTable:
-    """A router evaluated in every state that a packet can reach.
+    """A routing function evaluated in every state that a packet can reach.
+
+    Sources and destinations are edge switches, so more hosts do not enlarge it.
 
     `port[tag, node, destination, choice]` is the port that a packet leaves by, and `next_tag`
     the tag that it then carries. The choices come first and are padded with port -1. A packet at
     its destination is delivered whatever its tag; such states, and unreachable ones, hold -1.
-    `first_tag[source, destination]` is -1 where a host is dead or the pair is cut off.
+    `first_tag[source, destination]` is -1 where one has no live host, or the pair is cut off.
     `vc_class[tag]` is the class of virtual channel on a link that is crossed with that tag.
-    `mistakes[node, destination]` says why a user's router gave no hop there.
+    `mistakes[node, destination]` says why a user's routing gave no hop there.
     """
 
     topology: Topology
@@ -62,8 +65,8 @@ class ForwardingTable:
             hops = self.hops(node, destination, tag)
             if not hops or hops[0] in states:
                 raise NetworkError(
-                    f"the router '{self.routing}' {'loops' if hops else 'stops'} at node {node} "
-                    f"on the way from {source} to destination {destination}"
+                    f"the routing '{self.routing}' {'loops' if hops else 'stops'} at node {node} "
+                    f"on the path from {source} to destination {destination}"
                 )
             node, tag = hops[0]
             states[node, tag] = None
@@ -80,16 +83,27 @@ class ForwardingTable:
             after in self.hops(node, path[-1], tag) for (node, tag), after in pairwise(states)
         )
 
+    def joins(self, source: int, destination: int) -> bool:
+        """Whether two hosts both live, and a path joins them."""
+        hosts, topology = (source, destination), self.topology
+        switches = tuple(topology.host(host).switch for host in hosts)
+        return self.faults.hosts.isdisjoint(hosts) and bool(self.first_tag[switches] >= 0)
+
+    def joined_hosts(self) -> NDArray[np.bool_]:
+        """`joins` for all pairs of distinct hosts. It grows with the square of the hosts."""
+        at, live = self.topology.switch_of, self.faults.live_hosts(self.topology)
+        joined: NDArray[np.bool_] = (self.first_tag >= 0)[np.ix_(at, at)] & live & live[:, None]
+        np.fill_diagonal(joined, False)
+        return joined
+
     def pairs(self) -> Ints:
         """The ordered pairs of distinct, live, connected hosts, one to a row."""
-        routed = self.first_tag >= 0
-        np.fill_diagonal(routed, False)
-        return np.argwhere(routed)
+        return np.argwhere(self.joined_hosts())
 
     def unreachable_pairs(self) -> tuple[tuple[int, int], ...]:
         """The ordered pairs of live hosts that no path joins."""
         live = self.faults.live_hosts(self.topology)
-        cut_off = np.argwhere((self.first_tag < 0) & live & live[:, None]).tolist()
+        cut_off = np.argwhere(~self.joined_hosts() & live & live[:, None]).tolist()
         return tuple((a, b) for a, b in cut_off if a != b)
 
 
