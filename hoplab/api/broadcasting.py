@@ -3,10 +3,10 @@
 import logging
 import math
 import random
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 
-from hoplab.api.workload_lab import faults_of, lab_for
+from hoplab.api.workload_lab import lab_for, network_of, warn_of_losses
 from hoplab.api.workload_options import BroadcastOptions
 from hoplab.common.errors import InputError, warn
 from hoplab.common.options import takes
@@ -16,6 +16,7 @@ from hoplab.topo.broadcast.arrivals import Arrivals
 from hoplab.topo.broadcast.check import audience, check_schedule
 from hoplab.topo.broadcast.model import Average, Timing, model_average, run_model
 from hoplab.topo.broadcast.schedule import Schedule, Step
+from hoplab.topo.topology import Topology
 
 MAX_AVERAGED_COPIES = 4096**2
 
@@ -27,7 +28,7 @@ class Broadcast(Record):
     """One broadcast. The counts are of live hosts, without the source.
 
     `missed` hosts were to get a copy and got none; `unreachable` ones have no path from the
-    source. `arrivals_us` is by node id, with None for the source and for nodes without a copy.
+    source. `arrivals_us` is by host id, with None for the source and for hosts without a copy.
     """
 
     network: str
@@ -47,20 +48,20 @@ class Broadcast(Record):
     model_average: Average | None
     arrivals_us: tuple[float | None, ...]
     schedule: tuple[Step, ...]
+    topology: Topology = field(repr=False, compare=False, metadata={"json": False})
 
 
 @takes(BroadcastOptions)
 def broadcast(options: BroadcastOptions) -> Broadcast:
     """Send one message from `source` to all other hosts: plan it, check the plan, and time it."""
-    topology = options.topology
-    require_schedule_size(topology)
-    faults = faults_of(options)
+    require_schedule_size(options.topology)
+    topology, faults = network_of(options)
     hosts = faults.live_hosts(topology).nonzero()[0].tolist()
     if not hosts:
         raise InputError(f"every host of {topology.name} has failed: leave one to be the source")
     source = hosts[0] if options.source is None else topology.endpoint(options.source)
     sources = _averaged_sources(options, hosts)
-    timing = Timing(options.flits, *map(options.microseconds, ("startup", "flit_time")))
+    timing = _timing(options, topology)
 
     plan = partial(build_schedule, options.algorithm, topology, ports=options.ports, faults=faults)
     schedule = plan(source)
@@ -94,7 +95,20 @@ def broadcast(options: BroadcastOptions) -> Broadcast:
         model_average=means,
         arrivals_us=tuple(map(_rounded, arrivals.times_us.tolist())),
         schedule=schedule.steps,
+        topology=topology,
     )
+
+
+def _timing(options: BroadcastOptions, topology: Topology) -> Timing:
+    """Where links have rates, a flit is a byte, and those rates give its time."""
+    flit_time_us = options.microseconds("flit_time")
+    if topology.unit_rate:
+        flit_time_us = 8e6 / topology.unit_rate
+        if "flit_time" in options.given() and options.on != "emu":
+            warn(f"the links' rates give a flit's time, so {options.spell('flit_time')} is unused")
+    if options.on != "emu":
+        warn_of_losses(topology)
+    return Timing(options.flits, options.microseconds("startup"), flit_time_us)
 
 
 def _run(options: BroadcastOptions, schedule: Schedule, timing: Timing) -> Arrivals:
@@ -129,7 +143,7 @@ def _rounded(value: float) -> float | None:
 
 def _averaged_sources(options: BroadcastOptions, hosts: list[int]) -> list[int]:
     count = len(hosts) if options.average == "all" else min(options.average or 0, len(hosts))
-    most = MAX_AVERAGED_COPIES // options.topology.nodes
+    most = MAX_AVERAGED_COPIES // max(options.topology.nodes, options.topology.endpoints)
     if count > most:
         raise InputError(
             f"{count:,} broadcasts on {options.topology.name} would take too long: "

@@ -4,7 +4,7 @@ import logging
 from dataclasses import dataclass, fields
 from typing import TYPE_CHECKING
 
-from hoplab.api.workload_lab import faults_of, lab_for
+from hoplab.api.workload_lab import lab_for, network_of
 from hoplab.api.workload_options import EmbedOptions
 from hoplab.common.errors import InputError, warn
 from hoplab.common.options import takes
@@ -31,18 +31,19 @@ class EmbeddedGuest(Embedding):
 
 @takes(EmbedOptions)
 def embed(options: EmbedOptions) -> EmbeddedGuest:
-    """Place the mesh or torus `guest` on the healthy nodes of `net`, and route its links.
+    """Place the mesh or torus `guest` on the live hosts of `net`, and route its links.
 
     If there is no embedding, `placed` is false and `reason` says why.
 
     >>> embed("supercube:13", "mesh:4x2", method="mttos", fail_hosts=[0]).mapping
     (8, 1, 2, 3, 6, 7, 4, 5)
     """
-    topology, grid = options.topology, network(options.guest)
+    (topology, faults), grid = network_of(options), network(options.guest)
     if not isinstance(grid, Grid):
         raise InputError(f"the guest {grid.name} is no mesh or torus: give one such as mesh:4x2")
+    if not grid.one_host_each:
+        raise InputError(f"the guest {grid.name} has hosts: give those to the network instead")
     victim = None if options.kill is None else topology.endpoint(options.kill)
-    faults = faults_of(options)
     if options.picture is not None:
         from hoplab.figures.embedding import embedding_figure
         from hoplab.figures.layout import positions
@@ -67,9 +68,10 @@ def _emulate(options: EmbedOptions, embedding: Embedding, victim: int | None) ->
     if victim is None:
         victim = _first_replaceable(embedding, options.seed)
     elif victim not in embedding.mapping:
-        holders = ", ".join(map(str, sorted(embedding.mapping)[:_MAX_LISTED]))
+        name = embedding.topology.host_name
+        holders = ", ".join(map(name, sorted(embedding.mapping)[:_MAX_LISTED]))
         raise InputError(
-            f"host {victim} holds no guest node: kill one that does, such as {holders}"
+            f"{name(victim)} holds no guest node: kill one that does, such as {holders}"
         )
     with lab_for(options) as client:
         return client.call(emulate, embedding, victim, options.seed)

@@ -2,12 +2,12 @@
 
 import os
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, ClassVar, Literal
 
 from hoplab.api.lab_options import BuildOptions
 from hoplab.common.options import option
 from hoplab.common.values import Choice, Kind, Number, Time, Whole
-from hoplab.topo.scenario import Network
+from hoplab.topo.scenario import LinkSpeeds, Network
 
 if TYPE_CHECKING:
     from hoplab.api.lab import Lab
@@ -21,6 +21,8 @@ TIME = Time(0, 1000, bare=1e-6)
 class WorkloadOptions(BuildOptions, Network):
     """A network, and the back end that runs a workload on it."""
 
+    only_in_labs: ClassVar[tuple[str, ...]] = ("lab", "datapath", "bfd", "loss", "queue")
+
     on: str = option(
         "model", Choice("back end", ("model", "sim", "emu")), "The back end.", "model|sim|emu"
     )
@@ -28,16 +30,11 @@ class WorkloadOptions(BuildOptions, Network):
         None, Kind(), "On emu: use this running lab and its faults.", "LAB"
     )
 
-    def building(self) -> list[str]:
-        """The given options that only a new lab can honour."""
-        return [name for name in self.given(BuildOptions) if name != "progress"]
-
     def check(self) -> None:
         super().check()
-        if self.on != "emu":
-            for name in self.given():
-                if name in ("lab", *self.building()):
-                    raise self.needs(name, "emu", "is for real packets")
+        for name in self.given():
+            if self.on != "emu" and name in self.only_in_labs:
+                raise self.needs(name, "emu", "is for real packets")
 
     def needs(self, name: str, back_end: str, reason: str) -> Exception:
         """The refusal of an option that only `back_end` honours."""
@@ -83,6 +80,9 @@ class BroadcastOptions(WorkloadOptions):
         super().check()
         if self.load and self.on != "sim":
             raise self.needs("load", "sim", "is the simulator's background traffic")
+        if self.cycle_time and self.on != "emu":
+            flit_time = self.spell("flit_time")
+            raise self.refusal("cycle_time", f"is a broadcast's flit time: give {flit_time}")
 
     def microseconds(self, name: str) -> float:
         """The time that the option `name` gives."""
@@ -91,6 +91,10 @@ class BroadcastOptions(WorkloadOptions):
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class EmbedOptions(WorkloadOptions):
+    """An embedding counts hops and paths, so links' settings matter only in a lab."""
+
+    only_in_labs = (*WorkloadOptions.only_in_labs, *LinkSpeeds.options())
+
     guest: "Net" = field(kw_only=False)
     method: str = option(
         "best",

@@ -38,7 +38,8 @@ def broadcast(
 
 def _show(result: "Broadcast", with_arrivals: bool) -> None:
     where = f"{result.on}, {result.datapath} datapath" if result.datapath else result.on
-    print(f"{result.algorithm} on {result.network} from node {result.source} ({where})\n")
+    source = result.topology.host_name(result.source)
+    print(f"{result.algorithm} on {result.network} from {source} ({where})\n")
     print_facts(_facts(result))
     if result.steps:
         print()
@@ -75,7 +76,7 @@ def _facts(result: "Broadcast") -> list[tuple[str, object]]:
 def _show_steps(result: "Broadcast") -> None:
     rows = []
     for number, step in enumerate(result.schedule, start=1):
-        times = [result.arrivals_us[node] for send in step for node in send.deliver]
+        times = [result.arrivals_us[host] for send in step for host in send.deliver]
         came = [time for time in times if time is not None]
         hops = max(len(send.path) - 1 for send in step)
         rows.append((number, len(step), len(came), hops, max(came, default=None)))
@@ -83,11 +84,12 @@ def _show_steps(result: "Broadcast") -> None:
 
 
 def _show_arrivals(result: "Broadcast") -> None:
-    rows = [
-        (node, number, send.path[0], result.arrivals_us[node])
+    copies = sorted(
+        (host, number, send.sender)
         for number, step in enumerate(result.schedule, start=1)
         for send in step
-        for node in send.deliver
-    ]
-    named = ((str(node), step, str(sender), time) for node, step, sender, time in sorted(rows))
-    print_table(("node", "step", "from", "arrival (us)"), named)
+        for host in send.deliver
+    )
+    name = result.topology.host_name
+    rows = ((name(to), step, name(sender), result.arrivals_us[to]) for to, step, sender in copies)
+    print_table(("host", "step", "from", "arrival (us)"), rows)

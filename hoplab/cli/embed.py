@@ -1,6 +1,7 @@
 """The `embed` command."""
 
 from collections import Counter
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -26,7 +27,7 @@ Guest = Annotated[
 @app.command()
 @flags(EmbedOptions)
 def embed(net: Net, guest: Guest, as_json: Json = False, **options: Any) -> None:
-    """Place a mesh or torus on the healthy nodes of a network."""
+    """Place a mesh or torus on the live hosts of a network."""
     from hoplab.api import embedding as api
 
     with progress_line() as progress:
@@ -35,18 +36,18 @@ def embed(net: Net, guest: Guest, as_json: Json = False, **options: Any) -> None
     if not result.placed:
         note(f"hoplab: no embedding: {result.reason}")
     elif run and run.embedding and not run.embedding.placed:
-        note(f"hoplab: no embedding without host {run.killed}: {run.embedding.reason}")
+        note(f"hoplab: no embedding without the killed host: {run.embedding.reason}")
     emit(result, as_json, _show, failed=not result.placed or bool(run and not run.passed))
 
 
-def _show_emulation(run: "Emulation") -> None:
+def _show_emulation(run: "Emulation", name: Callable[[int], str]) -> None:
     facts: list[tuple[str, object]] = [("datapath", run.datapath)]
     if run.killed is not None:
-        facts.append(("killed", f"host {run.killed}"))
+        facts.append(("killed", name(run.killed)))
     if (moved := run.embedding) and (took := run.recovery):
         address = moved.guest_topology.address
         facts += [
-            ("moved", f"guest {address(move.guest)} from {move.old} to {move.new}")
+            ("moved", f"guest {address(move.guest)} from {name(move.old)} to {name(move.new)}")
             for move in moved.replacements[:_MAX_ROWS]
         ]
         total = "never" if took.total_ms is None else f"{took.total_ms} ms"
@@ -92,26 +93,30 @@ def _show(result: "EmbeddedGuest") -> None:
     _show_stretched_links(result)
     if result.emu:
         print()
-        _show_emulation(result.emu)
+        _show_emulation(result.emu, result.topology.host_name)
 
 
 def _show_nodes(result: "EmbeddedGuest") -> None:
     """Every guest node of a small guest; of a large one, those that moved."""
     old = {move.guest: move.old for move in result.replacements}
     roles = range(len(result.mapping)) if len(result.mapping) <= _MAX_ROWS else sorted(old)
-    dead = result.faults.nodes | result.faults.hosts
+    topology = result.topology
+
+    def origin(host: int) -> str:
+        return topology.host_name(host) + " (faulty)" * result.faults.kills(topology, host)
+
     rows = [
         (
             result.guest_topology.address(role),
-            str(result.mapping[role]),
-            result.topology.address(result.mapping[role]),
-            f"{old[role]}{' (faulty)' * (old[role] in dead)}" if role in old else "",
+            topology.host_name(result.mapping[role]),
+            topology.address(topology.host(result.mapping[role]).switch),
+            origin(old[role]) if role in old else "",
         )
         for role in roles[:_MAX_ROWS]
     ]
     if rows:
         print()
-        print_table(["guest", "node", "address", "moved from"], rows)
+        print_table(["guest", "host", "switch", "moved from"], rows)
     if len(rows) < len(result.mapping):
         print(f"\n--json lists all {len(result.mapping):,} guest nodes")
 
@@ -119,7 +124,7 @@ def _show_nodes(result: "EmbeddedGuest") -> None:
 def _show_stretched_links(result: "EmbeddedGuest") -> None:
     address = result.guest_topology.address
     rows = [
-        (f"{address(a)} - {address(b)}", " > ".join(map(str, path)))
+        (f"{address(a)} - {address(b)}", " > ".join(map(result.topology.shown, path)))
         for (a, b), path in zip(result.guest_links, result.paths, strict=True)
         if len(path) > 2
     ]

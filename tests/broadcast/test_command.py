@@ -29,9 +29,9 @@ def test_hosts_cut_off_are_reported_and_are_no_failure(cli):
     outcome = cli("broadcast", "ring:8", "--fail-node", 0, "--fail-link", "4-5", "--arrivals")
     rows = [line.split() for line in outcome.out.splitlines()]
     assert outcome.code == 0
-    assert "from node 1" in outcome.out
+    assert "from h1" in outcome.out
     assert ["cut", "off", "from", "the", "source", "3"] in rows
-    assert ["4", "3", "3", "5.409"] in rows
+    assert ["h4", "3", "h3", "5.409"] in rows
 
 
 def test_a_source_alone(cli):

@@ -15,7 +15,12 @@ def surviving(result):
 
 
 def healthy(result):
-    return set(range(result.topology.endpoints)) - result.faults.nodes - result.faults.hosts
+    hosts = enumerate(result.topology.switch_of.tolist())
+    return {host for host, at in hosts if at not in result.faults.nodes} - result.faults.hosts
+
+
+def switches(result, hosts):
+    return [result.topology.host(host).switch for host in hosts]
 
 
 def congestion(paths):
@@ -29,18 +34,19 @@ def costs(result):
 
 def can_be_placed(result):
     parts = nx.connected_components(surviving(result))
-    return any(len(part & healthy(result)) >= result.guest_topology.nodes for part in parts)
+    live = switches(result, healthy(result))
+    return any(sum(at in part for at in live) >= result.guest_topology.nodes for part in parts)
 
 
 def assert_valid(result):
-    """The mapping and paths are real, and the figures are theirs."""
+    """The mapping and paths are real, and the metrics are theirs."""
     graph, guest = surviving(result), result.guest_topology
     assert result.placed and result.reason is None
     assert len(set(result.mapping)) == len(result.mapping) == guest.nodes
     assert set(result.mapping) <= healthy(result)
     assert result.guest_links == guest.links
     for (a, b), path in zip(guest.links, result.paths, strict=True):
-        assert (path[0], path[-1]) == (result.mapping[a], result.mapping[b])
+        assert [path[0], path[-1]] == switches(result, (result.mapping[a], result.mapping[b]))
         assert nx.is_simple_path(graph, path)
     assert result.load == 1
     assert result.dilation == max((len(path) - 1 for path in result.paths), default=0)
@@ -54,22 +60,23 @@ def brute_force(result, home):
     """The least (dilation, congestion, moves) over every mapping and every choice of paths."""
     graph, links = surviving(result), result.guest_topology.links
     distance = dict(nx.all_pairs_shortest_path_length(graph))
+    at = result.topology.switch_of.tolist()
     spans = {
-        mapping: max(distance[mapping[a]].get(mapping[b], 99) for a, b in links)
+        mapping: max(distance[at[mapping[a]]].get(at[mapping[b]], 99) for a, b in links)
         for mapping in permutations(sorted(healthy(result)), len(home))
     }
     dilation = min(spans.values())
     ways = {
         (a, b): list(nx.all_simple_paths(graph, a, b, dilation)) for a, b in permutations(graph, 2)
-    }
+    } | {(a, a): [[a]] for a in graph}
     ranked = sorted(
         (sum(old != new for old, new in zip(home, mapping, strict=True)), mapping)
         for mapping, span in spans.items()
         if span == dilation
     )
-    for most in range(1, len(links) + 1):
+    for most in range(len(links) + 1):
         for moves, mapping in ranked:
-            choices = product(*(ways[mapping[a], mapping[b]] for a, b in links))
+            choices = product(*(ways[at[mapping[a]], at[mapping[b]]] for a, b in links))
             if any(congestion(paths) <= most for paths in choices):
                 return dilation, most, moves
     raise AssertionError("some routing must exist")

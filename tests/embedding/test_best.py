@@ -11,6 +11,7 @@ from hoplab import InputError, embed
 from hoplab.topo.embedding import best
 from hoplab.topo.embedding.place import reembed
 from hoplab.topo.faults import Faults
+from hoplab.topo.topology import Graph, Host
 from tests.embedding.checks import assert_valid, brute_force, can_be_placed, costs
 
 
@@ -44,6 +45,46 @@ def test_optimum_equals_brute_force(seed):
         assert_valid(result)
         assert result.optimal
         assert costs(result) == brute_force(result, home_of(result))
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_optimum_with_several_hosts_a_switch_equals_brute_force(seed):
+    rng = random.Random(seed)
+    uneven = [Host(switch) for switch in (0, 1, 0, 2, 3, 0, 2, 0)]
+    irregular = Graph("uneven", 5, [(0, 1), (1, 2), (2, 4), (4, 3), (3, 0)], hosts=uneven)
+    nets = ["ring:4,hosts=2", "supercube:4,hosts=2", "path:2,hosts=4", "ring:3,hosts=3", irregular]
+    guest = rng.choice(["mesh:2x2", "torus:5", "mesh:5", "torus:3"])
+    faults = random_faults(rng.randint(1, 2), rng.randint(0, 1), rng.randint(0, 1), seed)
+    result = embed(rng.choice(nets), guest, **faults)
+    assert result.placed == can_be_placed(result)
+    if result.placed:
+        assert_valid(result)
+        assert result.optimal
+        assert costs(result) == brute_force(result, home_of(result))
+
+
+@pytest.mark.parametrize(
+    ("net", "guest", "dilation", "congestion"),
+    [
+        ("mesh:4x4,hosts=4", "mesh:8x8", 1, 2),
+        ("hypercube:4,hosts=4", "torus:8x8", 1, 2),
+        ("mesh:4x4,hosts=2", "mesh:4x4", 1, 1),
+        ("hypercube:3,hosts=8", "mesh:4x2", 0, 0),
+    ],
+)
+def test_a_switch_takes_a_box_of_the_guest(net, guest, dilation, congestion):
+    result = embed(net, guest)
+    assert_valid(result)
+    assert costs(result) == (dilation, congestion, 0)
+
+
+def test_mttos_tries_the_hosts_of_the_same_switch_first():
+    current = embed("supercube:13,hosts=2", "mesh:4x2", method="mttos")
+    assert current.mapping == (0, 2, 4, 6, 12, 14, 8, 10)
+    for dead, spare in [(0, 1), (1, 16), (16, 17), (17, 18)]:
+        current = reembed(current, Faults(hosts=frozenset({dead})))
+        assert_valid(current)
+        assert [(move.old, move.new) for move in current.replacements] == [(dead, spare)]
 
 
 @given(
@@ -107,7 +148,7 @@ def test_the_guest_moves_to_the_part_that_is_large_enough():
     result = embed("path:9", "mesh:5", fail_nodes=[3])
     assert sorted(result.mapping) == [4, 5, 6, 7, 8]
     cut = embed("path:9", "mesh:5", fail_nodes=[4])
-    assert "at most 4 healthy nodes of path:9 reach each other" in cut.reason
+    assert "at most 4 live hosts of path:9 reach each other" in cut.reason
 
 
 def test_reembedding_counts_moves_from_the_current_embedding():

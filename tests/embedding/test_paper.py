@@ -58,7 +58,7 @@ def test_census(case, expected):
 @pytest.mark.parametrize(
     ("nodes", "guest", "dead", "why"),
     [
-        (4, "mesh:2x2", [0], "only 3 healthy nodes remain"),
+        (4, "mesh:2x2", [0], "only 3 live hosts remain"),
         (8, "mesh:2x2", [0], "no spare nodes"),
         (5, "mesh:2x2", [3], "node 3: its replacing sequence is empty"),
         (6, "mesh:2x2", [0, 2], "node 2: its replacing sequence is used up (4 already replaces 0)"),
@@ -99,4 +99,4 @@ def test_mttos_routes_round_a_dead_link():
 
 def test_mttos_fails_on_a_spare_that_is_cut_off():
     result = mttos(12, "mesh:4x2", fail_nodes=[0], fail_links=["8-4", "8-9", "8-10"])
-    assert "nodes 8 and 1" in result.reason and "no path" in result.reason
+    assert "hosts 8 and 1" in result.reason and "no path" in result.reason

@@ -117,7 +117,7 @@ def test_a_running_lab_brings_its_faults(small, cli):
         ("mesh:3x2 --on emu --lab LAB --rate 1mbit", "give --rate to `hoplab up`"),
         ("mesh:3x2 --on emu --lab absent", "no lab is called"),
         ("mesh:3x2 --lab LAB", "add --on emu"),
-        ("mesh:3x2 --on sim --delay 1ms", "--delay is for real packets"),
+        ("mesh:3x2 --on sim --loss 1%", "--loss is for real packets"),
         ("mesh:3x2 --on emu --flits 9000", "8,192"),
     ],
 )

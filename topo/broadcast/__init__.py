@@ -5,6 +5,7 @@ from pkgutil import resolve_name
 from typing import TypeAlias
 
 from hoplab.common.errors import InputError, unknown
+from hoplab.topo.broadcast.hosts import for_all_hosts
 from hoplab.topo.broadcast.schedule import Schedule
 from hoplab.topo.faults import NO_FAULTS, Faults
 from hoplab.topo.topology import Topology
@@ -12,6 +13,7 @@ from hoplab.topo.topology import Topology
 Builder: TypeAlias = Callable[[Topology, int, int | None, Faults], Schedule]
 
 # Each entry is `module:function`; the function is a `Builder` of (topology, source, ports, faults).
+# Its source, senders and receivers are switches, each of which stands for its live hosts.
 ALGORITHMS = {
     "rd": "doubling:recursive_doubling",
     "edn": "dominating:extended_dominating_nodes",
@@ -33,20 +35,23 @@ def build_schedule(
     ports: int | None = None,
     faults: Faults = NO_FAULTS,
 ) -> Schedule:
-    """The broadcast from `source`, in which no node starts more than `ports` sends in a step."""
+    """The broadcast from the host `source`; no host starts more than `ports` sends in a step."""
     if algorithm not in ALGORITHMS:
         raise unknown("broadcast algorithm", algorithm, ALGORITHMS)
     require_schedule_size(topology)
-    if source in faults.nodes or source in faults.hosts:
-        raise InputError(f"the source {source} is among the faults: choose a live source")
+    if faults.kills(topology, source):
+        name = topology.host_name(source)
+        raise InputError(f"the source {name} is among the faults: choose a live source")
     build: Builder = resolve_name(f"{__name__}.{ALGORITHMS[algorithm]}")
-    return build(topology, source, ports, faults)
+    between = build(topology, topology.host(source).switch, ports, faults)
+    return between if topology.one_host_each else for_all_hosts(topology, between, source, faults)
 
 
 def require_schedule_size(topology: Topology) -> None:
-    """Refuse a network too large to list a send for each node."""
-    if topology.nodes > MAX_NODES:
-        raise InputError(
-            f"{topology.name} has {topology.nodes:,} nodes, and a schedule lists them all: "
-            f"choose a network of at most {MAX_NODES:,}"
-        )
+    """Refuse a network too large to list a send for each host."""
+    for count, parts in (topology.nodes, "switches"), (topology.endpoints, "hosts"):
+        if count > MAX_NODES:
+            raise InputError(
+                f"{topology.name} has {count:,} {parts}, and a schedule lists them all: "
+                f"choose a network of at most {MAX_NODES:,}"
+            )

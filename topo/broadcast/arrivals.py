@@ -11,7 +11,7 @@ from hoplab.topo.topology import Ints
 
 @dataclass(frozen=True)
 class Arrivals:
-    """By node: when its first copy was complete (NaN if none came), and how many copies came.
+    """By host: when its first copy was complete (NaN if none came), and how many copies came.
 
     Time starts when the source begins to send. The source's own message is not a copy.
     """

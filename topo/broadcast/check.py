@@ -14,8 +14,8 @@ from hoplab.topo.topology import Topology, components
 
 def audience(topology: Topology, source: int, faults: Faults = NO_FAULTS) -> set[int]:
     """The live hosts that a path joins to the source, without the source."""
-    part = components(faults.adjacency(topology))
-    joined = faults.live_hosts(topology) & (part[: topology.endpoints] == part[source])
+    part = components(faults.adjacency(topology))[topology.switch_of]
+    joined = faults.live_hosts(topology) & (part == part[source])
     return set(joined.nonzero()[0].tolist()) - {source}
 
 
@@ -23,7 +23,7 @@ def check_schedule(topology: Topology, schedule: Schedule, faults: Faults = NO_F
     """Raise NetworkError at the first broken rule.
 
     Each host of the audience gets exactly one copy and nobody else gets any; senders hold the
-    message from an earlier step; paths follow live links; and in a step no node exceeds the port
+    message from an earlier step; paths follow live links; and in a step no host exceeds the port
     limit and no directed channel is used twice.
     """
     for flaw in _flaws(topology, schedule, faults):
@@ -40,13 +40,13 @@ def _flaws(topology: Topology, schedule: Schedule, faults: Faults) -> Iterator[s
     for number, step in enumerate(schedule.steps, start=1):
         for flaw in _step_flaws(topology, step, holders, links, schedule.ports):
             yield f"in step {number}, {flaw}"
-        for node in (node for send in step for node in send.deliver):
-            if node in holders:
-                yield f"in step {number}, node {node} gets a second copy"
-            if node not in waiting:
-                yield f"in step {number}, node {node} gets a copy but has no live host"
-            holders.add(node)
-            waiting.discard(node)
+        for host in (host for send in step for host in send.deliver):
+            if host in holders:
+                yield f"in step {number}, host {host} gets a second copy"
+            if host not in waiting:
+                yield f"in step {number}, host {host} gets a copy but is dead"
+            holders.add(host)
+            waiting.discard(host)
     if waiting:
         yield f"{len(waiting)} of the live hosts get no copy, the first being {min(waiting)}"
 
@@ -56,10 +56,12 @@ def _step_flaws(
 ) -> Iterator[str]:
     channels = set()
     for send in step:
-        if not _delivers_along_path(send):
-            yield f"{send.deliver} are not nodes along the path {send.path}, up to its end"
-        if send.path[0] not in holders:
-            yield f"node {send.path[0]} sends without holding the message"
+        if not _delivers_along_path(topology, send):
+            yield f"{send.deliver} are not hosts along the path {send.path}, up to its end"
+        if send.sender not in holders:
+            yield f"host {send.sender} sends without holding the message"
+        if topology.switch_of[send.sender] != send.path[0]:
+            yield f"the path {send.path} does not begin at the switch of host {send.sender}"
         for a, b in pairwise(send.path):
             if b not in links[a]:
                 yield f"{a}-{b} is no live link"
@@ -68,15 +70,16 @@ def _step_flaws(
             channels.add((a, b))
         if send.adaptive and not _is_west_first_unicast(topology, send):
             yield f"the adaptive send {send.path} is no minimal west-first unicast in a mesh"
-    for sender, count in Counter(send.path[0] for send in step).items():
+    for sender, count in Counter(send.sender for send in step).items():
         if ports is not None and count > ports:
-            yield f"node {sender} starts {count} sends, over the port limit of {ports}"
+            yield f"host {sender} starts {count} sends, over the port limit of {ports}"
 
 
-def _delivers_along_path(send: Send) -> bool:
-    ahead = iter(send.path[1:])
-    in_order = all(node in ahead for node in send.deliver)
-    return bool(send.deliver) and in_order and send.deliver[-1] == send.path[-1]
+def _delivers_along_path(topology: Topology, send: Send) -> bool:
+    if not (send.deliver and all(0 <= host < topology.endpoints for host in send.deliver)):
+        return False
+    switches, ahead = [topology.switch_of[host] for host in send.deliver], iter(send.path)
+    return all(switch in ahead for switch in switches) and switches[-1] == send.path[-1]
 
 
 def _is_west_first_unicast(topology: Topology, send: Send) -> bool:

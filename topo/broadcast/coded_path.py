@@ -49,7 +49,7 @@ def _box(algorithm: str, topology: Topology, faults: Faults) -> Box:
     sides = mesh_sides(topology)
     if len(sides) not in (2, 3) or min(sides[:2]) < 2:
         raise misfit(algorithm, topology, FITS)
-    refuse_faults(algorithm, faults)
+    refuse_faults(algorithm, topology, faults)
     return Box(*sides)
 
 

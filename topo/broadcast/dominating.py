@@ -44,7 +44,7 @@ def extended_dominating_nodes(
         start = _start_by_thirds(box, source)
     else:
         raise misfit("edn", topology, FITS)
-    refuse_faults("edn", faults)
+    refuse_faults("edn", topology, faults)
     drafts = [_unicasts(box, pairs) for pairs in start]
     return finish(source, [*drafts, *_finish_planes(box)], ports, PORTS)
 

@@ -16,7 +16,7 @@ def recursive_doubling(
     sides = mesh_sides(topology)
     if not sides or not is_power(topology.nodes, 2):
         raise misfit("rd", topology, FITS)
-    refuse_faults("rd", faults)
+    refuse_faults("rd", topology, faults)
     steps = []
     half = topology.nodes // 2
     while half:

@@ -47,7 +47,7 @@ def paper_tree(topology: Topology, source: int, ports: int | None, faults: Fault
 def _require_petersen(algorithm: str, topology: Topology, faults: Faults) -> RecursivePetersen:
     if not isinstance(topology, RecursivePetersen):
         raise misfit(algorithm, topology, FITS)
-    refuse_faults(algorithm, faults)
+    refuse_faults(algorithm, topology, faults)
     return topology
 
 

@@ -13,8 +13,9 @@ def misfit(algorithm: str, topology: Topology, fits: str) -> InputError:
     )
 
 
-def refuse_faults(algorithm: str, faults: Faults) -> None:
-    if faults:
+def refuse_faults(algorithm: str, topology: Topology, faults: Faults) -> None:
+    """Refuse all faults but dead hosts whose switches have live ones left."""
+    if faults.links or faults.nodes or (faults.hosts and not faults.live_counts(topology).all()):
         raise InputError(
             f"{algorithm} is a fixed pattern and cannot go round faults: use the algorithm 'tree'"
         )

@@ -29,7 +29,8 @@ SEARCH_NODES = 2048  # spreading needs all distances; larger networks get one at
 def spanning_tree(topology: Topology, source: int, ports: int | None, faults: Faults) -> Schedule:
     """Hosts send to neighbours, or through switches that have no live host."""
     rows = tuple(tuple(n for n in row if n >= 0) for row in faults.adjacency(topology).tolist())
-    hosts = faults.live_hosts(topology).tolist() + [False] * (topology.nodes - topology.endpoints)
+    hosts = (faults.live_counts(topology) > 0).tolist()
+    hosts += [False] * (topology.nodes - topology.edge_switches)
     return Schedule(source, TreeSearch(rows, hosts, source, ports).best(), ports)
 
 

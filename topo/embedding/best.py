@@ -32,6 +32,9 @@ def best(
     rivals = [] if rival is None else [rival]
     mappings += [list(solution.mapping) for solution in rivals]
     solution = route(problem, descent.lower_dilation(min(mappings, key=descent.promise)))
+    if problem.fabric.shared:  # starts of equal dilation then differ much in congestion
+        short = (m for m in mappings if max(problem.lengths(m), default=0) <= solution.dilation)
+        rivals += [route(problem, mapping) for mapping in short]
     solution = descent.lower_congestion(min([solution, *rivals], key=descent.costs))
     return descent.lower_moves(min([solution, *rivals], key=descent.costs)), descent.proved
 
@@ -40,13 +43,13 @@ class _Descent:
     def __init__(self, problem: Problem, rng: np.random.Generator) -> None:
         self.problem, self.rng = problem, rng
         self.proved = True
-        nodes = problem.fabric.nodes
+        nodes = problem.fabric.places
         self.exact_steps = _EXACT_STEPS * (10 if nodes <= SMALL_NETWORK else 1)
         self.local_steps = min(_LOCAL_STEPS, _LOCAL_STEPS * 4096 // nodes)
 
     def promise(self, mapping: Sequence[int]) -> tuple[bool, int, int]:
         """How good a start is. A few long links are easier to fix than many stretched ones."""
-        stretch = sum(length**3 - 1 for length in self.problem.lengths(mapping))
+        stretch = sum(max(length**3 - 1, 0) for length in self.problem.lengths(mapping))
         moves = self.problem.moves(mapping)
         return stretch > 0, stretch + 8 * moves, moves
 
@@ -62,7 +65,8 @@ class _Descent:
             local.steps -= placement.steps
             return LinkPaths(self.problem, placement.mapping, ()) if reached else None
 
-        while (target := max(self.problem.lengths(mapping), default=0) - 1) >= 1:
+        least = self.problem.least_dilation
+        while (target := max(self.problem.lengths(mapping), default=0) - 1) >= least:
             found = self._reach(Limits(target), partial(locally, target), exact)
             if found is None:
                 break
@@ -96,13 +100,14 @@ class _Descent:
 
         local = Budget(self.local_steps)
         while (target := self.problem.moves(solution.mapping) - 1) >= self.problem.displaced:
-            # At dilation 1 no two paths share a link, so the search need not route.
-            congestion = solution.congestion if solution.dilation > 1 else None
+            # Where no two paths can share a link, the search need not route.
+            crowded = solution.dilation > 1 or self.problem.fabric.shared
+            congestion = solution.congestion if crowded else None
             limits = Limits(solution.dilation, congestion, target)
             found = self._reach(limits, partial(locally, target), exact)
             if found is None:
                 break
-            solution = found.solution() if congestion else route(self.problem, found.mapping)
+            solution = found.solution() if crowded else route(self.problem, found.mapping)
         return solution
 
     def _reach(
@@ -114,7 +119,7 @@ class _Descent:
         except OutOfStepsError:
             found = locally()
         else:
-            if found is None or self.problem.fabric.nodes <= SMALL_NETWORK:
+            if found is None or self.problem.fabric.places <= SMALL_NETWORK:
                 return found
             # The exact search takes any placement, where the local one stays near home.
             found = min(found, locally() or found, key=lambda r: self.problem.moves(r.mapping))

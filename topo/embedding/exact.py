@@ -31,13 +31,16 @@ class _Search:
             1 if a in staying and b in staying else limits.dilation for a, b in self.guest.links
         ]
         self.routes = LinkPaths(problem, self.mapping, longest)
-        self.step_size = 1 + problem.fabric.nodes // 1024
+        self.step_size = 1 + problem.fabric.places // 1024
 
     def run(self) -> LinkPaths | None:
         problem, guest = self.problem, self.guest
-        capacity = 1 if self.limits.dilation == 1 else self.limits.congestion or len(guest.links)
+        fabric = problem.fabric
+        alone = self.limits.dilation == 1 and not fabric.shared  # no two paths share a link
+        capacity = 1 if alone else self.limits.congestion or len(guest.links)
+        most = fabric.degree * capacity + fabric.on_same_switch(problem.usable) - 1
         able = {
-            degree: bits(problem.usable & (problem.fabric.degree * capacity >= degree))
+            degree: bits(problem.usable & (most >= degree))
             for degree in set(map(len, guest.around))
         }
         domains = [able[len(around)] for around in guest.around]
@@ -52,14 +55,14 @@ class _Search:
 
     def _all_transits(self) -> int:
         """At most so many times can paths pass through nodes, as each pass takes two ports."""
-        if self.limits.congestion is None:
+        if self.limits.congestion is None or self.problem.fabric.shared:
             return 0
         passes = self.problem.fabric.degree * self.limits.congestion // 2
         return int(passes.sum()) - sum(len(around) // 2 for around in self.guest.around)
 
     def _transits(self, node: int, host: int) -> int:
         """How many of them are lost when `node` goes on `host`."""
-        if self.limits.congestion is None:
+        if self.limits.congestion is None or self.problem.fabric.shared:
             return 0
         fabric, around = self.problem.fabric, self.guest.around[node]
         ports = len(fabric.neighbors[host]) * self.limits.congestion
@@ -103,13 +106,16 @@ class _Search:
         return forced <= moves_left and room.bit_count() >= len(domains)
 
     def _places(self, node: int, domains: dict[int, int]) -> Iterator[int]:
-        """The node's home first, and other nodes' homes last."""
+        """The node's home first, and other nodes' homes last. Of a switch's spares, one will do."""
         homes = sum(self.home[other] for other in domains)
         own, domain = self.home[node], domains[node]
+        fabric = self.problem.fabric
         for group in (domain & own, domain & ~homes, domain & homes & ~own):
             while group:
                 place = group & -group
                 group ^= place
+                if fabric.shared and not place & homes:
+                    group &= ~fabric.ball(place.bit_length() - 1, 0)
                 yield place
 
     def _after(self, node: int, host: int, domains: dict[int, int]) -> dict[int, int] | None:

@@ -22,7 +22,7 @@ def links_of(path: Path) -> list[Link]:
 
 @dataclass(frozen=True)
 class Solution:
-    """A node for each guest node, and a path for each guest link."""
+    """A host for each guest node, and a path of switches for each guest link."""
 
     mapping: tuple[int, ...]
     paths: tuple[Path, ...]
@@ -73,9 +73,9 @@ class LinkPaths:
             self.users[used].append(edge)
         self.paths[edge] = path
 
-    def _hosts(self, edge: int) -> tuple[int, int]:
-        a, b = self.ends[edge]
-        return self.mapping[a], self.mapping[b]
+    def _switches(self, edge: int) -> tuple[int, int]:
+        (a, b), switch_of = self.ends[edge], self.fabric.switch_of
+        return switch_of[self.mapping[a]], switch_of[self.mapping[b]]
 
     def price(self, used: Link) -> int:
         """What one more path over a link costs `cheapest`."""
@@ -83,12 +83,12 @@ class LinkPaths:
 
     def cheapest(self, edge: int) -> Path:
         """The cheapest short path for a lifted edge; a shortest one if its ends are too far."""
-        a, b = self._hosts(edge)
-        distance = self.fabric.distance(a, b)
+        a, b = self._switches(edge)
+        distance = 1 if a in self.fabric.neighbors[b] else int(self.fabric.hops_to(b)[a])
         if distance == 1 and self.price(link(a, b)) <= 2:
             return a, b
         hops = max(distance, min(self.longest[edge], distance + _SPARE_HOPS))
-        to_go = self.fabric.distances(b).data
+        to_go = self.fabric.hops_to(b).data
         # A*, where a node is worth a second visit only with more hops left.
         queue: list[tuple[int, int, int, Path]] = [(distance, hops, 0, (a,))]
         visited: dict[int, int] = {}
@@ -149,7 +149,7 @@ class LinkPaths:
             staying = [u for u in self.users[used] if u in settled or self.longest[u] == 1]
             return len(staying) < capacity
 
-        span = *self._hosts(edge), self.longest[edge]
+        span = *self._switches(edge), self.longest[edge]
         easy = list(islice(self.fabric.paths(*span, has_room, budget), 1))
         yield from easy
         yield from (p for p in self.fabric.paths(*span, could_have_room, budget) if p not in easy)

@@ -35,7 +35,7 @@ class Placement:
         self.mapping = list(mapping)
         self.places = np.array(mapping)
         self.home = np.array(problem.home)
-        self.holder = np.full(self.fabric.nodes, NOWHERE)
+        self.holder = np.full(self.fabric.places, NOWHERE)
         self.holder[self.places] = np.arange(self.guest.nodes)
         self.barred = np.where(problem.usable, 0, np.inf)
         self.steps = 0

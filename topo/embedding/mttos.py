@@ -31,6 +31,8 @@ def misfit(topology: Topology, guest: Grid) -> str | None:
         return f"mttos needs a supercube, and {topology.name} is none"
     if any(side.bit_count() != 1 for side in guest.sizes):
         return f"mttos needs sides that are powers of two, which {guest.name} has not"
+    if topology.nodes < guest.nodes <= topology.endpoints:
+        return f"mttos needs a switch for each guest node, and {topology.name} has too few"
     return None
 
 
@@ -38,20 +40,23 @@ def replace(problem: Problem, cube: Supercube, guest: Grid) -> list[int]:
     """The mapping after each role on a faulty node has taken the first free, healthy spare.
 
     Roles go in ascending order of their Gray codes. A role whose spare has failed in turn goes
-    through its own sequence again.
+    through its own sequence again. The other hosts of a role's own switch come before its
+    sequence, and no two roles share a switch.
     """
     mapping = list(problem.home)
-    taken = set(mapping)
-    lost = [role for role, node in enumerate(mapping) if not problem.usable[node]]
+    switch_of = problem.fabric.switch_of
+    taken = {switch_of[host] for host in mapping}
+    lost = [role for role, host in enumerate(mapping) if not problem.usable[host]]
     gray = gray_mapping(guest).tolist()
     for role in sorted(lost, key=gray.__getitem__):
-        sequence = replacing_sequence(cube, gray[role])
-        free = [spare for spare in sequence if problem.usable[spare] and spare not in taken]
+        own, sequence = switch_of[mapping[role]], replacing_sequence(cube, gray[role])
+        switches = [own, *(spare for spare in sequence if spare not in taken)]
+        free = [host for at in switches for host in cube.hosts_of(at) if problem.usable[host]]
         if not free:
             why = _why_none(problem, cube, sequence, mapping)
-            raise NoEmbeddingError(f"MTtoS cannot replace node {mapping[role]}: {why}")
+            raise NoEmbeddingError(f"MTtoS cannot replace node {own}: {why}")
         mapping[role] = free[0]
-        taken.add(free[0])
+        taken.add(switch_of[free[0]])
     return mapping
 
 
@@ -64,13 +69,15 @@ def _why_none(
         enough = cube.low_nodes * 3 // 2
         return f"its replacing sequence is empty (every node has one from supercube:{enough} on)"
 
+    switch_of = problem.fabric.switch_of
+
     def fate(spare: int) -> str:
-        if not problem.usable[spare]:
+        if not problem.usable[cube.hosts_of(spare)].any():
             return f"{spare} is faulty"
-        role = mapping.index(spare)
-        if problem.home[role] == spare:
+        role = [switch_of[host] for host in mapping].index(spare)
+        if (home := switch_of[problem.home[role]]) == spare:
             return f"{spare} already holds guest node {role}"
-        return f"{spare} already replaces {problem.home[role]}"
+        return f"{spare} already replaces {home}"
 
     return f"its replacing sequence is used up ({', '.join(map(fate, sequence))})"
 
@@ -84,9 +91,11 @@ def mttos(problem: Problem, cube: Supercube, guest: Grid) -> Solution:
         here, there = mapping[a], mapping[b]
         if fabric.part[here] != fabric.part[there]:
             raise NoEmbeddingError(
-                f"MTtoS puts guest neighbours on nodes {here} and {there}, "
+                f"MTtoS puts guest neighbours on hosts {here} and {there}, "
                 "and the faults leave no path between them"
             )
-        if (here, there) == (problem.home[a], problem.home[b]) and there in fabric.neighbors[here]:
+        if (here, there) == (problem.home[a], problem.home[b]) and fabric.distance(
+            here, there
+        ) == 1:
             untouched.append(edge)
     return route(problem, mapping, untouched)

@@ -14,7 +14,7 @@ from hoplab.topo.embedding.best import best
 from hoplab.topo.embedding.gray import Cube, gray_mapping
 from hoplab.topo.embedding.link_paths import Solution
 from hoplab.topo.embedding.mttos import NoEmbeddingError, misfit, mttos
-from hoplab.topo.embedding.problem import NOWHERE, Fabric, Guest, Problem, healthy_nodes
+from hoplab.topo.embedding.problem import NOWHERE, Fabric, Guest, Problem, live_places
 from hoplab.topo.embedding.result import Embedding, Replacement
 from hoplab.topo.families.grid import Grid
 from hoplab.topo.families.supercube import Supercube
@@ -38,7 +38,10 @@ def place(
     _require_size(guest)
     gray = gray_mapping(guest)
     fits = isinstance(topology, Cube) and gray.max() < topology.nodes
-    return _embed(blank, gray.tolist() if fits else None, seed)
+    # `best` does better than the Gray code where one switch has hosts enough for the whole guest.
+    if not fits or (method == "best" and len(topology.hosts_of(0)) >= guest.nodes > 1):
+        return _embed(blank, None, seed)
+    return _embed(blank, [topology.hosts_of(switch)[0] for switch in gray.tolist()], seed)
 
 
 def reembed(current: Embedding, faults: Faults, seed: int = 0) -> Embedding:
@@ -52,9 +55,9 @@ def reembed(current: Embedding, faults: Faults, seed: int = 0) -> Embedding:
 
 def _require_size(topology: Topology) -> None:
     """Refuse what is too large to search."""
-    if topology.nodes > MAX_NODES:
+    if (count := max(topology.nodes, topology.endpoints)) > MAX_NODES:
         raise InputError(
-            f"{topology.name} has {topology.nodes:,} nodes, too many for this embedding: "
+            f"{topology.name} has {count:,} nodes, too many for this embedding: "
             f"the limit is {MAX_NODES:,}"
         )
 
@@ -62,10 +65,10 @@ def _require_size(topology: Topology) -> None:
 def _embed(
     blank: Embedding, home: Sequence[int] | None, seed: int, current: Solution | None = None
 ) -> Embedding:
-    if home is not None and (direct := _direct(blank, home)):
+    if home is not None and blank.topology.one_host_each and (direct := _direct(blank, home)):
         return _describe(blank, direct, home, optimal=True)
     _require_size(blank.topology)
-    if current is not None and not _survives(current, blank.faults):
+    if current is not None and not _survives(current, blank):
         current = None
     try:
         problem = _problem(blank, blank.faults, home)
@@ -76,7 +79,7 @@ def _embed(
             if home is None and blank.faults:
                 before, _ = best(_problem(blank, NO_FAULTS, None), blank.guest_topology, seed)
                 problem = replace(problem, home=before.mapping)
-                current = before if _survives(before, blank.faults) else None
+                current = before if _survives(before, blank) else None
             rival = current or _paper_as_rival(blank, problem)
             solution, optimal = best(problem, blank.guest_topology, seed, rival)
     except NoEmbeddingError as error:
@@ -93,25 +96,27 @@ def _direct(blank: Embedding, home: Sequence[int]) -> Solution | None:
         (is_cube and (a ^ b).bit_count() == 1) or b in blank.topology.neighbors(a)
         for a, b in solution.paths
     )
-    return solution if linked and _survives(solution, blank.faults) else None
+    return solution if linked and _survives(solution, blank) else None
 
 
-def _survives(solution: Solution, faults: Faults) -> bool:
-    return (faults.nodes | faults.hosts).isdisjoint(solution.mapping) and not any(
-        faults.cuts(a, b) for path in solution.paths for a, b in pairwise(path)
+def _survives(solution: Solution, blank: Embedding) -> bool:
+    faults = blank.faults
+    return not faults or not (
+        any(faults.kills(blank.topology, host) for host in solution.mapping)
+        or any(faults.cuts(a, b) for path in solution.paths for a, b in pairwise(path))
     )
 
 
 def _problem(blank: Embedding, faults: Faults, home: Sequence[int] | None) -> Problem:
-    """The problem, unless too few healthy nodes can reach each other."""
+    """The problem, unless too few live hosts can reach each other."""
     guest = blank.guest_topology
     fabric = Fabric(blank.topology, faults)
-    healthy = healthy_nodes(blank.topology, faults)
-    together = np.bincount(fabric.part[healthy], minlength=fabric.nodes)[fabric.part]
+    healthy = live_places(blank.topology, faults)
+    together = np.bincount(fabric.part[healthy], minlength=fabric.places)[fabric.part]
     if together.max() < guest.nodes:
-        left = f"only {healthy.sum():,} healthy nodes remain in {blank.network}"
+        left = f"only {healthy.sum():,} live hosts remain in {blank.network}"
         if together.max() < healthy.sum():
-            left = f"at most {together.max():,} healthy nodes of {blank.network} reach each other"
+            left = f"at most {together.max():,} live hosts of {blank.network} reach each other"
         raise NoEmbeddingError(f"{guest.name} has {guest.nodes:,} nodes, and {left}")
     # MTtoS knows nothing of connectivity.
     usable = healthy if blank.method == "mttos" else healthy & (together >= guest.nodes)
@@ -123,7 +128,7 @@ def _require_affordable(blank: Embedding, problem: Problem) -> None:
     guest = problem.guest
     to_place = guest.nodes if NOWHERE in problem.home else problem.displaced
     sources = min(guest.nodes, to_place * (1 + max(map(len, guest.around))))
-    if sources * blank.topology.nodes > MAX_DISTANCES:
+    if sources * problem.fabric.places > MAX_DISTANCES:
         raise InputError(
             f"finding places for {to_place:,} guest nodes in {blank.network} is too large a "
             "search: use fewer faults, a guest whose Gray code fits, or at most "
@@ -140,7 +145,8 @@ def _by_the_paper(blank: Embedding, problem: Problem) -> Solution:
 
 
 def _paper_as_rival(blank: Embedding, problem: Problem) -> Solution | None:
-    if misfit(blank.topology, blank.guest_topology) is None:
+    # With several hosts a switch, the homes need not be a Gray code, which MTtoS starts from.
+    if blank.topology.one_host_each and misfit(blank.topology, blank.guest_topology) is None:
         with suppress(NoEmbeddingError):
             return _by_the_paper(blank, problem)
     return None

@@ -10,7 +10,7 @@ from hoplab.topo.topology import Link, Topology
 
 @dataclass(frozen=True)
 class Replacement(Record):
-    """Guest node `guest` moved from node `old` to node `new`."""
+    """Guest node `guest` moved from host `old` to host `new`."""
 
     guest: int
     old: int
@@ -21,8 +21,8 @@ class Replacement(Record):
 class Embedding(Record):
     """A guest in a network. If it is not `placed`, `reason` says why, and there are no metrics.
 
-    `mapping[g]` holds guest node g, and `paths[i]` carries `guest_links[i]` from its first end
-    to its second. `optimal` tells whether it is proved that no embedding is better.
+    The host `mapping[g]` holds guest node g, and the switches of `paths[i]` carry `guest_links[i]`
+    from its first end to its second. `optimal` tells whether it is proved that none is better.
     """
 
     network: str

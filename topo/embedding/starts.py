@@ -1,6 +1,7 @@
 """First placements, for the searches to improve."""
 
 from collections.abc import Iterator
+from math import prod
 
 import numpy as np
 
@@ -15,35 +16,74 @@ from hoplab.topo.embedding.gray import (
 from hoplab.topo.embedding.problem import NOWHERE, Problem
 from hoplab.topo.families.grid import Grid
 from hoplab.topo.families.supercube import Supercube
-from hoplab.topo.topology import Ints
+from hoplab.topo.topology import Ints, Topology
 
 _MAX_IMAGES = 4000
 _IMAGE_NODES = 1 << 21
+_MAX_SHAPES = 4096
+_TRIED_SHAPES = 3
 
 
 def starts(problem: Problem, guest: Grid, rng: np.random.Generator) -> Iterator[list[int]]:
     """Valid mappings: home repaired, or regular layouts if there is no home; cube symmetries."""
-    host = problem.fabric.topology
-    has_home = NOWHERE not in problem.home
-    layouts = [np.array(problem.home)] if has_home else _layouts(problem, guest)
+    topology = problem.fabric.topology
+    if NOWHERE not in problem.home:
+        layouts = [np.array(problem.home)]
+    else:
+        layouts = (
+            _in_blocks(topology, guest) if problem.fabric.shared else _layouts(topology, guest)
+        )
     for layout in layouts:
         yield _complete(problem, layout)
-    if isinstance(host, Cube):
+    if not problem.least_dilation:
+        roomy = problem.usable & (problem.fabric.on_same_switch(problem.usable) >= guest.nodes)
+        beside = problem.fabric.distances(int(roomy.argmax())) == 0
+        yield np.flatnonzero(roomy & beside)[: guest.nodes].tolist()
+    if isinstance(topology, Cube) and not problem.fabric.shared:
         yield from _healthy_image(problem, gray_mapping(guest), rng)
 
 
-def _layouts(problem: Problem, guest: Grid) -> list[Ints]:
-    host = problem.fabric.topology
+def _layouts(topology: Topology, guest: Grid) -> list[Ints]:
+    """Regular layouts with a switch for each guest node, which need not all exist."""
     layouts = [*compact_mappings(guest), _in_slices(guest)]
-    if isinstance(host, Grid):
-        layouts += _as_subgrid(host, guest)
-    if not isinstance(host, Cube):
+    if isinstance(topology, Grid):
+        layouts += _as_subgrid(topology, guest)
+    if not isinstance(topology, Cube):
         layouts.append(np.full(guest.nodes, NOWHERE))
     distinct = {layout.tobytes(): layout for layout in layouts}.values()
     # Repairing costs time and stretches links, so only the layouts that fit best are kept.
-    spill = [int(np.count_nonzero(layout >= host.endpoints)) for layout in distinct]
+    spill = [int(np.count_nonzero(layout >= topology.edge_switches)) for layout in distinct]
     allowed = min(spill) + max(8, guest.nodes // 16)
     return [layout for layout, out in zip(distinct, spill, strict=True) if out <= allowed]
+
+
+def _in_blocks(topology: Topology, guest: Grid) -> list[Ints]:
+    """Layouts of hosts: the guest cut into equal boxes, and the grid of boxes laid on switches."""
+    room = int(topology.host_counts.max())
+    hosts = np.full((topology.edge_switches + 1, room), NOWHERE)  # the last row is no switch
+    for switch, count in enumerate(topology.host_counts):
+        hosts[switch, :count] = topology.hosts_of(switch)
+
+    def boxes(box: tuple[int, ...]) -> list[int]:
+        return [-(-side // length) for side, length in zip(guest.sizes, box, strict=True)]
+
+    def rank(box: tuple[int, ...]) -> tuple[int, int]:
+        """Those that fit the switches go first, and then those with the smallest faces."""
+        return max(prod(boxes(box)), topology.edge_switches), prod(box) // min(box)
+
+    shapes: list[tuple[int, ...]] = [()]
+    for side in guest.sizes:
+        shapes = [(*b, n) for b in shapes for n in range(1, min(side, room // prod(b)) + 1)]
+        shapes = sorted(shapes, key=prod)[-_MAX_SHAPES:]
+    fullest = sorted(shapes, key=lambda box: (prod(boxes(box)), sum(box)))
+    layouts = [_in_slices(guest)]
+    for box in dict.fromkeys(sorted(shapes, key=rank)[:_TRIED_SHAPES] + fullest[:_TRIED_SHAPES]):
+        outer, inner = np.divmod(coordinates(guest), np.array(box)[:, None])
+        which = np.ravel_multi_index(tuple(outer), boxes(box))
+        seat = np.ravel_multi_index(tuple(inner), box)
+        for layout in _layouts(topology, Grid(guest.name, boxes(box), guest.wraps)):
+            layouts.append(hosts[np.minimum(layout[which], topology.edge_switches), seat])
+    return layouts
 
 
 def _in_slices(guest: Grid) -> Ints:
@@ -72,7 +112,7 @@ def _as_subgrid(host: Grid, guest: Grid) -> list[Ints]:
 def _complete(problem: Problem, layout: Ints) -> list[int]:
     """Keep what is usable of `layout` in one connected part, and place the rest greedily."""
     fabric = problem.fabric
-    inside = (layout >= 0) & (layout < fabric.nodes)
+    inside = (layout >= 0) & (layout < fabric.places)
     wanted = np.where(inside, layout, 0)
     kept = inside & problem.usable[wanted]
     votes = np.append(fabric.part[wanted[kept]].repeat(2), fabric.part[problem.usable.argmax()])
