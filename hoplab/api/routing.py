@@ -1,24 +1,27 @@
 """`route` and `check`: one pair's path, and the verdict over all pairs."""
 
 import logging
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import TYPE_CHECKING
 
 from hoplab.api.routing_options import CheckOptions, RouteOptions
+from hoplab.api.routing_path import planned_steps
 from hoplab.common.errors import InputError
 from hoplab.common.options import takes
 from hoplab.common.record import Record
-from hoplab.topo.analysis import paths as pair_paths
 from hoplab.topo.analysis.delivery import Failure
+from hoplab.topo.analysis.paths import disjoint_paths
 from hoplab.topo.faults import Faults
-from hoplab.topo.forwarding.tabulate import MAX_TABLE_NODES, require_table_size
-from hoplab.topo.forwarding.walk import MAX_HOPS, walk
-from hoplab.topo.scenario import Scenario
-from hoplab.topo.topology import Link
+from hoplab.topo.forwarding.tabulate import require_table_size
+from hoplab.topo.forwarding.walk import MAX_HOPS
+from hoplab.topo.links import HOST_CLASS, LinkProperties
+from hoplab.topo.topology import Link, Topology
 
 if TYPE_CHECKING:  # `route` should not wait for what only `check` needs
     from hoplab.topo.analysis.load_report import LinkLoadSummary, NodeLoadSummary
+    from hoplab.topo.analysis.throughput import Bottleneck
     from hoplab.topo.analysis.worst_case import WorstCase
 
 log = logging.getLogger(__name__)
@@ -28,10 +31,11 @@ MAX_LISTED_HOPS = 30_000_000
 
 @dataclass(frozen=True)
 class Route(Record):
-    """A pair's planned path: empty, with no `hops`, if a host is dead or the pair is cut off.
+    """The switches between two hosts: none, with no `hops`, if one is dead or they are cut off.
 
-    `tags` are the packet's on arrival at each node. `paths` are the node-disjoint paths, if they
-    were asked for. `distance` counts the fewest hops in the healthy network.
+    `tags` are the packet's on arrival at each switch. `paths` are the node-disjoint paths, if they
+    were asked for. `distance` counts the fewest hops in the healthy network. The one-way delay and
+    the narrowest rate include the hosts' own links, and are None where no link on the path has one.
     """
 
     network: str
@@ -46,6 +50,10 @@ class Route(Record):
     distance: int | None
     paths: tuple[tuple[int, ...], ...] | None
     faults: Faults
+    delay_ms: float | None
+    delay_cycles: int | None
+    mbit_per_s: float | None
+    topology: Topology = field(metadata={"json": False}, repr=False, compare=False)
 
 
 @dataclass(frozen=True)
@@ -71,8 +79,12 @@ class Check(Record):
     node_load: "NodeLoadSummary"
     link_load: "LinkLoadSummary"
     throughput_bound: float | None
+    throughput_mbit_per_s: float | None
+    bottleneck: "Bottleneck | None"
     worst_case: "WorstCase | None"
     paths: tuple[tuple[int, ...], ...] | None
+    path_hosts: tuple[tuple[int, int], ...] | None
+    topology: Topology = field(metadata={"json": False}, repr=False, compare=False)
 
     @property
     def passed(self) -> bool:
@@ -90,48 +102,50 @@ def route(options: RouteOptions) -> Route:
     """
     topology, faults = options.topology, options.dead
     a, b = topology.endpoint(options.source), topology.endpoint(options.destination)
-    distance = topology.distance(a, b)
+    ends = topology.host(a).switch, topology.host(b).switch
+    distance = topology.distance(*ends)
     if distance is not None and distance > MAX_HOPS:
-        raise InputError(f"{a} and {b} are {distance:,} hops apart: the limit is {MAX_HOPS:,}")
-    alive = not {a, b} & (faults.nodes | faults.hosts)
-    steps = _steps(options, a, b, routed=alive and distance is not None)
-    paths = None
+        pair = " and ".join(map(topology.shown_host, (a, b)))
+        raise InputError(f"{pair} are {distance:,} hops apart: the limit is {MAX_HOPS:,}")
+    alive = not (faults.kills(topology, a) or faults.kills(topology, b))
+    steps = planned_steps(options, *ends, routed=alive and distance is not None)
+    path, paths = tuple(step.node for step in steps), None
     if options.disjoint:
-        found = pair_paths.disjoint_paths(topology, a, b, faults) if steps else []
-        paths = tuple(map(tuple, found))
+        paths = tuple(map(tuple, disjoint_paths(topology, *ends, faults) if path else []))
+    links = _links_on(topology, a, b, path)
     return Route(
         network=topology.name,
         routing=options.routing_name,
         source=a,
         destination=b,
-        path=tuple(node for node, _, _ in steps),
-        addresses=tuple(topology.address(node) for node, _, _ in steps),
-        tags=tuple(tag for _, tag, _ in steps),
-        tag_names=tuple(name for _, _, name in steps),
+        path=path,
+        addresses=tuple(map(topology.address, path)),
+        tags=tuple(step.tag for step in steps),
+        tag_names=tuple(step.tag_name for step in steps),
         hops=len(steps) - 1 if steps else None,
         distance=distance,
         paths=paths,
         faults=faults,
+        delay_ms=float(f"{sum(link.delay for link in links) * 1e3:.12g}") or None,
+        delay_cycles=_cycles(links),
+        mbit_per_s=min((link.rate / 1e6 for link in links if link.rate), default=None),
+        topology=topology,
     )
 
 
-def _steps(scenario: Scenario, a: int, b: int, *, routed: bool) -> list[tuple[int, int, str]]:
-    """(node, tag, tag's name) along the path. A table is built only if the answer depends on it."""
-    topology, faults = scenario.topology, scenario.dead
-    large = topology.nodes > MAX_TABLE_NODES
-    if not scenario.deadlock_free:
-        function = scenario.routing_function
-        states = walk(function, scenario.routing_name, a, b) if routed else []
-        intact = not any(faults.cuts(x, y) for (x, _), (y, _) in pairwise(states))
-        if intact and (large or not faults or function.mode != "hashed"):
-            return [(node, tag, function.tag_name(tag)) for node, tag in states]
-        if large:
-            from hoplab.topo.forwarding.reroute import REROUTE_TAG_NAME
+def _links_on(topology: Topology, a: int, b: int, path: Sequence[int]) -> list[LinkProperties]:
+    """The links from host `a` to host `b`, their own included."""
+    if a == b or not path:
+        return []
+    between = (topology.link(*ends) for ends in pairwise(path))
+    return [topology.host_link(a), *between, topology.host_link(b)]
 
-            path = pair_paths.surviving_path(topology, a, b, faults)
-            return [(node, function.tags, REROUTE_TAG_NAME) for node in path]
-    table = scenario.table
-    return [(node, tag, table.tag_names[tag]) for node, tag in table.walk(a, b)]
+
+def _cycles(links: Sequence[LinkProperties]) -> int | None:
+    """The delay in cycles, if one is given: a link between switches takes one unless told."""
+    if not any(link.cycles for link in links):
+        return None
+    return sum(link.cycles or link.link_class != HOST_CLASS for link in links)
 
 
 @takes(CheckOptions)
@@ -139,7 +153,7 @@ def check(options: CheckOptions) -> Check:
     """Prove delivery, stretch and freedom from deadlock over all pairs, and give the loads.
 
     A routing that loses packets is reported in `failure`, on the healthy network, and not raised.
-    Loads count ordered pairs, or the traffic of `pattern`.
+    Loads count ordered pairs of hosts, or the traffic of `pattern`.
     """
     from hoplab.topo.analysis.load_report import LoadReport
     from hoplab.topo.analysis.patterns import traffic_pattern
@@ -149,26 +163,28 @@ def check(options: CheckOptions) -> Check:
     topology, pattern, seed = options.topology, options.pattern, options.seed
     require_table_size(topology)
     sets = FaultSets(topology, options.dead, options.faults, options.fault_kind)
-    matrix = None if pattern is None else traffic_pattern(pattern, topology, seed=seed).demand()
+    traffic = None if pattern is None else traffic_pattern(pattern, topology, seed=seed)
 
     plan = options.unproved_plan
     table = healthy = plan.routed
     log.info("following every path of %s", healthy.routing)
-    verdict = verify(healthy, matrix)
+    verdict = verify(healthy, traffic)
     worst = None
     if verdict.failure is None:
         if (table := plan.table(options.dead)) is not healthy:
-            verdict = verify(table, matrix)
+            verdict = verify(table, traffic)
         if options.faults:
             limit = options.fault_sets or default_sets(healthy)
-            worst = worst_case(sets, plan.table, matrix, limit=limit, seed=seed)
-    if options.paths and verdict.hops.sum() > MAX_LISTED_HOPS:
+            worst = worst_case(sets, plan.table, traffic, limit=limit, seed=seed)
+    hosts = table.faults.live_counts(topology)
+    if options.paths and max(verdict.pairs, int(hosts @ verdict.hops @ hosts)) > MAX_LISTED_HOPS:
         raise InputError(
             f"the paths of {topology.name} have over {MAX_LISTED_HOPS:,} hops, too many to list: "
             "ask `route` for the pairs that you need"
         )
     log.info("bounding the loads")
-    report, cycle = LoadReport(table, verdict, matrix), verdict.cycle
+    report, cycle = LoadReport(table, verdict), verdict.cycle
+    paths = all_paths(table) if options.paths else None
     return Check(
         network=topology.name,
         routing=table.routing,
@@ -181,14 +197,18 @@ def check(options: CheckOptions) -> Check:
         failure=verdict.failure,
         max_hops=int(verdict.hops.max()),
         max_stretch=verdict.stretch(verdict.distance),
-        deadlock_free=cycle is None,
+        deadlock_free=cycle is None and verdict.failure is None,
         cycle=cycle.links if cycle else None,
         cycle_classes=cycle.classes if cycle else None,
         virtual_channels=verdict.virtual_channels,
         tags=table.tags,
         node_load=report.nodes(options.routing_function.ssd_bound),
         link_load=report.links(listed=options.loads),
-        throughput_bound=report.throughput(),
+        throughput_bound=verdict.throughput.bound,
+        throughput_mbit_per_s=verdict.throughput.mbit_per_s,
+        bottleneck=verdict.throughput.bottleneck,
         worst_case=worst,
-        paths=tuple(all_paths(table)) if options.paths else None,
+        paths=None if paths is None else tuple(paths.values()),
+        path_hosts=None if paths is None else tuple(paths),
+        topology=topology,
     )

@@ -10,12 +10,14 @@ from hoplab.api.routing_options import CheckOptions, RouteOptions
 from hoplab.cli.options import Json, Net, flags
 from hoplab.cli.output import cell, emit, note, print_facts, print_table
 from hoplab.common.errors import spell
+from hoplab.common.values import rate_text, time_text
 from hoplab.common.wording import count_of
 
 if TYPE_CHECKING:
     from hoplab.api.routing import Check, Route
     from hoplab.topo.analysis.worst_case import WorstCase
     from hoplab.topo.faults import Faults
+    from hoplab.topo.topology import Topology
 
 app = typer.Typer()
 
@@ -24,8 +26,10 @@ app = typer.Typer()
 @flags(RouteOptions)
 def route(
     net: Net,
-    source: Annotated[str, Argument(metavar="A", help="The source: an id or an address.")],
-    destination: Annotated[str, Argument(metavar="B", help="The destination.")],
+    source: Annotated[
+        str, Argument(metavar="A", help="The source: a host's id or name, or an address.")
+    ],
+    destination: Annotated[str, Argument(metavar="B", help="The destination host.")],
     as_json: Json = False,
     **options: Any,
 ) -> None:
@@ -51,80 +55,125 @@ def check(net: Net, as_json: Json = False, **options: Any) -> None:
 
 
 def _show_route(result: "Route") -> None:
-    pair = f"{result.source} to {result.destination} in {result.network}"
+    topology, hosts = result.topology, (result.source, result.destination)
+    pair = f"{' to '.join(map(topology.shown_host, hosts))} in {result.network}"
     if result.faults:
-        pair += f" without {_describe(result.faults)}"
+        pair += f" without {_describe(topology, result.faults)}"
     if result.hops is None:
-        dead = {result.source, result.destination} & (result.faults.nodes | result.faults.hosts)
+        dead = any(result.faults.kills(topology, host) for host in hosts)
         print(f"No path from {pair}: {'a host is dead' if dead else 'they are not connected'}")
         return
     extra = "" if result.hops == result.distance else f" (healthy distance {result.distance})"
+    if result.delay_ms:
+        extra += f", delay {time_text(result.delay_ms / 1e3)}"
+    if result.delay_cycles:
+        extra += f", {count_of(result.delay_cycles, 'cycle')} on links"
+    if result.mbit_per_s:
+        extra += f", narrowest link {rate_text(result.mbit_per_s * 1e6)}"
     print(f"{pair}, by {result.routing}: {count_of(result.hops, 'hop')}{extra}\n")
     rows = zip(result.path, result.addresses, result.tag_names, strict=True)
     print_table(
-        ["hop", "node", "address", "tag"], [(i, str(n), *r) for i, (n, *r) in enumerate(rows)]
+        ["hop", "switch", "address", "tag"], [(i, str(n), *r) for i, (n, *r) in enumerate(rows)]
     )
     if result.paths is not None:
         print(f"\n{count_of(len(result.paths), 'node-disjoint path')}\n")
-        print_table(["hops", "path"], [(len(path) - 1, _arrows(path)) for path in result.paths])
+        print_table(["hops", "path"], [(len(p) - 1, _arrows(topology, p)) for p in result.paths])
 
 
 def _show_check(result: "Check") -> None:
-    print_facts([*_verdicts(result), *_loads(result)])
+    topology, shown = result.topology, result.topology.shown
+    print_facts([*_verdicts(result), *_loads(result), *_throughput(result)])
     if result.worst_case:
-        _show_worst_case(result.worst_case)
-    if result.link_load.by_link is not None:
+        _show_worst_case(topology, result.worst_case)
+    if (by_link := result.link_load.by_link) is not None:
+        by_switch = enumerate(result.node_load.by_node)
         print()
-        print_table(["node", "load"], list(enumerate(result.node_load.by_node)))
+        print_table(["switch", "load"], [(shown(switch), load) for switch, load in by_switch])
         print()
-        print_table(["from", "to", "load"], result.link_load.by_link)
-    if result.paths:
-        print("", *map(_arrows, result.paths), sep="\n")
+        print_table(["from", "to", "load"], [(shown(a), shown(b), load) for a, b, load in by_link])
+    if result.paths and result.path_hosts:
+        print()
+        for (a, b), path in zip(result.path_hosts, result.paths, strict=True):
+            source, destination = topology.shown_host(a), topology.shown_host(b)
+            as_switches = (source, destination) == (shown(path[0]), shown(path[-1]))
+            print(("" if as_switches else f"{source} to {destination}: ") + _arrows(topology, path))
 
 
 def _verdicts(result: "Check") -> Iterable[tuple[str, object]]:
+    topology = result.topology
     yield "network", result.network
     yield "routing", f"{result.routing} ({count_of(result.tags, 'tag')})"
     if result.faults:
-        yield "dead", _describe(result.faults)
+        yield "dead", _describe(topology, result.faults)
     yield "delivered", f"{result.delivered:,} of {count_of(result.pairs, 'pair')}"
     if result.unreachable:
         yield "unreachable", count_of(result.unreachable, "pair")
     if result.failure:
-        yield "first failure", f"{result.failure.kind}: {_arrows(result.failure.path)}"
+        yield "first failure", f"{result.failure.kind}: {_arrows(topology, result.failure.path)}"
     yield "loop-free", result.loop_free
     yield "longest path", count_of(result.max_hops, "hop")
     yield "worst stretch", result.max_stretch
     channels = count_of(result.virtual_channels, "virtual channel")
-    if result.cycle is None:
-        yield "deadlock-free", f"yes, with {channels}"
-    else:
+    if result.cycle:
         hint = "" if result.failure else f"; {spell('deadlock_free')} adds those needed"
         yield "deadlock-free", f"no, not with {channels}{hint}"
-        yield "channel cycle", _arrows([result.cycle[0][0], *(b for _, b in result.cycle)])
+        yield (
+            "channel cycle",
+            _arrows(topology, [result.cycle[0][0], *(b for _, b in result.cycle)]),
+        )
+    elif result.failure:
+        yield "deadlock-free", "not proved, since packets are lost"
+    else:
+        yield "deadlock-free", f"yes, with {channels}"
 
 
 def _loads(result: "Check") -> Iterable[tuple[str, object]]:
-    node, link = result.node_load, result.link_load
+    topology, node, link = result.topology, result.node_load, result.link_load
     if result.pattern:
         yield "traffic", f"{result.pattern}, per unit of offered load"
-    yield "node load", f"{cell(node.min)} to {cell(node.max)}, mean {cell(node.mean)}"
-    yield "node load SSD", _beside_bound(node.ssd, node.ssd_bound)
+    yield "switch load", f"{cell(node.min)} to {cell(node.max)}, mean {cell(node.mean)}"
+    yield "switch load SSD", _beside_bound(result, node.ssd, node.ssd_bound)
     yield "link load", f"{cell(link.min)} to {cell(link.max)}, mean {cell(link.mean)}"
+    uneven = link.per_capacity
     if link.busiest:
-        yield "busiest link", f"{_arrows(link.busiest)} with {_beside_bound(link.max, link.bound)}"
-    if result.throughput_bound is not None:
-        yield "throughput bound", f"{cell(result.throughput_bound)} flits/cycle/host"
+        load = cell(link.max) if uneven else _beside_bound(result, link.max, link.bound)
+        yield "busiest link", f"{_arrows(topology, link.busiest)} with {load}"
+    if uneven and uneven.fullest:
+        ratio = _beside_bound(result, uneven.max, uneven.bound)
+        yield "fullest link", f"{_arrows(topology, uneven.fullest)} with load/capacity {ratio}"
 
 
-def _beside_bound(value: float, bound: float) -> str:
-    if abs(value - bound) <= 1e-5:
+def _beside_bound(result: "Check", value: float, bound: float) -> str:
+    if result.failure:
+        return f"{cell(value)} (delivered pairs only)"
+    if abs(value - bound) <= 1e-5 and result.max_stretch in (1, None):
         return f"{cell(value)} (optimal for shortest paths)"
     return f"{cell(value)} (shortest paths give at least {cell(bound)})"
 
 
-def _show_worst_case(worst: "WorstCase") -> None:
-    kind = "link or node" if worst.kind == "any" else worst.kind
+def _throughput(result: "Check") -> Iterable[tuple[str, object]]:
+    topology, bottleneck = result.topology, result.bottleneck
+    if not bottleneck or not result.throughput_bound:
+        return
+    if bottleneck.link:
+        name, link = _arrows(topology, bottleneck.link), topology.link(*bottleneck.link)
+    else:
+        host = bottleneck.host or 0
+        name, link = f"the link of host {topology.shown_host(host)}", topology.host_link(host)
+    bound, limit = f"{cell(result.throughput_bound)} flits/cycle/host", f"limited by {name}"
+    if not (result.throughput_mbit_per_s and topology.unit_rate and link.rate):
+        yield "throughput bound", f"{bound}, {limit}"
+        return
+    unit = rate_text(topology.unit_rate)
+    yield "throughput bound", f"{bound}, where 1 is {unit}"
+    limit += f" ({rate_text(link.rate)})"
+    if result.throughput_mbit_per_s > 1.001 * result.throughput_bound * topology.unit_rate / 1e6:
+        limit += f", as hosts' links without a rate are not held to {unit}"
+    yield "at the links' rates", f"{cell(result.throughput_mbit_per_s)} Mbit/s a host, {limit}"
+
+
+def _show_worst_case(topology: "Topology", worst: "WorstCase") -> None:
+    kind = {"any": "link or switch", "link": "link", "node": "switch"}[worst.kind]
     possible = f"{worst.possible:,}" if worst.possible < 10**15 else "over 10^15"
     scope = (
         f"all {count_of(worst.sets, 'set')} tried"
@@ -139,21 +188,26 @@ def _show_worst_case(worst: "WorstCase") -> None:
         "longest path": worst.max_hops,
         "stretch over distance before": worst.max_stretch,
         "busiest link": worst.link_load,
-        "busiest node": worst.node_load,
+        "busiest switch": worst.node_load,
+        "throughput bound": worst.throughput_bound,
         "virtual channels": worst.virtual_channels,
     }
-    rows = [(name, w.value, _describe(w.faults) if w.value else "") for name, w in measures.items()]
+    rows = [
+        (name, each.value, _describe(topology, each.faults) if each.value else "")
+        for name, each in measures.items()
+        if each
+    ]
     print_table(["measure", "worst", "without"], rows)
     print(f"\nSets that cut pairs off: {worst.sets_disconnected:,}")
     print(f"Sets that leave a channel cycle: {worst.sets_with_cycle:,}")
 
 
-def _describe(faults: "Faults") -> str:
-    names = [f"link {a}-{b}" for a, b in sorted(faults.links)]
-    names += [f"node {node}" for node in sorted(faults.nodes)]
-    names += [f"host {host}" for host in sorted(faults.hosts)]
+def _describe(topology: "Topology", faults: "Faults") -> str:
+    names = [f"link {topology.shown(a)}-{topology.shown(b)}" for a, b in sorted(faults.links)]
+    names += [f"switch {topology.shown(node)}" for node in sorted(faults.nodes)]
+    names += [f"host {topology.shown_host(host)}" for host in sorted(faults.hosts)]
     return ", ".join(names if len(names) <= 8 else [*names[:7], f"{len(names) - 7} more"])
 
 
-def _arrows(nodes: Iterable[int]) -> str:
-    return " -> ".join(map(str, nodes))
+def _arrows(topology: "Topology", switches: Iterable[int]) -> str:
+    return " -> ".join(map(topology.shown, switches))

@@ -8,10 +8,10 @@ from hypothesis import strategies as st
 
 from hoplab.topo.analysis.pattern import Flows, Pattern
 from hoplab.topo.faults import Faults
-from tests.routing.reference import as_networkx, graphs, matrix_of
+from tests.routing.reference import as_networkx, matrix_of, networks
 
 
-@given(graphs(), st.integers(0, 999), st.booleans(), st.booleans())
+@given(networks(), st.integers(0, 999), st.booleans(), st.booleans())
 def test_a_pattern_is_its_matrix_also_round_faults(graph, seed, self_traffic, share):
     rng, hosts = np.random.default_rng(seed), graph.endpoints
     even = rng.random(hosts) * (rng.random(hosts) < 0.6)
@@ -27,14 +27,15 @@ def test_a_pattern_is_its_matrix_also_round_faults(graph, seed, self_traffic, sh
     left.remove_edges_from(faults.links)
     matrix = whole.copy()
     for a, b in np.ndindex(hosts, hosts):
-        matrix[a, b] *= not {a, b} & faults.hosts and nx.has_path(left, a, b)
+        matrix[a, b] *= not {a, b} & faults.hosts and nx.has_path(left, *graph.switch_of[[a, b]])
     for row, before in zip(matrix, whole, strict=True):
         row *= before.sum() / row.sum() if share and row.any() else 1
 
     assert matrix_of(pattern) == pytest.approx(matrix)
     assert pattern.sent == pytest.approx(matrix.sum(axis=1))
     assert pattern.received == pytest.approx(matrix.sum(axis=0))
-    assert pattern.demand() == pytest.approx(matrix)
+    on_switch = np.eye(graph.edge_switches)[graph.switch_of]
+    assert pattern.demand() == pytest.approx(on_switch.T @ matrix @ on_switch)
     source, uniform = rng.integers(hosts, size=300), rng.random(300)
     drawn = (matrix.cumsum(axis=1)[source] <= uniform[:, None]).sum(axis=1)
     assert (pattern.destinations(source, uniform) == np.where(drawn < hosts, drawn, -1)).all()

@@ -3,6 +3,7 @@ import pytest
 
 import hoplab
 from hoplab.topo.analysis.patterns import PATTERNS, traffic_pattern
+from hoplab.topo.faults import Faults
 from tests.routing.reference import matrix_of
 
 MESH = hoplab.network("mesh:4x4")
@@ -41,6 +42,24 @@ def test_permutations_follow_their_definitions():
     assert destinations("tornado", hoplab.network("torus:8x5")) == [
         (x + 3) % 8 * 5 + (y + 2) % 5 for x in range(8) for y in range(5)
     ]
+
+
+def test_tornado_counts_a_switchs_hosts_in_the_last_dimension():
+    assert destinations("tornado", hoplab.network("ring:8,hosts=2")) == [
+        (host + 7) % 16 for host in range(16)
+    ]
+    assert destinations("tornado", hoplab.network("torus:3x2,hosts=3")) == [
+        (x + 1) % 3 * 6 + (y + 2) % 6 for x in range(3) for y in range(6)
+    ]
+
+
+@pytest.mark.parametrize("pattern", ["uniform", "hotspot", "tornado", "permutation"])
+def test_no_pattern_grows_with_the_square_of_the_hosts(pattern):
+    network = hoplab.network("ring:100,hosts=2000")  # a matrix of hosts would take 320 GB
+    traffic = traffic_pattern(pattern, network).surviving(Faults(nodes=frozenset({7})))
+    drawn = traffic.destinations(np.arange(200_000), np.random.default_rng(0).random(200_000))
+    assert traffic.demand().sum() == pytest.approx((drawn >= 0).sum())
+    assert 7 not in network.switch_of[drawn[drawn >= 0]] and (drawn >= 0).mean() > 0.97
 
 
 def test_a_random_permutation_depends_on_the_seed_alone():

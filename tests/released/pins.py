@@ -10,6 +10,14 @@ from pathlib import Path
 
 HERE = Path(__file__).parent
 
+# Results that the release got wrong. Its throughput bound let hosts send to dead ones, and so
+# could exceed the 1 that a host's own link carries.
+CORRECTED = {
+    "check torus:4x4 --fail-link 0-1 --fail-node 5 --fail-host 10": {"throughput_bound": 1},
+    "check torus:4x4 --fail-link 0-1 --fail-node 5 --deadlock-free": {"throughput_bound": 1},
+    "check()": {"throughput_bound": 0.818182},
+}
+
 
 @cache
 def released(table):
@@ -57,7 +65,7 @@ def values(result):
 
 def assert_values(case, result, only=None):
     """Every value that the release gave in this case, or `only` those, is the same today."""
-    then, today = released("values")[case], values(result)
+    then, today = released("values")[case] | CORRECTED.get(case, {}), values(result)
     assert {key: today.get(key, "<missing>") for key in only or then} == then
 
 

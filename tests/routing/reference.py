@@ -8,7 +8,8 @@ import numpy as np
 from hypothesis import strategies as st
 
 import hoplab
-from hoplab.topo.topology import Graph
+from hoplab.topo.links import LinkProperties
+from hoplab.topo.topology import Graph, Host
 
 
 @st.composite
@@ -21,6 +22,20 @@ def graphs(draw, most=9):
     return Graph(
         "drawn", nodes, links, edge_switches=nodes - draw(st.integers(0, min(2, nodes - 2)))
     )
+
+
+@st.composite
+def networks(draw, most=7):
+    """Any small graph with unequal hosts in any order, and perhaps rates, delays and bundles."""
+    graph = draw(graphs(most))
+    edges = range(graph.edge_switches)
+    switches = [*edges, *draw(st.lists(st.sampled_from(edges), max_size=6))]
+    rates = st.sampled_from(draw(st.sampled_from([[None], [1e6, 3e6, 1e7], [None, 2e6, 5e6]])))
+    delays = st.sampled_from([0, 0.001, 0.002, 0.003, 0.01])
+    links = st.builds(LinkProperties, rate=rates, delay=delays, cables=st.integers(1, 2))
+    hosts = [Host(at, link=LinkProperties("host", draw(rates), draw(delays))) for at in switches]
+    properties = {link: draw(links) for link in graph.links}
+    return Graph("drawn", graph.nodes, graph.links, hosts=hosts, properties=properties)
 
 
 def flat(net):

@@ -28,11 +28,20 @@ MAX_ROUNDS = 150
 TOLERANCE = 1e-6
 
 
-def all_pairs(topology: Topology, distance: Ints | None = None) -> Demand:
-    """One unit between every two connected endpoints of a healthy network."""
-    if distance is None:
-        distance = distances(topology.adjacency, np.arange(topology.endpoints))
-    return Demand(topology.adjacency, distance, distance[:, : topology.endpoints] > 0)
+def pair_unit(hosts: Ints) -> int:
+    """The number that divides every load of all pairs, given each edge switch's live hosts.
+
+    A table gives all hosts of two switches the same path, so they move together.
+    """
+    return max(1, int(np.gcd.reduce(hosts))) ** 2
+
+
+def all_pairs(adjacency: Ints, distance: Ints, hosts: Ints) -> Demand:
+    """The pairs of `hosts` that `distance` joins, counted in `pair_unit`s."""
+    joined = distance[:, : len(hosts)] > 0
+    if pair_unit(hosts) == hosts.max() ** 2:  # a byte for each pair of switches will do
+        return Demand(adjacency, distance, joined & (hosts > 0) & (hosts > 0)[:, None])
+    return Demand(adjacency, distance, joined * np.outer(hosts, hosts) / pair_unit(hosts))
 
 
 def rounded_up(bound: float) -> int:
@@ -40,22 +49,42 @@ def rounded_up(bound: float) -> int:
     return math.ceil(bound - TOLERANCE - 1e-9 * abs(bound))
 
 
-def link_bound(demand: Demand, load: Floats) -> float:
-    """What the busiest link must carry. `load`, some routing's on each live link, is a start."""
+def rounded_up_on(bound: float, capacity: Floats) -> float:
+    """The least ratio from `bound` up that a whole load has to one of the capacities."""
+    limited: list[float] = np.unique(capacity[capacity < math.inf]).tolist()
+    return min(rounded_up(bound * each) / each for each in limited)
+
+
+def uneven_capacities(topology: Topology, live: NDArray[np.bool_]) -> Floats | None:
+    """The capacities of the `live` ports, or None if they are all the same."""
+    if topology.plain_links:
+        return None
+    capacity = topology.capacities[live]
+    return capacity if len(np.unique(capacity)) > 1 else None
+
+
+def link_bound(demand: Demand, load: Floats, capacity: Floats | None = None) -> float:
+    """What the busiest link must carry; with a `capacity` for each, the fullest for its capacity.
+
+    `load`, some routing's on each live link, is a start.
+    """
     if not demand.hops:
         return 0.0
-    bound = max(demand.hops / demand.links, _busiest_host(demand))
+    capacity = np.ones(demand.links) if capacity is None else capacity
+    load = load / capacity
+    bound = max(demand.hops / capacity.sum(), _busiest_switch(demand, capacity))
     if load.max() <= bound + TOLERANCE:
         return bound
     if demand.size <= MAX_PROGRAM_ARCS:
-        return max(bound, least_busiest_link(demand))
+        return max(bound, least_busiest_link(demand, capacity))
     enough, rounds = load.max() - TOLERANCE, _rounds(demand)
     for done in range(rounds):
         sharpness = 10 + 190 * done / rounds
         price = np.exp(sharpness * (load / load.max() - 1))
         if done % 8 == 0:  # the best prices are often 1 across a cut and 0 elsewhere
-            price = _above_widest_gap(load) if done else (load >= enough).astype(np.float64)
-        cheapest = _cheapest_loads(demand, price, of_nodes=False)
+            cut = _above_widest_gap(load) if done else load >= enough
+            price = np.where(cut & np.isfinite(capacity), capacity, 0)
+        cheapest = _cheapest_loads(demand, price / capacity, of_nodes=False) / capacity
         bound = max(bound, float(price @ cheapest / price.sum()))
         if bound >= enough:
             break
@@ -99,7 +128,7 @@ def ssd_from_squares(squares: float, total: int, nodes: int) -> float:
 def ssd_bound(
     demand: Demand, load: Floats, live: NDArray[np.bool_], *, whole: bool, least_rounds: int = 0
 ) -> float:
-    """How uneven the `live` nodes' loads must be; `whole` if each pair is a unit on one path."""
+    """How uneven the `live` nodes' loads must be; `whole` if demands are whole and unsplit."""
     total, nodes = round(demand.passages), int(live.sum())
     bound = rounding_bound(total, nodes) if whole and nodes else 0.0
     if not demand.hops or ssd(load[live]) <= bound + TOLERANCE:
@@ -130,22 +159,22 @@ def relaxed_ssd(demand: Demand, load: Floats, nodes: int) -> float:
     return ssd_from_squares(squares.bound, round(demand.passages), nodes)
 
 
-def _busiest_host(demand: Demand) -> float:
-    """What a host sends or receives has only its own node's links to spread over."""
+def _busiest_switch(demand: Demand, capacity: Floats) -> float:
+    """What a switch's hosts send or receive has only that switch's links to spread over."""
     traffic = np.maximum(demand.matrix.sum(axis=0), demand.matrix.sum(axis=1))
-    degree = (demand.adjacency[: len(traffic)] >= 0).sum(axis=1)
-    return float((traffic / np.maximum(degree, 1)).max())
+    room = np.bincount(np.nonzero(demand.adjacency >= 0)[0], capacity, len(traffic))[: len(traffic)]
+    return float((traffic[room > 0] / room[room > 0]).max())
 
 
 def _rounds(demand: Demand) -> int:
     return min(MAX_ROUNDS, PRICING_ARCS // demand.size)
 
 
-def _above_widest_gap(load: Floats) -> Floats:
-    """1 for the busiest links, down to the widest gap among those above the mean."""
+def _above_widest_gap(load: Floats) -> NDArray[np.bool_]:
+    """The busiest links, down to the widest gap among those above the mean."""
     levels = np.sort(load[load >= load.mean() - TOLERANCE])
     lowest = float(levels[np.diff(levels, prepend=levels[0]).argmax()])
-    return (load >= lowest).astype(np.float64)
+    return load >= lowest
 
 
 def _best_mix(load: Floats, other: Floats, sharpness: float) -> Floats:

@@ -13,7 +13,7 @@ from hoplab.topo.forwarding.table import ForwardingTable
 
 @dataclass(frozen=True)
 class Failure(Record):
-    """A packet that does not arrive: it comes back to `node`, or stops there, after `path`."""
+    """A packet between two hosts that comes back to `node`, or stops there, after `path`."""
 
     kind: str  # "loop" or "dead end"
     source: int
@@ -44,7 +44,8 @@ def find_failure(table: ForwardingTable, graph: StateGraph) -> Failure | None:
     else:
         message = describe_mistake(table.routing, path[-1], destination, mistake)
     kind = "loop" if loops or mistake == RUNS_AWAY else "dead end"
-    return Failure(kind, source, destination, path[-1], path, message)
+    hosts = (table.topology.hosts_of(switch)[0] for switch in (source, destination))
+    return Failure(kind, next(hosts), next(hosts), path[-1], path, message)
 
 
 def _failing_states(graph: StateGraph, state: int) -> list[int]:

@@ -33,7 +33,10 @@ class Arcs(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Demand:
-    """`matrix[source, destination]` is to be routed; `distance` is `[destination, node]`."""
+    """`matrix[source, destination]` is to be routed between edge switches, on shortest paths.
+
+    `distance` is `[destination, node]`.
+    """
 
     adjacency: Ints
     distance: Ints
@@ -67,11 +70,12 @@ class Demand:
         return Arcs(to, tails[link], heads[link], link)
 
 
-def least_busiest_link(demand: Demand) -> float:
-    """The least load of the busiest link, if pairs may split their traffic."""
-    links = demand.links
-    program = _flow_program(demand, demand.arcs.link, np.zeros(links), slack=True)
-    program.addCol(1, 0, np.inf, links, np.arange(links, dtype=np.int32), -np.ones(links))
+def least_busiest_link(demand: Demand, capacity: Floats) -> float:
+    """The least load over `capacity` of the fullest link, if pairs may split their traffic."""
+    limited = np.isfinite(capacity)
+    rows = np.flatnonzero(limited).astype(np.int32)
+    program = _flow_program(demand, demand.arcs.link, np.where(limited, 0, np.inf), slack=True)
+    program.addCol(1, 0, np.inf, len(rows), rows, -capacity[rows])
     program.setOptionValue("solver", "ipm")
     program.run()
     return float(program.getInfo().objective_function_value)
@@ -130,7 +134,7 @@ def _flow_program(demand: Demand, loaded: Ints, load: Floats, *, slack: bool) ->
     sent[:, :destinations] = demand.matrix.T
     np.fill_diagonal(sent, 0)
     upper = np.concatenate([load, sent.reshape(-1)])
-    lower = np.concatenate([load - np.inf if slack else load, sent.reshape(-1)])
+    lower = np.concatenate([np.full(len(load), -np.inf) if slack else load, sent.reshape(-1)])
     first_row = len(load) + arcs.destination * nodes
     arrives = np.where(arcs.head == arcs.destination, -1, first_row + arcs.head)
     rows = np.stack([loaded, first_row + arcs.tail, arrives], axis=1).astype(np.int32)

@@ -1,4 +1,4 @@
-"""How much traffic a table puts on each node and link."""
+"""How much traffic a table puts on each switch and link."""
 
 from dataclasses import dataclass
 from typing import TypeAlias
@@ -17,18 +17,18 @@ Floats: TypeAlias = NDArray[np.float64]
 
 @dataclass(frozen=True, eq=False)
 class Loads(Record):
-    """`node[node]` passes through the node, its ends excluded; `link[node, port]` leaves it."""
+    """`node[node]` passes through the switch, its ends excluded; `link[node, port]` leaves it."""
 
     node: Floats
     link: Floats
 
 
-def loads(table: ForwardingTable, matrix: Floats | None = None) -> Loads:
-    """The loads when each delivered pair sends one unit, or `matrix[source, destination]`.
+def loads(table: ForwardingTable, demand: Floats | None = None) -> Loads:
+    """The loads of a unit for each delivered pair of hosts, or of a `demand` between switches.
 
     A hashed table splits equally at every node; an adaptive one takes the first hop.
     """
-    counter = LoadCounter(table, matrix)
+    counter = LoadCounter(table, demand)
     for graph in state_graphs(table):
         counter.add(graph)
     return counter.loads()
@@ -37,9 +37,10 @@ def loads(table: ForwardingTable, matrix: Floats | None = None) -> Loads:
 class LoadCounter:
     """Sums the loads over destinations."""
 
-    def __init__(self, table: ForwardingTable, matrix: Floats | None = None) -> None:
+    def __init__(self, table: ForwardingTable, demand: Floats | None = None) -> None:
         self._table = table
-        self._matrix = np.broadcast_to(1.0 if matrix is None else matrix, table.first_tag.shape)
+        self._demand = demand
+        self._hosts = table.faults.live_counts(table.topology).astype(np.float64)
         self._link = np.zeros(table.topology.adjacency.shape)
         self._sent = np.zeros(table.topology.nodes)
         self._push = _push.sized(steps(table))
@@ -47,7 +48,11 @@ class LoadCounter:
     def add(self, graph: StateGraph) -> None:
         sources = np.flatnonzero((graph.start >= 0) & (graph.hops[graph.start] > 0))
         flow = np.zeros(len(graph.hops))
-        flow[graph.start[sources]] = demand = self._matrix[sources, graph.destination]
+        if self._demand is None:
+            demand = self._hosts[sources] * self._hosts[graph.destination]
+        else:
+            demand = self._demand[sources, graph.destination]
+        flow[graph.start[sources]] = demand
         self._sent[sources] += demand
         choices = self._table.live_choices
         self._push(graph.order, graph.after, graph.link, choices, flow, self._link.reshape(-1))

@@ -93,7 +93,7 @@ class Pattern:
         """
         topology, (source, destination, weight) = self.topology, self.extra
         live = faults.live_hosts(topology)
-        group = (components(faults.adjacency(topology))[self._switch_of] + 1) * live
+        group = (components(faults.adjacency(topology))[topology.switch_of] + 1) * live
         joined = live[source] & (group[source] == group[destination])
         extra = Flows(source[joined], destination[joined], weight[joined])
         left = replace(self, even=self.even * live, extra=extra, group=group.astype(np.int64))
@@ -106,7 +106,7 @@ class Pattern:
 
     def demand(self) -> Floats:
         """`[a, b]`: what the hosts of the edge switch `a` send to those of `b`."""
-        switch, switches = self._switch_of, self.topology.edge_switches
+        switch, switches = self.topology.switch_of, self.topology.edge_switches
         sent = _sums(switch, self.even, switches)
         group = np.zeros(switches, dtype=np.int64)
         np.maximum.at(group, switch, self.group)
@@ -184,10 +184,6 @@ class Pattern:
             place += place >= own[source]
         peer: Ints = members.take(place, mode="clip")
         return peer
-
-    @property
-    def _switch_of(self) -> Ints:
-        return np.arange(self.topology.endpoints)
 
     def _scaled(self, by_source: Floats) -> "Pattern":
         weight = self.extra.weight * by_source[self.extra.source]

@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TypeAlias
 
@@ -48,13 +48,23 @@ def _bit_reverse(topology: Topology, seed: int) -> Ints:
 
 
 def _tornado(topology: Topology, seed: int) -> Ints:
-    """Just under half way round each factor of a product, or else round the ids."""
-    sides = topology.sizes if isinstance(topology, Product) else (topology.endpoints,)
-    shifts = [-((side - 1) // 2) for side in sides]
-    if not any(shifts):
-        raise _undefined("tornado", topology, "a dimension of at least 3 nodes")
-    ids = np.arange(topology.endpoints).reshape(sides)
-    return np.roll(ids, shifts, axis=tuple(range(len(sides)))).ravel()
+    """Just under half way round each dimension."""
+    sides = _sides(topology)
+    if max(sides) < 3:
+        raise _undefined("tornado", topology, "a dimension of at least 3 hosts")
+    return _shifted(sides, [(side - 1) // 2 for side in sides])
+
+
+def _sides(topology: Topology) -> tuple[int, ...]:
+    """The hosts as a grid: a product's factors, the last with a switch's hosts; or else a ring."""
+    if not isinstance(topology, Product):
+        return (topology.endpoints,)
+    return *topology.sizes[:-1], topology.endpoints // math.prod(topology.sizes[:-1])
+
+
+def _shifted(sides: Sequence[int], steps: Sequence[int]) -> Ints:
+    ids = np.arange(math.prod(sides)).reshape(sides)
+    return np.roll(ids, [-step for step in steps], axis=tuple(range(len(sides)))).ravel()
 
 
 def _permutation(topology: Topology, seed: int) -> Ints:

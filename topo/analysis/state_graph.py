@@ -43,14 +43,14 @@ def steps(table: ForwardingTable) -> int:
 def state_graphs(table: ForwardingTable) -> Iterator[StateGraph]:
     """The graph for each destination in turn."""
     adjacency = table.faults.adjacency(table.topology)
-    tags, nodes, endpoints, choices = table.port.shape
+    tags, nodes, edges, choices = table.port.shape
     explore = _explore.sized(steps(table))
     width = max(1, ENTRIES_AT_ONCE // (tags * nodes * choices))
-    for low in range(0, endpoints, width):
+    for low in range(0, edges, width):
         block = slice(low, low + width)
         ports, next_tags = (_by_destination(a[:, :, block]) for a in (table.port, table.next_tag))
         first_tags = np.array(table.first_tag[:, block].T, dtype=np.int32, order="C")
-        starts = np.where(first_tags < 0, -1, first_tags * nodes + np.arange(endpoints))
+        starts = np.where(first_tags < 0, -1, first_tags * nodes + np.arange(edges))
         for destination, (start, port, tag) in enumerate(
             zip(starts, ports, next_tags, strict=True), low
         ):

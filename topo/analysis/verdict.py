@@ -7,22 +7,27 @@ import numpy as np
 from hoplab.topo.analysis.delivery import Failure, find_failure
 from hoplab.topo.analysis.dependencies import Cycle, Dependencies
 from hoplab.topo.analysis.loads import Floats, LoadCounter, Loads
+from hoplab.topo.analysis.pattern import Pattern
 from hoplab.topo.analysis.state_graph import state_graphs
+from hoplab.topo.analysis.throughput import Throughput, throughput
 from hoplab.topo.distances import distances
 from hoplab.topo.forwarding.function import RUNS_AWAY
 from hoplab.topo.forwarding.table import ForwardingTable
-from hoplab.topo.topology import Ints
+from hoplab.topo.topology import Ints, components
 
 
 @dataclass(frozen=True, eq=False)
 class Verdict:
-    """`hops[destination, source]` is a pair's longest path over all choices; 0 if not delivered.
+    """What a table does with the ordered pairs of live hosts.
 
-    `distance[destination, node]` counts the fewest surviving hops, or is -1. `pairs` counts the
-    ordered pairs of live hosts that are connected, and `unreachable` those that are not.
+    `pairs` counts those that are connected, and `unreachable` the others. Between edge switches,
+    `hops[destination, source]` is the longest path over all choices, or 0 if one may fail, and
+    `distance[destination, node]` the fewest surviving hops, or -1. `loads` are those of `demand`,
+    the surviving pattern's; without a pattern they count pairs.
     """
 
     pairs: int
+    delivered: int
     unreachable: int
     hops: Ints
     distance: Ints
@@ -30,26 +35,26 @@ class Verdict:
     loop_free: bool
     cycle: Cycle | None
     virtual_channels: int
+    demand: Floats | None
     loads: Loads
-
-    @property
-    def delivered(self) -> int:
-        return int(np.count_nonzero(self.hops))
+    throughput: Throughput
 
     def stretch(self, distance: Ints) -> float | None:
         """The greatest ratio of a delivered pair's hops to `distance`."""
-        hosts = len(self.hops)
-        longer = self.hops > distance[:, :hosts]
+        shortest = distance[:, : len(self.hops)]
+        longer = self.hops > shortest
         longer &= self.hops > 0
-        worst = (self.hops[longer] / distance[:, :hosts][longer]).max(initial=1)
-        return float(worst) if self.hops.any() else None
+        worst = (self.hops[longer] / shortest[longer]).max(initial=1)
+        return float(worst) if self.delivered else None
 
 
-def verify(table: ForwardingTable, matrix: Floats | None = None) -> Verdict:
-    """Follow every choice of every pair. `matrix` weights the loads, as in `loads`."""
+def verify(table: ForwardingTable, pattern: Pattern | None = None) -> Verdict:
+    """Follow every choice of every pair, and count the loads of what is left of `pattern`."""
     topology, faults = table.topology, table.faults
-    counter, dependencies = LoadCounter(table, matrix), Dependencies(table)
-    hops = np.zeros(table.first_tag.shape, dtype=np.int32)
+    pattern = pattern and pattern.surviving(faults, required=False)
+    demand = pattern.demand() if pattern else None
+    counter, dependencies = LoadCounter(table, demand), Dependencies(table)
+    hops, hosts = np.zeros(table.first_tag.shape, dtype=np.int32), faults.live_counts(topology)
     failure, loop_free = None, RUNS_AWAY not in table.mistakes.values()
     for graph in state_graphs(table):
         counter.add(graph)
@@ -57,30 +62,57 @@ def verify(table: ForwardingTable, matrix: Floats | None = None) -> Verdict:
         hops[graph.destination] = np.maximum(graph.hops[graph.start], 0) * (graph.start >= 0)
         failure = failure or find_failure(table, graph)
         loop_free &= not graph.loops
-    distance = distances(faults.adjacency(topology), np.arange(topology.endpoints))
-    live = faults.live_hosts(topology)
-    pairs = int(np.count_nonzero((distance[:, : len(live)] > 0) & live & live[:, None]))
+    adjacency, loads = faults.adjacency(topology), counter.loads()
+    peers = peer_counts(adjacency, hosts)
+    delivered = pairs = int(hosts @ peers[: len(hosts)])
+    if failure:
+        delivered = int(hosts @ [hosts @ (row > 0) for row in hops] + hosts @ (hosts - 1))
+        limits = Throughput()
+    elif pattern:
+        limits = throughput(topology, loads.link, pattern.sent, pattern.received)
+    else:  # uniform traffic: a host shares its load among its peers
+        sent = 1.0 * faults.live_hosts(topology) * (peers[topology.switch_of] > 0)
+        limits = throughput(topology, loads.link / np.maximum(peers, 1)[:, None], sent, sent)
     return Verdict(
         pairs=pairs,
-        unreachable=int(live.sum() * (live.sum() - 1)) - pairs,
+        delivered=delivered,
+        unreachable=int(hosts.sum() * (hosts.sum() - 1)) - pairs,
         hops=hops,
-        distance=distance,
+        distance=distances(adjacency, np.arange(topology.edge_switches)),
         failure=failure,
         loop_free=loop_free,
         cycle=dependencies.cycle(),
         virtual_channels=dependencies.classes,
-        loads=counter.loads(),
+        demand=demand,
+        loads=loads,
+        throughput=limits,
     )
 
 
-def all_paths(table: ForwardingTable) -> list[tuple[int, ...]]:
-    """Each delivered pair's path of first choices, by source and then destination."""
-    nodes, found = table.topology.nodes, []
+def peer_counts(adjacency: Ints, hosts: Ints) -> Ints:
+    """For each switch, how many others a host on it can reach, given each edge switch's hosts."""
+    part = components(adjacency)
+    peers: Ints = np.bincount(part[: len(hosts)], hosts, len(part)).astype(np.int64)[part] - 1
+    return peers
+
+
+def all_paths(table: ForwardingTable) -> dict[tuple[int, int], tuple[int, ...]]:
+    """Each delivered pair of hosts, in order, with the switches on its path of first choices."""
+    topology, nodes = table.topology, table.topology.nodes
     ids = list(range(nodes))  # so that all paths share their integers
+    paths_to = []
     for graph in state_graphs(table):
         onward: dict[int, tuple[int, ...]] = {}
         states = graph.order[graph.hops[graph.order] > 0]
         for state, after in zip(states.tolist(), graph.after[states, 0].tolist(), strict=True):
             onward[state] = (ids[state % nodes], *onward.get(after, [graph.destination]))
-        found += [onward[state] for state in graph.start.tolist() if state in onward]
-    return sorted(found, key=lambda path: (path[0], path[-1]))
+        paths_to.append([onward.get(state) for state in graph.start.tolist()])
+        paths_to[-1][graph.destination] = (graph.destination,)
+    live = np.flatnonzero(table.faults.live_hosts(topology))
+    hosts = list(zip(live.tolist(), topology.switch_of[live].tolist(), strict=True))
+    return {
+        (source, destination): path
+        for source, start in hosts
+        for destination, end in hosts
+        if source != destination and (path := paths_to[end][start])
+    }

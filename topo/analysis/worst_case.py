@@ -13,12 +13,12 @@ import numpy as np
 from hoplab.common.errors import InputError
 from hoplab.common.record import Record
 from hoplab.topo.analysis.load_report import plain
-from hoplab.topo.analysis.loads import Floats
-from hoplab.topo.analysis.verdict import verify
+from hoplab.topo.analysis.pattern import Pattern
+from hoplab.topo.analysis.verdict import peer_counts, verify
 from hoplab.topo.distances import distances
 from hoplab.topo.faults import Faults
 from hoplab.topo.forwarding.table import ForwardingTable
-from hoplab.topo.topology import Ints, Link, Topology
+from hoplab.topo.topology import Link, Topology
 
 log = logging.getLogger(__name__)
 
@@ -30,7 +30,7 @@ MAX_CUT_LINKS = 1_000
 
 @dataclass(frozen=True)
 class Worst(Record):
-    """The greatest value of a measure, and the first set of faults that gave it."""
+    """The worst value of a measure, and the first set of faults that gave it."""
 
     value: float
     faults: Faults
@@ -42,6 +42,7 @@ class WorstCase(Record):
 
     `max_stretch` compares with the distances before the faults. `sets_disconnected` counts the
     sets that cut off more pairs, and `sets_with_cycle` those that leave a dependency cycle.
+    `throughput_bound` is the least, among the sets that leave any traffic.
     """
 
     faults: int
@@ -58,6 +59,7 @@ class WorstCase(Record):
     link_load: Worst
     node_load: Worst
     virtual_channels: Worst
+    throughput_bound: Worst | None = None
 
 
 class FaultSets:
@@ -124,27 +126,29 @@ def _as_faults(parts: Sequence[Part]) -> Faults:
 
 def default_sets(healthy: ForwardingTable) -> int:
     """How many sets of faults are tried unless the user says otherwise."""
-    return max(2, WORK // (20 + healthy.topology.endpoints + healthy.port.size // 250))
+    return max(2, WORK // (20 + healthy.topology.edge_switches + healthy.port.size // 250))
 
 
 def worst_case(
     sets: FaultSets,
     table_for: Callable[[Faults], ForwardingTable],
-    matrix: Floats | None,
+    pattern: Pattern | None,
     *,
     limit: int,
     seed: int,
 ) -> WorstCase:
     """Verify the table that `table_for` gives for each set of faults."""
     topology = sets.topology
-    before = distances(sets.base.adjacency(topology), np.arange(topology.endpoints))
+    adjacency = sets.base.adjacency(topology)
+    before = distances(adjacency, np.arange(topology.edge_switches))
     worst: dict[str, Worst] = {}
     chosen, disconnected, cyclic = sets.choose(limit, seed), 0, 0
     log.info("trying %d sets of %d faults", len(chosen), sets.count)
     for faults in chosen:
         table = table_for(sets.base | faults)
-        verdict = verify(table, matrix)
-        disconnected += verdict.pairs < _pairs_joined(before, table)
+        verdict = verify(table, pattern)
+        hosts = table.faults.live_counts(topology)
+        disconnected += verdict.pairs < int(hosts @ peer_counts(adjacency, hosts)[: len(hosts)])
         cyclic += verdict.cycle is not None
         measures = {
             "unreachable": verdict.unreachable,
@@ -158,6 +162,9 @@ def worst_case(
         for name, value in measures.items():
             if name not in worst or plain(value) > worst[name].value:
                 worst[name] = Worst(plain(value), faults)
+        bound, least = verdict.throughput.bound, worst.get("throughput_bound")
+        if bound and (least is None or bound < least.value):
+            worst["throughput_bound"] = Worst(bound, faults)
     return WorstCase(
         faults=sets.count,
         kind=sets.kind,
@@ -168,9 +175,3 @@ def worst_case(
         sets_with_cycle=cyclic,
         **worst,
     )
-
-
-def _pairs_joined(distance: Ints, table: ForwardingTable) -> int:
-    """The pairs of the table's live hosts that have a `distance`."""
-    live = np.flatnonzero(table.faults.live_hosts(table.topology))
-    return int(np.count_nonzero(distance[np.ix_(live, live)] > 0))

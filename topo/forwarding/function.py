@@ -1,15 +1,17 @@
 """The routing function: a local decision, made for many packets at once."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Literal, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from hoplab.common.errors import InputError, spell
 from hoplab.topo.topology import Ints, Topology
 
 Mode: TypeAlias = Literal["single", "hashed", "adaptive"]
+Delays: TypeAlias = NDArray[np.float64]  # by switch and port
 Family = TypeVar("Family", bound=Topology)
 
 MAX_TAG = 2046  # a tag travels as VLAN id tag+1, and the ids from 2048 are reserved
@@ -30,9 +32,9 @@ class Hops(NamedTuple):
 class RoutingFunction(ABC):
     """Maps (node, destination, tag) to hops. The tag is a packet's only routing state.
 
-    A routing is asked only about packets that can still reach their destination and have not
-    arrived. `mode` says what a choice of hops means: `hashed` splits flows equally; with
-    `adaptive` the simulator chooses by credits and everything else takes the first hop.
+    Nodes and destinations are switches. It is asked only about packets that can still reach their
+    destination and have not arrived. `mode` says what a choice of hops means: `hashed` splits
+    flows equally; with `adaptive` the simulator chooses by credits, and all else takes the first.
     Its tags are 0..tags-1; `reads_tag` is false if they serve only to choose virtual channels.
     `mistakes[node, destination]` says why it gave no hop there, which only users' routings do.
     """
@@ -40,6 +42,7 @@ class RoutingFunction(ABC):
     mode: Mode = "single"
     tags = 1
     reads_tag = True
+    delays: Delays | None = None  # if it minimises them, so that rerouted paths do too
     ssd_bound = 0.0  # how uneven node loads on shortest paths must be, if its search proved that
 
     def __init__(self, topology: Topology, seed: int = 0) -> None:
@@ -82,6 +85,26 @@ class Lookup(RoutingFunction):
         if self.first_tags is None:
             return np.zeros_like(source)
         return self.first_tags[source, destination].astype(np.int64)
+
+
+class ByDestination:
+    """A value for each destination and switch, which `search` finds for an array of destinations.
+
+    It searches only for those asked about, so that one route in a large network stays cheap.
+    """
+
+    def __init__(self, topology: Topology, search: Callable[[Ints], Ints]) -> None:
+        self._search = search
+        self._values: Ints = np.empty((0, topology.nodes), dtype=np.int16)
+        self._row = np.full(topology.nodes, -1)
+
+    def at(self, destination: Ints, node: Ints) -> Ints:
+        new = np.unique(destination[self._row[destination] < 0])
+        if len(new):
+            self._row[new] = len(self._values) + np.arange(len(new))
+            self._values = np.concatenate([self._values, self._search(new)])
+        values: Ints = self._values[self._row[destination], node]
+        return values
 
 
 def require_family(topology: Topology, family: type[Family], routing: str, example: str) -> Family:

@@ -1,5 +1,6 @@
 """Reroutes a forwarding table round faults, moving only the pairs whose paths broke."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -8,6 +9,7 @@ from numpy.typing import NDArray
 from hoplab.common.errors import InputError
 from hoplab.topo.faults import Faults
 from hoplab.topo.forwarding.function import MAX_TAG
+from hoplab.topo.forwarding.least_delay import least_delay_ports
 from hoplab.topo.forwarding.table import ForwardingTable, smallest_type
 from hoplab.topo.topology import Ints
 
@@ -18,8 +20,9 @@ STATES_AT_ONCE = 1 << 21
 def reroute(healthy: ForwardingTable, faults: Faults) -> ForwardingTable:
     """The table in which every pair that `faults` leave connected is delivered.
 
-    A pair whose path is intact keeps it. The others take one extra tag, the last, and shortest
-    surviving paths. A `hashed` pair is intact if all its paths are, and is split again if not.
+    A pair whose path is intact keeps it. The others take one extra tag, the last, and the shortest
+    surviving paths, or those of least delay if the table has delays.
+    A `hashed` pair is intact if all its paths are, and is split again if not.
     An `adaptive` pair is intact if its path of first choices is; it loses its broken choices.
     """
     if healthy.faults:
@@ -123,19 +126,31 @@ class _Block:
 
     def _add_paths(self, node: Ints, column: Ints, table: ForwardingTable) -> None:
         """Fill in the extra tag's states, from the moved pairs' sources onwards."""
-        distance = _distances_mod_3(self.surviving, self.destinations)
-        seen = np.zeros(distance.shape, dtype=bool)
+        ports_at = self._next_ports()
+        seen = np.zeros(self.shape[1:], dtype=bool)
         seen[node, column] = seen[self.destinations, np.arange(len(self.destinations))] = True
         while len(node):
             destination = self.destinations[column]
-            there = self.surviving[node]
-            nearer = distance[there, column[:, None]] == (distance[node, column, None] + 2) % 3
-            ports = _spread(nearer & (there >= 0), node, destination, self.healthy.live_choices)
+            there, ports = self.surviving[node], ports_at(node, column)
             i, choice = np.nonzero(ports >= 0)
             table.port[-1, node[i], destination[i], choice] = ports[i, choice]
             table.next_tag[-1, node[i], destination[i], choice] = self.healthy.tags
             after = np.ravel_multi_index((there[i, ports[i, choice]], column[i]), seen.shape)
             node, column = np.unravel_index(_mark_new(seen, after), seen.shape)
+
+    def _next_ports(self) -> Callable[[Ints, Ints], Ints]:
+        """The function that gives a row of ports for each node and column."""
+        if self.healthy.delays is not None:
+            ports = least_delay_ports(self.surviving, self.healthy.delays, self.destinations)
+            return lambda node, column: ports[column, node, None]
+        distance = _distances_mod_3(self.surviving, self.destinations)
+
+        def nearer_ports(node: Ints, column: Ints) -> Ints:
+            there, destination = self.surviving[node], self.destinations[column]
+            nearer = distance[there, column[:, None]] == (distance[node, column, None] + 2) % 3
+            return _spread(nearer & (there >= 0), node, destination, self.healthy.live_choices)
+
+        return nearer_ports
 
 
 def _mark_new(seen: NDArray[np.bool_], states: Ints) -> Ints:

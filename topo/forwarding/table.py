@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from hoplab.common.errors import NetworkError
 from hoplab.topo.faults import NO_FAULTS, Faults
-from hoplab.topo.forwarding.function import Mode
+from hoplab.topo.forwarding.function import Delays, Mode
 from hoplab.topo.topology import Ints, Topology
 
 
@@ -25,6 +25,7 @@ class ForwardingTable:
     `first_tag[source, destination]` is -1 where one has no live host, or the pair is cut off.
     `vc_class[tag]` is the class of virtual channel on a link that is crossed with that tag.
     `mistakes[node, destination]` says why a user's routing gave no hop there.
+    `delays` are given if paths minimise them, and not hops.
     """
 
     topology: Topology
@@ -37,6 +38,7 @@ class ForwardingTable:
     tag_names: tuple[str, ...]
     faults: Faults = NO_FAULTS
     mistakes: Mapping[tuple[int, int], str] = field(default_factory=dict)
+    delays: Delays | None = None
 
     @property
     def tags(self) -> int:

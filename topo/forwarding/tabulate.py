@@ -60,6 +60,7 @@ def tabulate(function: RoutingFunction, routing: str) -> ForwardingTable:
         vc_class=tuple(map(function.vc_class, tags)),
         tag_names=tuple(map(function.tag_name, tags)),
         mistakes=function.mistakes,
+        delays=function.delays,
     )
 
 

@@ -23,6 +23,7 @@ ROUTINGS = {
     "west-first": "west_first:WestFirst",
     "floyd-warshall": "floyd_warshall:floyd_warshall",
     "ecmp": "ecmp:Ecmp",
+    "least-delay": "least_delay:LeastDelay",
     "up-down": "up_down:UpDown",
     "balanced": "balanced:balanced",
     "balanced-links": "balanced_links:balanced_links",

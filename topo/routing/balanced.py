@@ -16,7 +16,6 @@ from hoplab.common.record import Record
 from hoplab.topo.analysis.bounds import (
     MAX_PROGRAM_ARCS,
     TOLERANCE,
-    all_pairs,
     relaxed_ssd,
     rounding_bound,
     ssd,
@@ -27,7 +26,7 @@ from hoplab.topo.analysis.flow_programs import Demand, least_squares
 from hoplab.topo.families.product import Product
 from hoplab.topo.forwarding.function import Lookup, RoutingFunction
 from hoplab.topo.routing.product import MAX_SEARCHED_NODES, FactorByFactor
-from hoplab.topo.routing.trees import Trees
+from hoplab.topo.routing.trees import Trees, equal_hosts
 from hoplab.topo.topology import Ints, Topology
 
 OPENING_SWEEPS = 3
@@ -40,7 +39,7 @@ TEMPERATURES = (0.1, 0.3, 0.6)  # each for SWEEPS_BEFORE_BOUND sweeps, in turn
 
 @dataclass(frozen=True)
 class Balance(Record):
-    """Node loads and their SSD. No choice of shortest paths has an SSD below `bound`."""
+    """Node loads, in `pair_unit`s, and their SSD, which on shortest paths is `bound` or more."""
 
     load: tuple[int, ...]
     ssd: float
@@ -62,7 +61,7 @@ def optimum(topology: Topology, *, ordered: bool = True, seed: int = 0) -> Balan
     _, balance = _solve(trees)
     if ordered or not trees.load.any():
         return balance
-    demand = all_pairs(topology, trees.distance)
+    demand = trees.demand()
     if demand.size > MAX_PROGRAM_ARCS:
         raise InputError(f"{topology.name} is too large for the optimum over unordered pairs")
     upwards = replace(demand, matrix=np.triu(demand.matrix))
@@ -88,9 +87,10 @@ def _balance(topology: Topology, seed: int) -> tuple[RoutingFunction, bool]:
 
 
 def _solve(trees: Trees) -> tuple[RoutingFunction, Balance]:
-    demand = all_pairs(trees.topology, trees.distance)
+    demand = trees.demand()
     function, found = _search(trees, demand)
-    if found.optimal or demand.size > MAX_PROGRAM_ARCS:
+    # HiGHS would split the heavier pairs of switches over several paths, which no table can.
+    if found.optimal or demand.size > MAX_PROGRAM_ARCS or not equal_hosts(trees.topology):
         return function, found
     flows, exact = _exact(demand, np.array(found.load))
     bound = max(found.bound, exact.bound)

@@ -26,7 +26,7 @@ class FactorByFactor(RoutingFunction):
     def __init__(self, product: Product, build: Callable[[Topology], RoutingFunction]) -> None:
         super().__init__(product)
         self.product = product
-        built = {factor: build(_all_endpoints(factor)) for factor in dict.fromkeys(product.factors)}
+        built = {factor: build(_one_host_each(factor)) for factor in dict.fromkeys(product.factors)}
         self.functions = [built[factor] for factor in product.factors]
         self.mode = next((r.mode for r in self.functions if r.mode != "single"), "single")
         shared = [r.vc_class(t) for r in self.functions if not _has_state(r) for t in range(r.tags)]
@@ -83,10 +83,10 @@ def _has_state(function: RoutingFunction) -> bool:
     return function.tags > 1 and function.reads_tag
 
 
-def _all_endpoints(factor: Topology) -> Topology:
-    """In a product every node carries a host, also those that have none in the factor."""
+def _one_host_each(factor: Topology) -> Topology:
+    """The factor with one host on every switch: in a product all have equally many."""
     if factor.edge_switches == factor.nodes:
-        return factor
+        return factor if factor.one_host_each else factor.with_hosts(1)
     return Graph(factor.name, factor.nodes, factor.links)
 
 

@@ -3,6 +3,8 @@
 import numpy as np
 
 from hoplab.common.kernels import Kernel
+from hoplab.topo.analysis.bounds import all_pairs
+from hoplab.topo.analysis.flow_programs import Demand
 from hoplab.topo.analysis.loads import Floats
 from hoplab.topo.distances import distances, packed
 from hoplab.topo.forwarding.function import Lookup
@@ -15,11 +17,16 @@ MAX_STEPS = 90_000_000
 MAX_FULL_SWEEP = 20_000_000  # destinations times links
 
 
+def equal_hosts(topology: Topology) -> bool:
+    """Whether all edge switches have equally many hosts, so that their pairs weigh the same."""
+    return bool(topology.host_counts.min() == topology.host_counts.max())
+
+
 class Trees:
     """`exit[destination, node]` is the node's next hop, as an index among its neighbours.
 
-    `load` counts the ordered pairs of endpoints on each directed link, in the order of `packed`,
-    or if `of_nodes` those that pass through each node.
+    `load` counts the ordered pairs of hosts, in `pair_unit`s, on each directed link, in the order
+    of `packed`; or if `of_nodes` those that pass through each node.
     """
 
     def __init__(self, topology: Topology, seed: int, *, of_nodes: bool) -> None:
@@ -31,8 +38,11 @@ class Trees:
         self._loaded = self._heads if of_nodes else np.arange(len(self._heads), dtype=np.int32)
         self.distance = distances(topology.adjacency, np.arange(topology.edge_switches))
         self.exit = np.full(self.distance.shape, -1, dtype=np.int16)
-        self._senders = np.zeros(self.distance.shape, dtype=np.int16)  # in each node's subtree
-        self._senders[:, : topology.edge_switches] = self.distance[:, : topology.edge_switches] > 0
+        # What each node's subtree sends.
+        self._senders = np.zeros(
+            self.distance.shape, np.int16 if equal_hosts(topology) else np.int64
+        )
+        self._senders[:, : topology.edge_switches] = self.demand().matrix
         self.load = np.zeros(topology.nodes if of_nodes else len(self._heads), dtype=np.int64)
         if of_nodes:  # a hop loads the node that it enters, and the last hop should not
             self.load[: topology.edge_switches] -= self._senders.sum(axis=1)
@@ -45,6 +55,10 @@ class Trees:
             tree = self.distance[to], self.exit[to], self._senders[to]
             choices += plant(self._first, self._heads, self._loaded, self.load, far_first, *tree)
         self.has_choices = choices > 0
+
+    def demand(self) -> Demand:
+        """The traffic that the trees carry."""
+        return all_pairs(self.topology.adjacency, self.distance, self.topology.host_counts)
 
     @property
     def exhausted(self) -> bool:
