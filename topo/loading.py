@@ -17,15 +17,16 @@ from hoplab.topo.topology import HOSTS_A_SWITCH, Link, Overrides, Topology
 
 if TYPE_CHECKING:
     import networkx as nx
+    from mininet.topo import Topo
 
-Net: TypeAlias = Union[str, os.PathLike[str], Topology, "nx.Graph[Any]"]
+Net: TypeAlias = Union[str, os.PathLike[str], Topology, "nx.Graph[Any]", "Topo", "type[Topo]"]
 
 BUILT_IN = (*FAMILIES, "product")
 _HOSTS = re.compile(r"[:,] *hosts *=([^,+]*)", re.IGNORECASE)
 
 
 def network(net: Net) -> Topology:
-    """The network `net`: a family such as `"mh:4,16"`, a file, or a NetworkX graph."""
+    """The network `net`: a family such as `"mh:4,16"`, a file, a NetworkX graph or a `Topo`."""
     if isinstance(net, Topology):
         return net
     if isinstance(net, str):
@@ -33,9 +34,9 @@ def network(net: Net) -> Topology:
     if isinstance(net, os.PathLike):
         path = os.fspath(net)
         return _named(os.path.join(".", path) if path in BUILT_IN else path)
-    from hoplab.topo.files.python import from_networkx
+    from hoplab.topo.files.python import from_object
 
-    return from_networkx(net)
+    return from_object(net)
 
 
 def link_overrides(
@@ -98,7 +99,7 @@ def _without_hosts(name: str) -> Topology:
     if not name.strip():
         raise InputError("the network's name is empty: give one such as mh:4,16, or a file")
     if names_function(name):
-        from hoplab.topo.files.python import build_network
+        from hoplab.topo.files.user_file import build_network
 
         return build_network(name)
     if "." in family or "/" in family or os.path.exists(family) or os.path.exists(name):

@@ -5,12 +5,12 @@ from dataclasses import KW_ONLY, dataclass
 
 from hoplab.common.errors import InputError
 from hoplab.common.options import option
-from hoplab.common.values import Kind, Rate, Time
-from hoplab.topo.scenario import Scenario
+from hoplab.common.values import Kind
+from hoplab.topo.scenario import LinkOptions, Scenario
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class ExportOptions(Scenario):
+class ExportOptions(LinkOptions, Scenario):
     file: str | os.PathLike[str]
     _: KW_ONLY
     format: str | None = option(
@@ -20,11 +20,10 @@ class ExportOptions(Scenario):
         "which alone holds routes and faults. Default: by the file's suffix.",
         "FORMAT",
     )
-    rate: str | None = option(None, Rate(), "The rate of each link between switches.", "10mbit")
-    delay: str | None = option(None, Time(), "Each link's one-way delay.", "2ms")
 
     def check(self) -> None:
         super().check()
-        if self.format != "simgrid" and self.given().keys() - {"format", "seed"}:
+        routed = self.given(Scenario).keys() - {"seed", *LinkOptions.options()}
+        if routed and self.format != "simgrid":
             simgrid = self.spell("format", "simgrid")
-            raise InputError(f"a graph file holds no routes, faults or rates: add {simgrid}")
+            raise InputError(f"a graph file holds no routes or faults: add {simgrid}")

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from hoplab.api.export_options import ExportOptions
 from hoplab.common.options import takes
 from hoplab.common.record import Record
-from hoplab.common.values import Rate, Time
 from hoplab.topo.files import write_network
 from hoplab.topo.files.simgrid import require_platform_size, write_platform
 
@@ -20,6 +19,7 @@ class Export(Record):
     format: str
     nodes: int
     links: int
+    endpoints: int
 
 
 @takes(ExportOptions)
@@ -31,9 +31,9 @@ def export(options: ExportOptions) -> Export:
     topology, file = options.topology, os.fspath(options.file)
     if (kind := options.format) == "simgrid":
         require_platform_size(topology)
-        rate = Rate().read("rate", options.rate or "1gbit")
-        delay = Time().read("delay", "1us" if options.delay is None else options.delay)
-        write_platform(options.table, file, rate, delay)
+        write_platform(options.table, file)
     else:
         kind = write_network(topology, file, kind)
-    return Export(topology.name, file, kind, topology.nodes, len(topology.links))
+    return Export(
+        topology.name, file, kind, topology.nodes, len(topology.links), topology.endpoints
+    )

@@ -8,6 +8,7 @@ from typer import Option
 from hoplab.api.export_options import ExportOptions
 from hoplab.cli.options import Json, Net, flags
 from hoplab.cli.output import emit
+from hoplab.common.wording import count_of
 
 if TYPE_CHECKING:
     from hoplab.api.exporting import Export
@@ -30,5 +31,6 @@ def export(
 
 
 def _show_export(result: "Export") -> None:
-    size = f"{result.nodes:,} nodes, {result.links:,} links"
+    counts = (result.nodes, "switch"), (result.endpoints, "host"), (result.links, "link")
+    size = ", ".join(count_of(*count) for count in counts)
     print(f"Wrote {result.network} ({size}) to {result.file} as {result.format}")

@@ -1,4 +1,4 @@
-"""Functions from users' own Python files, named as `my.py:route`."""
+"""Code from users' own Python files, named as `my.py:route`."""
 
 import hashlib
 import os
@@ -7,35 +7,36 @@ import sys
 import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stdout
-from pathlib import Path
 from types import FunctionType, ModuleType
 from typing import Any
 
 from hoplab.common.errors import InputError, unknown
+from hoplab.common.text import read_bytes
 
-_NAME = re.compile(r"(.+\.py)(?::([^:/]*))?", re.DOTALL)
+_NAME = re.compile(r"(.+?\.py)(?::(.*))?", re.DOTALL)
+
+
+def split_name(name: str) -> tuple[str, str] | None:
+    """The file and the rest of a name such as `my.py:tree,3`; None if it names no Python file."""
+    match = _NAME.fullmatch(name)
+    return (match[1], match[2] or "") if match else None
 
 
 def names_function(name: str) -> bool:
     """Whether `name` points into a Python file, as `my.py:route` does."""
-    return _NAME.fullmatch(name) is not None
+    return split_name(name) is not None
 
 
 def load_function(name: str) -> Callable[..., Any]:
-    """The function that `FILE.py:FUNCTION` names. The file runs afresh on each call.
-
-    It is loaded by path under a private module name, so a user's `topo.py` or `random.py`
-    neither hides an installed module nor is hidden by one.
-    """
-    match = _NAME.fullmatch(name)
-    if match is None or not match[2]:
-        file = match[1] if match else "my.py"
+    """The function that `FILE.py:FUNCTION` names. The file runs afresh on each call."""
+    file, wanted = split_name(name) or ("my.py", "")
+    if not wanted:
         raise InputError(f"'{name}' names no function: write {file}:FUNCTION")
-    file, wanted = match.groups()
-    module = _run(Path(os.path.expanduser(file)))
+    with loading(file) as (module, run):
+        run()
     function: Callable[..., Any] | None = getattr(module, wanted, None)
     if function is None:
-        defined = [key for key, value in vars(module).items() if _defined_in(module, value)]
+        defined = [key for key, value in vars(module).items() if defined_in(module, value)]
         if not defined:
             raise InputError(f"{file} defines no function: add 'def {wanted}(...)' to it")
         raise InputError(f"{file}: {unknown('function', wanted, defined)}")
@@ -71,23 +72,37 @@ def running(file: str | os.PathLike[str]) -> Iterator[None]:
             sys.path.pop()
 
 
-def _defined_in(module: ModuleType, value: object) -> bool:
-    return isinstance(value, FunctionType) and value.__module__ == module.__name__
-
-
-def _run(file: Path) -> ModuleType:
+@contextmanager
+def failing(what: str, file: str = "") -> Iterator[None]:
+    """Turn an exception from the user's code in `file` into an error that begins with `what`."""
     try:
-        source = file.read_bytes()
-    except OSError as error:
-        raise InputError(f"cannot read {file}: {error.strerror}") from None
-    path = os.path.realpath(file)
+        yield
+    except (Exception, SystemExit) as error:
+        raise InputError(f"{what}: {describe_error(error, file)}") from error
+
+
+def defined_in(module: ModuleType, value: object) -> bool:
+    """Whether the value is a function or a class that the module itself defines."""
+    return isinstance(value, FunctionType | type) and value.__module__ == module.__name__
+
+
+@contextmanager
+def loading(file: str) -> Iterator[tuple[ModuleType, Callable[[], None]]]:
+    """An empty module for the file, and the function that runs the file in it.
+
+    The module has a private name, so a user's `topo.py` or `random.py` neither hides an installed
+    module nor is hidden by one.
+    """
+    source, path = read_bytes(file, "Python file"), os.path.realpath(os.path.expanduser(file))
     module = ModuleType(f"_hoplab_user_{hashlib.sha256(os.fsencode(path)).hexdigest()[:12]}")
     module.__file__ = path
     sys.modules[module.__name__] = module  # dataclasses and pickle look their module up
+    arguments, sys.argv = sys.argv, [file]  # a script that parses its flags must not find ours
     try:
-        with running(file):
-            exec(compile(source, path, "exec", dont_inherit=True), vars(module))
-    except (Exception, SystemExit) as error:
-        del sys.modules[module.__name__]
-        raise InputError(f"cannot load {file}: {describe_error(error, file)}") from error
-    return module
+        with failing(f"cannot load {file}", file), running(file):
+            yield (
+                module,
+                lambda: exec(compile(source, path, "exec", dont_inherit=True), vars(module)),
+            )
+    finally:
+        sys.argv = arguments

@@ -1,6 +1,7 @@
 """What `export` writes, Hoplab and NetworkX read back."""
 
 import json
+import warnings
 
 import networkx as nx
 import pytest
@@ -11,6 +12,7 @@ import hoplab
 from hoplab.common.errors import HoplabWarning
 from hoplab.topo.files import FORMATS
 from tests.families.graphs import graphs
+from tests.files.networks import facts, networks
 
 pytestmark = pytest.mark.filterwarnings("ignore::hoplab.common.errors.HoplabWarning")
 
@@ -33,7 +35,7 @@ def test_any_graph_comes_back(tmp_path, kind, graph):
     assert (back.nodes, back.links) == (network.nodes, network.links)
 
 
-@pytest.mark.parametrize("kind", [name for name in WRITABLE if WRITABLE[name].holds_labels])
+@pytest.mark.parametrize("kind", [name for name in WRITABLE if "labels" in WRITABLE[name].holds])
 @in_one_folder
 @given(
     labels=st.lists(st.text("a東é\"'\\&;<>#[]{}$%, \nN", min_size=1).map("x{}".format), min_size=2)
@@ -47,9 +49,46 @@ def test_labels_and_places_come_back(tmp_path, kind, labels):
     assert (back.labels, back.places) == (network.labels, network.places)
 
 
+@pytest.mark.parametrize("kind", ["graphml", "gml", "dot", "json", "networkx"])
+@settings(in_one_folder, max_examples=40)
+@given(network=networks())
+def test_hosts_and_link_properties_come_back_whole(tmp_path, kind, network):
+    with warnings.catch_warnings(record=True, action="always") as said:
+        if kind == "networkx":
+            back = hoplab.network(network.to_networkx())
+        else:
+            back = round_trip(network, tmp_path, kind)
+    assert facts(back) == facts(network)
+    assert all("isolated" in str(each.message) for each in said)
+
+
+@pytest.mark.parametrize("kind", ["csv", "tsv", "anynet", "edges"])
+@settings(in_one_folder, max_examples=40)
+@given(network=networks())
+def test_other_formats_keep_a_part_or_name_it(tmp_path, kind, network):
+    with warnings.catch_warnings(record=True, action="always") as said:
+        back = facts(round_trip(network, tmp_path, kind))
+    lost = " ".join(str(each.message) for each in said if "cannot hold" in str(each.message))
+    for part, wanted in facts(network).items():
+        if part in ("graph", *WRITABLE[kind].holds):
+            assert back[part] == wanted
+        elif part in ("labels", "rates", "delays", "losses", "queues", "parallel links"):
+            assert back[part] == wanted or part in lost
+
+
+def test_export_takes_the_link_options(cli, tmp_path):
+    flags = "--rate 10mbit --loss 1% --link 0-1:delay=2ms,queue=7 --link host:rate=1gbit --json"
+    written = cli("export", "ring:3,hosts=2", "-o", tmp_path / "a.graphml", *flags.split())
+    assert (written.json["endpoints"], written.err) == (6, "")
+    graph = nx.read_graphml(tmp_path / "a.graphml")
+    wanted = {"rate_bps": 1e7, "delay_s": 0.002, "loss_fraction": 0.01, "queue": 7}
+    assert wanted.items() <= graph.edges["0", "1"].items()
+    assert (graph.nodes["8"]["type"], graph.edges["2", "8"]) == ("host", {"rate_bps": 1e9})
+
+
 @pytest.mark.parametrize("kind", WRITABLE)
 def test_endpoints_come_back_or_the_loss_is_reported(tmp_path, kind):
-    if WRITABLE[kind].holds_endpoints:
+    if "hosts" in WRITABLE[kind].holds:
         assert round_trip("fat-tree:4", tmp_path, kind).endpoints == 16
     else:
         with pytest.warns(HoplabWarning, match="hosts"):

@@ -9,6 +9,7 @@ import pytest
 import hoplab
 from hoplab.common.errors import HoplabWarning
 from hoplab.topo.files.imported import ReadingChanges
+from hoplab.topo.links import LinkProperties
 
 LINKS = ((0, 1), (0, 2), (1, 2), (2, 3))
 EDGES = "0 1\n0 2\n1 2\n2 3\n"
@@ -121,8 +122,8 @@ def test_every_command_reports_what_reading_changed(cli, tmp_path):
     route = cli("route", file, "Zürich", "id:3", "--json")
     assert route.json["path"] == [0, 2, 3]
     assert route.err == (
-        f"hoplab: warning: {file}: 1 parallel link merged; 1 self-loop dropped; "
-        "1 isolated node kept ('Lost')\n"
+        f"hoplab: warning: {file}: 1 parallel link merged, with capacities added; "
+        "1 self-loop dropped; 1 isolated node kept ('Lost')\n"
     )
     figures = cli("info", file, "--json").json
     counts = "parallel_links_merged", "self_loops_dropped", "isolated_nodes", "duplicate_labels"
@@ -132,10 +133,15 @@ def test_every_command_reports_what_reading_changed(cli, tmp_path):
     assert "id:2 or id:3" in cli("route", file, "None", 0).err
 
 
-def test_anynet_terminals(load):
-    network = load("router 0 router 1 router 2\nrouter 1 node 0 node 1\nrouter 2 node 2", "net")
-    assert (network.labels, network.endpoints) == (("1", "2", "0"), 2)
-    assert network.changes.extra_terminals_merged == 1
+def test_anynet_has_terminals_and_latencies(load):
+    network = load(
+        "router 0 router 1 4 router 2\nrouter 1 node 2 node 0 3 router 0 4 router 0 4\n"
+        "node 1 router 2",
+        "net",
+    )
+    assert (network.labels, network.switch_of.tolist()) == (("1", "2", "0"), [0, 1, 0])
+    assert (network.link(0, 2), network.link(1, 2)) == (LinkProperties(cycles=4), LinkProperties())
+    assert [network.host_link(host).cycles for host in range(3)] == [3, None, None]
 
 
 def test_yed_labels_and_groups(load):

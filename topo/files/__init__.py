@@ -9,41 +9,43 @@ from pkgutil import resolve_name
 
 from hoplab.common.errors import InputError, spell, unknown, warn
 from hoplab.common.output import write_lines
+from hoplab.topo.files.assembly import assemble
 from hoplab.topo.files.draft import Draft, require_size
 from hoplab.topo.files.imported import ImportedGraph
+from hoplab.topo.files.outline import Outline
 from hoplab.topo.files.source import GraphFile, open_source
 from hoplab.topo.topology import Topology
 
 
 @dataclass(frozen=True)
 class Format:
-    """`reader` and `writer` are `module:function`. `opening` matches how such a file begins."""
+    """`reader` and `writer` are `module:function`. `opening` matches how such a file begins.
+
+    `holds` names the parts of a network, beside its switches and links, that the writer keeps.
+    """
 
     reader: str
     writer: str | None
     suffixes: str = ""
     opening: str | None = None
-    holds_labels: bool = False
-    holds_endpoints: bool = False
+    holds: tuple[str, ...] = ()
 
 
+_LINKS = ("classes", "rates", "delays", "cycles", "losses", "queues", "parallel links")
+_ALL = (*_LINKS, "labels", "hosts", "addresses", "ports")
 FORMATS = {
     "edges": Format("edge_list:read_edges", "edge_list:write_edges", "edges edgelist el txt"),
-    "csv": Format("edge_list:read", "edge_list:write_csv", "csv"),
-    "tsv": Format("edge_list:read", "edge_list:write_tsv", "tsv"),
+    "csv": Format("edge_list:read", "edge_list:write_csv", "csv", holds=_LINKS),
+    "tsv": Format("edge_list:read", "edge_list:write_tsv", "tsv", holds=_LINKS),
     "matrix": Format("matrix:read", "matrix:write", "matrix adj"),
     "adjlist": Format("edge_list:read_adjacency_list", None, "adjlist"),
     "mtx": Format("matrix:read_market", None, "mtx", r"%%MatrixMarket"),
-    "graphml": Format(
-        "graphml:read", "graphml:write", "graphml xml", r"<[?!]|<\S*graphml", True, True
-    ),
-    "gml": Format(
-        "gml:read", "gml:write", "gml", r"(?:\w+[ \t].*\n\s*){0,9}graph\s*\[", True, True
-    ),
+    "graphml": Format("graphml:read", "graphml:write", "graphml xml", r"<[?!]|<\S*graphml", _ALL),
+    "gml": Format("gml:read", "gml:write", "gml", r"(?:\w+[ \t].*\n\s*){0,9}graph\s*\[", _ALL),
     "dot": Format(
-        "dot:read", "dot:write", "dot gv", r"(?:strict\s+)?(?:di)?graph\b[^{;\n]*\s*\{", True, True
+        "dot:read", "dot:write", "dot gv", r"(?:strict\s+)?(?:di)?graph\b[^{;\n]*\s*\{", _ALL
     ),
-    "json": Format("node_link:read", "node_link:write", "json", r'\[?\s*\{\s*["}]', True, True),
+    "json": Format("node_link:read", "node_link:write", "json", r'\[?\s*\{\s*["}]', _ALL),
     "graph6": Format("graph6:read", "graph6:write_graph6", "g6 graph6", r">>graph6<<"),
     "sparse6": Format("graph6:read", "graph6:write_sparse6", "s6 sparse6", r">>sparse6<<|:[?-~]+$"),
     "anynet": Format(
@@ -51,7 +53,7 @@ FORMATS = {
         "anynet:write",
         "anynet",
         r"(?:(?:router|node) +\d+\s+)*?(?:router|node)[ \t]+\d+[ \t]+(?:router|node)[ \t]+\d",
-        holds_endpoints=True,
+        ("hosts", "cycles"),
     ),
 }
 _LEADING_COMMENTS = re.compile(r"(?:\s+|(?:#|//).*|/\*(?s:.*?)\*/)*")
@@ -69,7 +71,7 @@ def read_network(name: str) -> ImportedGraph:
     except RecursionError:
         raise source.error("it is nested too deeply to be a graph file") from None
     hint = f"to make every link two-way, write {source.with_option('undirected')}"
-    return draft.build(name, one_way_hint=None if source.undirected else hint)
+    return assemble(draft, name, None if source.undirected else hint, source.plain)
 
 
 def write_network(topology: Topology, path: str | os.PathLike[str], kind: str | None = None) -> str:
@@ -81,16 +83,19 @@ def write_network(topology: Topology, path: str | os.PathLike[str], kind: str | 
         raise InputError(f"cannot tell the format of {path}: give {spell('format', choices)}")
     if kind not in writable:
         raise unknown("format to write", kind, [*writable, "simgrid"])
-    require_size(topology.name, nodes=topology.nodes)
+    require_size(
+        topology.name, nodes=topology.nodes + (0 if topology.one_host_each else topology.endpoints)
+    )
     require_size(topology.name, links=int((topology.adjacency >= 0).sum()) // 2)
     form = writable[kind]
-    write: Callable[[Topology], Iterator[str]] = resolve_name(f"{__name__}.{form.writer}")
-    write_lines(path, write(topology))
-    named = any(topology.address(node) != str(node) for node in range(topology.nodes))
-    if named and isinstance(topology, ImportedGraph) and not form.holds_labels:
-        warn(f"{path}: the {kind} format holds ids, not labels; graphml, gml, dot and json do both")
-    if topology.endpoints < topology.nodes and not form.holds_endpoints:
-        warn(f"{path}: the {kind} format cannot say which nodes have hosts; graphml and others can")
+    write: Callable[[Outline], Iterator[str]] = resolve_name(f"{__name__}.{form.writer}")
+    outline = Outline(topology)
+    write_lines(path, write(outline))
+    if lost := [part for part in outline.parts() if part not in form.holds]:
+        warn(
+            f"{path}: the {kind} format cannot hold the network's {', '.join(lost)}: graphml, gml, "
+            "dot and json can"
+        )
     return kind
 
 

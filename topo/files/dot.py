@@ -6,9 +6,8 @@ from typing import NamedTuple
 
 from hoplab.common.errors import InputError
 from hoplab.topo.files.draft import Draft
-from hoplab.topo.files.imported import node_attributes
+from hoplab.topo.files.outline import Outline, Values
 from hoplab.topo.files.source import GraphFile
-from hoplab.topo.topology import Topology
 
 _TOKEN = re.compile(
     r"""(?>(?:\s+|(?://|\#).*|/\*(?s:.*?)\*/)*)
@@ -102,11 +101,12 @@ class _Parser:
         if not arrows:
             for key in ends[0]:
                 self._describe(key, attributes)
-        two_way = (defaults["edge"] | attributes).get("dir") in ("both", "none")
+        attributes = defaults["edge"] | attributes
+        two_way = attributes.pop("dir", "") in ("both", "none")
         for kind, tails, heads in zip(arrows, ends, ends[1:], strict=False):
             for tail in tails:
                 for head in heads:
-                    self._draft.link(tail, head, one_way=kind == "->" and not two_way)
+                    self._draft.link(tail, head, attributes, one_way=kind == "->" and not two_way)
         return [key for keys in ends for key in keys]
 
     def _ends(self, defaults: dict[str, dict[str, str]]) -> list[str]:
@@ -171,13 +171,16 @@ class _Parser:
         return self._source.error(problem, self._source.line_at(self.next.offset))
 
 
-def write(topology: Topology) -> Iterator[str]:
-    yield f"graph {_quoted(topology.name)} {{"
-    for node in range(topology.nodes):
-        attributes = node_attributes(topology, node).items()
-        yield f"  {node} [{', '.join(f'{name}={_quoted(value)}' for name, value in attributes)}];"
-    yield from (f"  {a} -- {b};" for a, b in topology.links)
+def write(outline: Outline) -> Iterator[str]:
+    yield f"graph {_quoted(outline.topology.name)} {{"
+    yield from (f"  {node}{_list(values)};" for node, values in enumerate(outline.nodes))
+    yield from (f"  {a} -- {b}{_list(values)};" for a, b, values in outline.links)
     yield "}"
+
+
+def _list(values: Values) -> str:
+    pairs = ", ".join(f"{name}={_quoted(value)}" for name, value in values.items())
+    return pairs and f" [{pairs}]"
 
 
 def _quoted(value: object) -> str:

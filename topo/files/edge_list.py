@@ -1,16 +1,22 @@
 """Edge lists and CSV: a link to a row. Also adjacency lists: a node and its neighbours."""
 
 import re
+from ast import literal_eval
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from itertools import islice
 
 from hoplab.common.rows import NUMBER, Columns, Row, named_columns, plain_integer
+from hoplab.common.values import SHARE, Quantity
 from hoplab.common.wording import count_of
 from hoplab.topo.files import matrix
 from hoplab.topo.files.draft import Draft
 from hoplab.topo.files.headers import find_links
+from hoplab.topo.files.outline import LINK_ATTRIBUTES, Outline
 from hoplab.topo.files.source import GraphFile
-from hoplab.topo.topology import Topology
+from hoplab.topo.links import RATE, TIME
+
+_UNITS = {"rate": RATE, "delay": TIME, "loss": SHARE}
 
 
 def read(source: GraphFile) -> Draft:
@@ -46,7 +52,10 @@ def read_adjacency_list(source: GraphFile) -> Draft:
     lists = [[name.rstrip(":,") for name in row.cells if name] for row in source.rows()]
     for node, *_ in lists:
         draft.node(node)
-    _add_links(draft, [(node, far) for node, *others in lists for far in others])
+    for node, *others in lists:
+        for far in others:
+            draft.link(node, far)
+    draft.pair_if_mirrored()
     return draft
 
 
@@ -81,13 +90,42 @@ def _draft(source: GraphFile, table: Columns) -> Draft:
     draft = Draft(source.path)
     for name in dict.fromkeys(name for pair in ends for name in pair if name):
         draft.node(name)
-    _add_links(draft, [(a, b) for a, b in ends if b])
-    if table.header is None and any(len(row.cells) > 2 for row in rows):
-        draft.notes.append("columns after the second ignored")
+    names = _column_names(table, rows)
+    for row, (a, b) in zip(rows, ends, strict=True):
+        if b:
+            cells = {name: row.cells[at] for at, name in names.items() if at < len(row.cells)}
+            draft.link(a, b, cells | _dictionary(source, row), line=row.line)
+    draft.pair_if_mirrored()
     if table.titles:
         first = table.titles[0]
         draft.notes.append(f"{count_of(len(table.titles), 'title row')} skipped ('{first}')")
     return draft
+
+
+def _column_names(table: Columns, rows: Sequence[Row]) -> dict[int, str]:
+    """The name of each column beside the ends. Without a header, a unit may tell it."""
+    header = table.header.cells if table.header else []
+    names: dict[int, str] = {}
+    for column in range(max(len(row.cells) for row in rows)):
+        if column not in table.ends:
+            cells = {row.cells[column] for row in rows if row.cells[column:]}
+            told = (name for name, kind in _UNITS.items() if _all_with_unit(cells, kind))
+            name = "".join(header[column : column + 1]) or next(told, "")
+            names[column] = name if name and name not in names.values() else f"column {column + 1}"
+    return names
+
+
+def _all_with_unit(cells: set[str], kind: Quantity) -> bool:
+    readable = all(kind.convert(cell) is not None for cell in cells if cell)
+    return readable and not all(NUMBER.fullmatch(cell) for cell in cells if cell)
+
+
+def _dictionary(source: GraphFile, row: Row) -> dict[str, object]:
+    """The attributes with which NetworkX ends a line."""
+    try:
+        return dict(literal_eval(row.dictionary)) if row.dictionary[2:] else {}
+    except (ValueError, TypeError, SyntaxError, MemoryError):
+        return {"the attributes in braces": row.dictionary}
 
 
 def _whole_numbers(rows: Sequence[list[str]], columns: tuple[int, int]) -> list[tuple[str, str]]:
@@ -124,26 +162,29 @@ def _require_regular(
             )
 
 
-def _add_links(draft: Draft, links: Sequence[tuple[str, str]]) -> None:
-    """A list that gives every link from both ends has no parallel links for that."""
-    arcs = set(links)
-    both_ways = len(arcs) > 2 and all((b, a) in arcs for a, b in arcs)
-    for a, b in links:
-        draft.link(a, b, one_way=both_ways)
-    if both_ways:
-        draft.notes.append("every link is listed from both ends, and counts once")
-
-
-def write_edges(topology: Topology, separator: str = " ") -> Iterator[str]:
+def write_edges(outline: Outline) -> Iterator[str]:
     """An isolated node is a row of its own, after the links."""
-    yield from (f"{a}{separator}{b}" for a, b in topology.links)
+    topology = outline.topology
+    yield from (f"{a} {b}" for a, b in topology.links)
     yield from (str(node) for node in range(topology.nodes) if not topology.neighbors(node))
 
 
-def write_csv(topology: Topology, separator: str = ",") -> Iterator[str]:
-    yield f"source{separator}target"
-    yield from write_edges(topology, separator)
+def write_csv(outline: Outline, separator: str = ",") -> Iterator[str]:
+    """As `write_edges`, with a header, and a column for each property that a link has."""
+    used = {name for _, _, values in outline.switch_links for name in values}
+    names = [name for name, _ in LINK_ATTRIBUTES.values() if name in used]
+    yield separator.join(["source", "target", *names])
+    for a, b, values in outline.switch_links:
+        yield separator.join(_cell(cell) for cell in [a, b, *(values.get(n, "") for n in names)])
+    yield from islice(write_edges(outline), len(outline.switch_links), None)
 
 
-def write_tsv(topology: Topology) -> Iterator[str]:
-    return write_csv(topology, "\t")
+def write_tsv(outline: Outline) -> Iterator[str]:
+    return write_csv(outline, "\t")
+
+
+def _cell(value: object) -> str:
+    """Text stays text in a spreadsheet, which takes a leading `=` for a formula."""
+    if not isinstance(value, str) or re.fullmatch(r"(\w[\w.-]*)?", value):
+        return str(value)
+    return '" ' + value.replace('"', '""') + '"'

@@ -6,14 +6,14 @@ from html import unescape
 from typing import TypeAlias
 
 from hoplab.topo.files.draft import Draft, is_true, require_size
-from hoplab.topo.files.imported import node_attributes
+from hoplab.topo.files.outline import Outline, Values
 from hoplab.topo.files.source import GraphFile
-from hoplab.topo.topology import Topology
 
 Block: TypeAlias = list[tuple[str, "str | Block"]]
 
 _TOKEN = re.compile(r'#.*|"[^"]*"|[\[\]"]|[^\s\[\]"]+')
 _ENTITY = re.compile(r"&(?:#[0-9]{1,7}|#x[0-9a-fA-F]{1,6}|\w+);")
+_KEYWORDS = {"graph", "node", "edge", "id", "source", "target", "directed", "graphics"}
 _MAX_DEPTH = 100
 
 
@@ -33,7 +33,7 @@ def read(source: GraphFile) -> Draft:
         edge = _values(block)
         if "source" not in edge or "target" not in edge:
             raise source.error(f"edge {index} lacks a 'source' or a 'target'")
-        draft.link_declared(edge["source"], edge["target"], one_way=directed)
+        draft.link(edge.pop("source"), edge.pop("target"), edge, one_way=directed, declared=True)
     return draft
 
 
@@ -48,7 +48,7 @@ def _parse(source: GraphFile) -> Block:
         if key is None and token == "]" and len(open_blocks) > 1:
             open_blocks.pop()
         elif key is None and token[0] not in '[]"':
-            key = token.lower()
+            key = token.lower() if token.lower() in _KEYWORDS else token
         elif key is not None and token == "[" and len(open_blocks) < _MAX_DEPTH:
             block: Block = []
             open_blocks[-1].append((key, block))
@@ -74,13 +74,17 @@ def _values(block: Block) -> dict[str, str]:
     return {key: value for key, value in block if isinstance(value, str)}
 
 
-def write(topology: Topology) -> Iterator[str]:
+def write(outline: Outline) -> Iterator[str]:
     yield "graph ["
-    for node in range(topology.nodes):
-        attributes = node_attributes(topology, node).items()
-        yield f"  node [ id {node} {' '.join(f'{k} {_literal(v)}' for k, v in attributes)} ]"
-    yield from (f"  edge [ source {a} target {b} ]" for a, b in topology.links)
+    for node, values in enumerate(outline.nodes):
+        yield f"  node {_block({'id': node, **values})}"
+    for a, b, values in outline.links:
+        yield f"  edge {_block({'source': a, 'target': b, **values})}"
     yield "]"
+
+
+def _block(values: Values) -> str:
+    return f"[ {' '.join(f'{key} {_literal(value)}' for key, value in values.items())} ]"
 
 
 def _literal(value: str | float) -> str:

@@ -7,9 +7,9 @@ import networkx as nx
 
 from hoplab.topo.files.draft import Draft, require_size
 from hoplab.topo.files.matrix import require_matrix_size
-from hoplab.topo.files.python import draft_of
+from hoplab.topo.files.outline import Outline
+from hoplab.topo.files.python import draft_of_graph
 from hoplab.topo.files.source import GraphFile
-from hoplab.topo.topology import Topology
 
 _ONES = bytes((code - 63).bit_count() if code >= 63 else 0 for code in range(256))
 
@@ -26,10 +26,10 @@ def read(source: GraphFile) -> Draft:
         if line.startswith(":"):  # each step of so many bits adds a link or moves on by a node
             require_size(source.path, links=6 * len(data) // (nodes.bit_length() + 1) - nodes)
             graph = nx.from_sparse6_bytes(line.encode())  # type: ignore[call-overload]
-            return draft_of(graph, source.path)
+            return draft_of_graph(graph, source.path)
         require_matrix_size(source.path, nodes)
         require_size(source.path, links=sum(data.translate(_ONES)))
-        return draft_of(nx.from_graph6_bytes(data), source.path)
+        return draft_of_graph(nx.from_graph6_bytes(data), source.path)
     except (nx.NetworkXError, IndexError):
         raise source.error(f"the line has the wrong length for a graph of {nodes} nodes") from None
 
@@ -39,16 +39,16 @@ def _nodes(data: bytes) -> int:
     return sum((digit - 63) << 6 * place for place, digit in enumerate(reversed(digits)))
 
 
-def write_graph6(topology: Topology) -> Iterator[str]:
-    require_matrix_size(topology.name, topology.nodes)
-    yield nx.to_graph6_bytes(_graph(topology), header=False).decode().strip()
+def write_graph6(outline: Outline) -> Iterator[str]:
+    require_matrix_size(outline.topology.name, outline.topology.nodes)
+    yield nx.to_graph6_bytes(_graph(outline), header=False).decode().strip()
 
 
-def write_sparse6(topology: Topology) -> Iterator[str]:
-    yield nx.to_sparse6_bytes(_graph(topology), header=False).decode().strip()
+def write_sparse6(outline: Outline) -> Iterator[str]:
+    yield nx.to_sparse6_bytes(_graph(outline), header=False).decode().strip()
 
 
-def _graph(topology: Topology) -> "nx.Graph[int]":
-    graph: nx.Graph[int] = nx.empty_graph(topology.nodes)
-    graph.add_edges_from(topology.links)
+def _graph(outline: Outline) -> "nx.Graph[int]":
+    graph: nx.Graph[int] = nx.empty_graph(outline.topology.nodes)
+    graph.add_edges_from(outline.topology.links)
     return graph

@@ -5,11 +5,11 @@ from xml.etree.ElementTree import Element, ParseError, fromstring
 from xml.sax.saxutils import escape
 
 from hoplab.topo.files.draft import Draft, is_true, require_size
-from hoplab.topo.files.imported import node_attributes
+from hoplab.topo.files.outline import Outline, Values
 from hoplab.topo.files.source import GraphFile
-from hoplab.topo.topology import Topology
 
-_KEYS = {"label": "string", "endpoint": "int", "x": "double", "y": "double"}
+_USUAL_KEYS: Values = {"label": "", "endpoint": 0, "x": 0.0, "y": 0.0}
+_TYPES = {str: "string", int: "int", float: "double"}
 
 
 def read(source: GraphFile) -> Draft:
@@ -17,19 +17,27 @@ def read(source: GraphFile) -> Draft:
     graph = source.choose(root.findall("graph"))
     if graph.find(".//hyperedge") is not None:
         raise source.error("it has hyperedges: replace each by links between two nodes")
-    keys = [key for key in root.findall("key") if key.get("for", "all") in ("node", "all")]
-    names = {key.get("id", ""): key.get("attr.name", key.get("id", "")) for key in keys}
-    defaults = {names[key.get("id", "")]: key.findtext("default") for key in keys}
+    names = {key.get("id", ""): _name(key) for key in root.findall("key")}
+    defaults = {
+        kind: {
+            _name(key): key.findtext("default")
+            for key in root.findall("key")
+            if key.get("for", "all") in (kind, "all") and key.findtext("default")
+        }
+        for kind in ("node", "edge")
+    }
     linked = {edge.get(end) for edge in graph.iter("edge") for end in ("source", "target")}
     draft = Draft(source.path)
     for node in graph.iter("node"):
         key = _required(source, node, "id")
         if node.find("graph") is None or key in linked:  # else it only groups other nodes
-            draft.declare(key, defaults | _attributes(node, names))
+            draft.declare(key, defaults["node"] | _attributes(node, names))
     directed = graph.get("edgedefault") == "directed"
     for edge in graph.iter("edge"):
         a, b = (_required(source, edge, end) for end in ("source", "target"))
-        draft.link_declared(a, b, one_way=is_true(edge.get("directed", directed)))
+        one_way = is_true(edge.get("directed", directed))
+        attributes = defaults["edge"] | _attributes(edge, names)
+        draft.link(a, b, attributes, one_way=one_way, declared=True)
     return draft
 
 
@@ -54,6 +62,10 @@ def _required(source: GraphFile, element: Element, attribute: str) -> str:
     return element.attrib[attribute]
 
 
+def _name(key: Element) -> str:
+    return key.get("attr.name", key.get("id", ""))
+
+
 def _attributes(node: Element, names: dict[str, str]) -> dict[str, str | None]:
     found = {"label": node.findtext("data//NodeLabel")}  # yEd keeps it among the graphics
     for data in node.findall("data"):
@@ -62,18 +74,25 @@ def _attributes(node: Element, names: dict[str, str]) -> dict[str, str | None]:
     return {name: value for name, value in found.items() if value is not None}
 
 
-def write(topology: Topology) -> Iterator[str]:
+def write(outline: Outline) -> Iterator[str]:
     yield '<?xml version="1.0" encoding="UTF-8"?>'
     yield '<graphml xmlns="http://graphml.graphdrawing.org/xmlns">'
-    for name, kind in _KEYS.items():
-        yield f'  <key id="{name}" for="node" attr.name="{name}" attr.type="{kind}"/>'
+    link_values = [values for _, _, values in outline.links]
+    for kind, every in ("node", [_USUAL_KEYS, *outline.nodes]), ("edge", link_values):
+        types = {name: _TYPES[type(value)] for values in every for name, value in values.items()}
+        for name, type_ in types.items():
+            yield f'  <key id="{name}" for="{kind}" attr.name="{name}" attr.type="{type_}"/>'
     yield '  <graph edgedefault="undirected">'
-    for node in range(topology.nodes):
-        attributes = node_attributes(topology, node).items()
-        data = "".join(
-            f'<data key="{name}">{escape(str(value))}</data>' for name, value in attributes
-        )
-        yield f'    <node id="{node}">{data}</node>'
-    yield from (f'    <edge source="{a}" target="{b}"/>' for a, b in topology.links)
+    for node, values in enumerate(outline.nodes):
+        yield f'    <node id="{node}">{_data(values)}</node>'
+    for a, b, values in outline.links:
+        ending = f">{_data(values)}</edge>" if values else "/>"
+        yield f'    <edge source="{a}" target="{b}"{ending}'
     yield "  </graph>"
     yield "</graphml>"
+
+
+def _data(values: Values) -> str:
+    return "".join(
+        f'<data key="{key}">{escape(str(value))}</data>' for key, value in values.items()
+    )

@@ -3,15 +3,15 @@
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
-from hoplab.topo.topology import Graph, Link, Topology
-
-Place = tuple[float, float]
+from hoplab.topo.files.draft import Place as Place
+from hoplab.topo.topology import Graph, Link
 
 
 @dataclass(frozen=True)
 class ReadingChanges:
-    """What a source held that a simple graph with one host per endpoint cannot."""
+    """What a file held that a simple graph cannot. No terminals are merged: each is a host."""
 
     parallel_links_merged: int = 0
     self_loops_dropped: int = 0
@@ -19,7 +19,7 @@ class ReadingChanges:
 
 
 class ImportedGraph(Graph):
-    """`keys` are the source's own node ids, where it has labels as well; `places` its x and y."""
+    """`keys` are the file's own ids of switches, where it has labels too; `places` its x and y."""
 
     def __init__(
         self,
@@ -27,12 +27,12 @@ class ImportedGraph(Graph):
         labels: Sequence[str],
         links: Iterable[Link],
         *,
-        endpoints: int,
         keys: Mapping[str, int],
         places: Mapping[int, Place],
         changes: ReadingChanges,
+        **graph: Any,
     ) -> None:
-        super().__init__(name, len(labels), links, labels=labels, edge_switches=endpoints)
+        super().__init__(name, len(labels), links, labels=labels, **graph)
         self.keys = keys
         self.places = places
         self.changes = changes
@@ -43,12 +43,14 @@ class ImportedGraph(Graph):
             return super().find_address(re.sub(r"[()\s]", "", text))
         return self.keys.get(text) if found is None and not text.isdecimal() else found
 
+    def hosts_by_number(self) -> list[int]:
+        """The hosts in the order of the file's own numbers, as in 1, 2, 3 or n1, n2, n3.
 
-def node_attributes(topology: Topology, node: int) -> dict[str, str | int | float]:
-    """What the formats with attributes write of a node, beside its id."""
-    attributes: dict[str, str | int | float] = {"label": topology.address(node)}
-    if topology.endpoints < topology.nodes:
-        attributes["endpoint"] = int(node < topology.endpoints)
-    if isinstance(topology, ImportedGraph) and node in topology.places:
-        attributes["x"], attributes["y"] = topology.places[node]
-    return attributes
+        Where its names are no such series, that is the order of their ids.
+        """
+        hosts = [self.host(host) for host in range(self.endpoints)]
+        names = [host.name or self.address(host.switch) for host in hosts]
+        found = [match for name in names if (match := re.fullmatch(r"(\D*)(\d{1,18})", name))]
+        if len(found) < len(names) or len({match[1] for match in found}) > 1:
+            return list(range(self.endpoints))
+        return sorted(range(self.endpoints), key=lambda host: int(found[host][2]))

@@ -8,8 +8,8 @@ from typing import NamedTuple
 from hoplab.common.errors import InputError
 from hoplab.common.rows import NUMBER, Row
 from hoplab.topo.files.draft import Draft, require_size
+from hoplab.topo.files.outline import Outline
 from hoplab.topo.files.source import GraphFile
-from hoplab.topo.topology import Topology
 
 MAX_MATRIX_NODES = 4096
 
@@ -174,11 +174,12 @@ def read_market(source: GraphFile) -> Draft:
         if len(row.cells) < 2:
             raise source.error("give a row and a column", row.line)
         if _value(value) != 0:
-            draft.link_declared(a, b, one_way="general" in banner)
+            draft.link(a, b, one_way="general" in banner, declared=True, line=row.line)
     return draft
 
 
-def write(topology: Topology) -> Iterator[str]:
+def write(outline: Outline) -> Iterator[str]:
+    topology = outline.topology
     require_matrix_size(topology.name, topology.nodes)
     for node in range(topology.nodes):
         row = ["0"] * topology.nodes

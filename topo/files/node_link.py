@@ -6,11 +6,11 @@ from typing import Any
 
 from hoplab.common.errors import InputError
 from hoplab.topo.files.draft import Draft, is_true, name_of
-from hoplab.topo.files.imported import node_attributes
+from hoplab.topo.files.outline import Outline
 from hoplab.topo.files.source import GraphFile
-from hoplab.topo.topology import Topology
 
 _END_KEYS = (("source", "target"), ("from", "to"), ("src", "dst"))
+_KEYWORDS = {"nodes", "links", "edges", "directed", "id", "name", *sum(_END_KEYS, ())}
 _SHAPE = '{"nodes": [{"id": 0}, ...], "links": [{"source": 0, "target": 1}, ...]}'
 
 
@@ -28,13 +28,14 @@ def read(source: GraphFile) -> Draft:
         draft.declare(keys[-1], node)
     # D3's links give places in the list of nodes, unless the nodes have ids.
     by_place = all(isinstance(node, dict) and "id" not in _fields(node) for node in nodes)
-    add = draft.link_declared if nodes else draft.link
+    directed = is_true(graph.get("directed", False))
     for index, link in enumerate(lists[0], 1):
-        ends = [
+        ends, attributes = _link(source, link, index)
+        a, b = (
             keys[end] if by_place and type(end) is int and 0 <= end < len(keys) else name_of(end)
-            for end in _ends(source, link, index)
-        ]
-        add(*ends, one_way=is_true(graph.get("directed", False)))
+            for end in ends
+        )
+        draft.link(a, b, attributes, one_way=directed, declared=bool(nodes))
     return draft
 
 
@@ -65,24 +66,29 @@ def _object(source: GraphFile, pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 def _fields(entry: dict[str, Any]) -> dict[str, Any]:
     inner = entry.get("data")
     merged = inner | entry if isinstance(inner, dict) else entry
-    return {key.lower(): value for key, value in merged.items()}
+    fields = {
+        key.lower() if key.lower() in _KEYWORDS else key: each for key, each in merged.items()
+    }
+    return {key: value for key, value in fields.items() if key != "data" or value is not inner}
 
 
-def _ends(source: GraphFile, link: object, index: int) -> list[Any]:
+def _link(source: GraphFile, link: object, index: int) -> tuple[list[Any], dict[str, Any]]:
+    """A link's two ends, and its attributes."""
     if isinstance(link, list) and len(link) >= 2:
-        return link[:2]
+        last = link[-1] if len(link) > 2 else {}
+        return link[:2], last if isinstance(last, dict) else {"the items after the second": last}
     fields = _fields(link) if isinstance(link, dict) else {}
     for keys in _END_KEYS:
-        ends = [fields.get(key) for key in keys]
-        if None not in ends:
-            return [end.get("id") if isinstance(end, dict) else end for end in ends]
+        if None not in map(fields.get, keys):
+            ends = [fields.pop(key) for key in keys]
+            return [end.get("id") if isinstance(end, dict) else end for end in ends], fields
     raise source.error(f"link {index} lacks a 'source' or a 'target'")
 
 
-def write(topology: Topology) -> Iterator[str]:
-    nodes = [{"id": node, **node_attributes(topology, node)} for node in range(topology.nodes)]
-    links = [{"source": a, "target": b} for a, b in topology.links]
-    about = json.dumps({"name": topology.name})
+def write(outline: Outline) -> Iterator[str]:
+    nodes = [{"id": node, **values} for node, values in enumerate(outline.nodes)]
+    links = [{"source": a, "target": b, **values} for a, b, values in outline.links]
+    about = json.dumps({"name": outline.topology.name})
     yield f'{{"directed": false, "multigraph": false, "graph": {about},'
     for key, entries, end in (("nodes", nodes, ","), ("edges", links, "}")):
         yield f'"{key}": ['

@@ -13,7 +13,7 @@ from hoplab.topo.files.draft import MAX_FILE_NODES, require_size
 
 Item = TypeVar("Item")
 
-_OPTION = re.compile(r"undirected|format=[\w-]+|graph=[0-9]{1,9}|skip=[0-9]{1,9}")
+_OPTION = re.compile(r"undirected|plain|format=[\w-]+|graph=[0-9]{1,9}|skip=[0-9]{1,9}")
 
 
 @dataclass(frozen=True)
@@ -25,6 +25,7 @@ class GraphFile:
     text: str
     format: str | None = None
     undirected: bool = False
+    plain: bool = False
     graph: int | None = None
     skip: int | None = None
 
@@ -67,9 +68,8 @@ def open_source(name: str) -> GraphFile:
     path, options = _split_name(name)
     text = read_text(path, "network file")
     graph, skip = (int(options[key]) if key in options else None for key in ("graph", "skip"))
-    source = GraphFile(
-        name, path, text, options.get("format"), "undirected" in options, graph, skip
-    )
+    flags = "undirected" in options, "plain" in options
+    source = GraphFile(name, path, text, options.get("format"), *flags, graph, skip)
     if not text.strip():
         raise source.error("it is empty")
     return source
@@ -84,7 +84,7 @@ def _split_name(name: str) -> tuple[str, dict[str, str]]:
         return path, {key: value for key, _, value in (o.partition("=") for o in tail.split(","))}
     if os.path.exists(os.path.expanduser(path)):
         raise InputError(
-            f"{path}: unknown option '{wrong[0]}': choose from undirected, graph=N, skip=N and "
-            "format=NAME, with commas between them"
+            f"{path}: unknown option '{wrong[0]}': choose from undirected, plain, hosts=P, "
+            "graph=N, skip=N and format=NAME, with commas between them"
         )
     return name, {}

@@ -27,7 +27,8 @@ def test_a_file_named_like_a_module_neither_hides_it_nor_is_hidden(tmp_path):
 @pytest.mark.parametrize(
     ("code", "function", "message"),
     [
-        ("def build(): pass", "", "my.py:FUNCTION"),
+        ("def a(): pass\ndef b(): pass", "", "my.py:a"),
+        ("def build(): pass", ":build,3", "takes 0 positional arguments"),
         ("def build(): pass", ":biuld", "did you mean 'build'"),
         ("build = 3", ":build", "name a function"),
         ("def build(:", ":build", "SyntaxError"),
@@ -55,6 +56,12 @@ def test_the_example_routes_between_its_hosts():
     network = hoplab.network(f"{EXAMPLE}:build")
     assert (network.nodes, network.endpoints) == (9, 6)
     assert hoplab.route(network, "leaf0", "leaf5").hops == 2
+
+
+def test_a_function_takes_arguments():
+    network = hoplab.network(f"{EXAMPLE}:build,4,spines=2,hosts=3")
+    assert (network.nodes, network.endpoints) == (6, 12)
+    assert hoplab.network(EXAMPLE).nodes == 9
 
 
 def test_networkx_nodes_keep_their_numbers_or_become_labels():

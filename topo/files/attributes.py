@@ -1,0 +1,156 @@
+"""Links' attributes under their usual names and units: `bw`, `Delay (ms)`, `LinkSpeedRaw`."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator
+from functools import cache, partial
+from typing import Any, NamedTuple
+
+from hoplab.common.errors import InputError
+from hoplab.common.rows import NUMBER, plain_integer
+from hoplab.common.values import Whole
+from hoplab.topo.files.draft import Attributes, Draft, DraftLink, name_of
+from hoplab.topo.links import SETTINGS, Changes, LinkProperties
+
+_NOUNS = {
+    "rate": "bw|bandwidth|data.?rate|bit.?rate|rate|speed|capacity",
+    "delay": "(?:prop(?:agation)?.?)?(?:delay|latency)",
+    "loss": "(?:packet.?)?loss|error(?=.?rate)",
+    "queue": "(?:max.?)?queue(?:.?(?:size|length|limit))?",
+    "cables": "cables",
+    "link_class": "class",
+}
+_NAME = {
+    field: re.compile(rf"(?i)(?:link|edge)?[ _-]?({nouns})[ _(\[/-]*(?:in[ _])?([^)\]]*)[)\]]?")
+    for field, nouns in _NOUNS.items()
+}
+_UNIT_WORDS = {
+    "rate": {"raw": "bps"},
+    "loss": {"percent": "%", "pct": "%", "fraction": "", "rate": "", "probability": ""},
+    "queue": {"packets": ""},
+}
+_PORTS = re.compile(r"(?i)port([12])|(?:(source|src|from)|target|dst|dest|to)[ _-]?port")
+_STRUCTURE = {"id", "key", "node1", "node2"}
+_MININET_NAMES = {"bw", "delay", "loss", "max_queue_size", "port1", "port2"}
+_ABSENT = {"", "-", "none", "null", "nan", "n/a", "na", "inf", "infinity", "unknown", "unlimited"}
+_PORT = Whole(0, 0xFEFF)  # OpenFlow reserves the rest
+_CABLES = Whole(1, 100_000)
+_MAX_BARE_MBIT = 1e6
+
+
+class Cable(NamedTuple):
+    """A link of the file, with its properties, and the ports at its ends where it gives them."""
+
+    a: str
+    b: str
+    link: LinkProperties
+    ports: dict[str, int]
+    one_way: bool
+    line: int | None
+
+
+def read_cables(draft: Draft, plain: bool) -> Iterator[Cable]:
+    """The draft's links. Attributes that mean nothing here are added to its `ignored`.
+
+    `plain` leaves out rates, delays, losses and queues.
+    """
+    links = [(link, _given(link.attributes)) for link in draft.links if link.attributes]
+    values: dict[str, set[str]] = defaultdict(set)
+    for _, given in links:
+        for name, value in given.items():
+            values[name].add(value)
+    readers = {name: _reader(draft, name, values, plain) for name in values}
+    draft.ignored += [name for name, read in readers.items() if read is None]
+    properties, attributed = cache(LinkProperties), iter(links)
+    for link in draft.links:
+        fields: dict[str, Any] = {}
+        for name, value in next(attributed)[1].items() if link.attributes else ():
+            for key, amount in _read(draft, link, readers[name], value).items():
+                if fields.setdefault(key, amount) != amount:
+                    draft.ignored.append(name)  # a second rate, say
+        turned = name_of((link.attributes or {}).get("node1", link.a)) == link.b
+        ends = zip(("port1", "port2"), link[:2][:: -1 if turned else 1], strict=True)
+        ports = {end: fields.pop(key) for key, end in ends if key in fields}
+        yield Cable(link.a, link.b, properties(**fields), ports, link.one_way, link.line)
+
+
+def _given(attributes: Attributes) -> dict[str, str]:
+    """The attributes that have a value. The Topology Zoo's `LinkSpeedUnits` joins `LinkSpeed`."""
+    texts = {str(name).strip(): str(value).strip() for name, value in attributes.items()}
+    given = {name: text for name, text in texts.items() if text.lower() not in _ABSENT}
+    for name in [name for name in given if f"{name}Units" in given]:
+        given[name] += given.pop(f"{name}Units")
+    return {name: text for name, text in given.items() if name.lower() not in _STRUCTURE}
+
+
+def _read(
+    draft: Draft, link: DraftLink, reader: Callable[[str], Changes] | None, value: str
+) -> Changes:
+    try:
+        return reader(value) if reader else {}
+    except InputError as error:
+        raise draft.error(f"link {link.a}-{link.b}: {error}", link.line) from None
+
+
+def _reader(
+    draft: Draft, name: str, values: dict[str, set[str]], plain: bool
+) -> Callable[[str], Changes] | None:
+    """What reads the attribute `name`; None if its name or its values say it is something else."""
+    strict = name in _MININET_NAMES
+    if port := _PORTS.fullmatch(name):
+        key = f"port{port[1] or (1 if port[2] else 2)}"
+        if strict or None not in map(_PORT.convert, values[name]):
+            return lambda value: {key: _PORT.read(name, value)}
+    for field, pattern in _NAME.items():
+        if found := pattern.fullmatch(name):
+            if field == "link_class":
+                return None if found[2] else lambda value: {"link_class": value}
+            if not strict and not any(NUMBER.match(value) for value in values[name]):
+                return None
+            if plain and field in SETTINGS:
+                return lambda value: {}
+            if found[2]:
+                unit = _UNIT_WORDS.get(field, {}).get(found[2].lower(), found[2])
+                if not _is_unit(field, unit):
+                    return None
+            elif (usual := _usual_unit(draft, field, name, values)) is None:
+                return None
+            else:
+                unit = usual
+            return cache(partial(_changes, field, name, unit))
+    return None
+
+
+def _changes(field: str, name: str, unit: str, value: str) -> Changes:
+    text = value + unit if unit and NUMBER.fullmatch(value) else plain_integer(value)
+    if field == "cables":
+        return {field: _CABLES.read(name, text)}
+    return {key: amount for key, amount in SETTINGS[field].read(name, text).items() if amount}
+
+
+def _is_unit(field: str, unit: str) -> bool:
+    try:
+        return not unit or bool(_changes(field, field, unit, "1"))
+    except InputError:
+        return False
+
+
+def _usual_unit(draft: Draft, field: str, name: str, values: dict[str, set[str]]) -> str | None:
+    """The unit of numbers that have none. Where Mininet does not settle it, a note says which."""
+    bare = _numbers(values[name])
+    if field in ("queue", "cables") or not any(bare):
+        return ""
+    if "capacity" in name.lower():  # of a flow problem, in any unit
+        return None
+    if field == "rate":
+        is_bits = name != "bw" and max(bare) >= _MAX_BARE_MBIT
+        unit, spoken = ("bps", "bit/s") if is_bits else ("mbit", "Mbit/s")
+    else:
+        unit, spoken = ("ms", "milliseconds") if field == "delay" else ("%", "percent")
+    if name != "bw" and not (name == "loss" and "bw" in values):
+        draft.notes.append(f"'{name}' has no unit, and is read in {spoken}")
+    return unit
+
+
+def _numbers(values: Collection[str]) -> list[float]:
+    return [float(value.replace(",", ".")) for value in values if NUMBER.fullmatch(value)]
