@@ -6,7 +6,7 @@ from inspect import signature
 
 from hoplab.common.errors import InputError, unknown
 from hoplab.common.values import Whole
-from hoplab.topo.topology import MAX_STORED_LINKS, Topology
+from hoplab.topo.topology import HOSTS_A_SWITCH, MAX_STORED_LINKS, Topology
 
 MAX_NODES = 1 << 40
 
@@ -60,3 +60,8 @@ def require_storable(links: int, name: str) -> None:
     """Refuse a network that is kept as a list of its links, if that list is too long."""
     need = f"it has {links:,} links and the limit is {MAX_STORED_LINKS:,}; choose a smaller one"
     require(links <= MAX_STORED_LINKS, name, need)
+
+
+def require_hosts(hosts: int, name: str) -> None:
+    """Refuse a network whose switches would have too many hosts each, or none."""
+    HOSTS_A_SWITCH.read(f"{name}: the number of hosts on a switch", hosts)

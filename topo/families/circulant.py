@@ -6,6 +6,7 @@ from typing import Any
 from hoplab.topo.families.arguments import MAX_NODES, from_text, require, require_storable
 from hoplab.topo.families.family import Regular
 from hoplab.topo.families.geometry import Layout, chordal_ring
+from hoplab.topo.links import DEFAULT_CLASS
 from hoplab.topo.metrics import Distances, Metrics, crossing_pairs
 
 
@@ -19,9 +20,16 @@ class Circulant(Regular):
     def steps(self, node: Any) -> list[Any]:
         return [(node + offset) % self.nodes for offset in self.offsets]
 
+    @property
+    def is_complete(self) -> bool:
+        return len(self.offsets) == self.nodes - 1
+
+    def link_class(self, a: int, b: int) -> str:
+        return DEFAULT_CLASS if self.is_complete else f"jump{min(b - a, self.nodes - b + a)}"
+
     def formulas(self) -> Metrics | None:
         n = self.nodes
-        if len(self.offsets) < n - 1:  # not the complete graph
+        if not self.is_complete:
             return None
         distances = Distances.exactly(n, min(n - 1, 1), n * (n - 1))
         return Metrics.regular(n - 1, distances, crossing_pairs(n) // 2, congestion=2)

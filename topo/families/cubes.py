@@ -29,6 +29,9 @@ class FoldedHypercube(Regular):
     def steps(self, node: Any) -> list[Any]:
         return [node ^ flip for flip in self._flips]
 
+    def link_class(self, a: int, b: int) -> str:
+        return "cube" if (a ^ b).bit_count() == 1 else "complement"
+
     def address(self, node: int) -> str:
         return self.cube.address(node)
 
@@ -64,6 +67,9 @@ class CubeConnectedCycles(Regular):
         corner, place = node // d, node % d
         around = [corner * d + (place + turn) % d for turn in {1, d - 1}]
         return [*around, (corner ^ 1 << place) * d + place]
+
+    def link_class(self, a: int, b: int) -> str:
+        return "ring" if a // self.dimensions == b // self.dimensions else "cube"
 
     def address(self, node: int) -> str:
         corner, place = divmod(node, self.dimensions)

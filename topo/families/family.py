@@ -1,12 +1,15 @@
 """The base of the built-in networks: what a family knows of itself beyond its links."""
 
 from abc import abstractmethod
+from collections import Counter
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from hoplab.topo.families.geometry import Layout
+from hoplab.topo.links import LinkProperties
 from hoplab.topo.metrics import Metrics
 from hoplab.topo.topology import Ints, Topology
 
@@ -19,8 +22,25 @@ class Family(Topology):
         return None
 
     def orbits(self) -> Mapping[int, int]:
-        """One switch of each class that automorphisms map onto one another, with its size."""
+        """One switch of each class that automorphisms map onto one another, with its size.
+
+        The automorphisms keep the links' classes.
+        """
         return {}
+
+    def link_census(self) -> Counter[LinkProperties]:
+        """How many links there are with each set of properties, before any option."""
+        if not (orbits := self.orbits()):
+            return _counted(self)
+        ends: Counter[LinkProperties] = Counter()
+        for node, size in orbits.items():
+            for far in self.neighbors(node):
+                ends[self.own_link(min(node, far), max(node, far))] += size
+        return Counter({link: count // 2 for link, count in ends.items()})
+
+    @cached_property
+    def link_classes(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(link.link_class for link in self.link_census()))
 
     def bisection_width(self) -> int | None:
         """The bisection width, where a theorem gives it and `formulas` does not."""
@@ -30,6 +50,10 @@ class Family(Topology):
         """The bisection width of a product of `factors`, this one among them, by a theorem."""
         return None
 
+    def group_of(self, switch: Any) -> Any:
+        """The group of a switch, or of each in an array; None unless the network has groups."""
+        return None
+
     def disjoint_paths(self, a: int, b: int) -> list[list[int]] | None:
         """The paths between two switches that the family's paper gives, sharing only their ends."""
         return None
@@ -37,6 +61,15 @@ class Family(Topology):
     def layout(self) -> Layout | None:
         """The natural picture."""
         return None
+
+
+def link_census(topology: Topology) -> Counter[LinkProperties]:
+    """As `Family.link_census`, for any network."""
+    return topology.link_census() if isinstance(topology, Family) else _counted(topology)
+
+
+def _counted(topology: Topology) -> Counter[LinkProperties]:
+    return Counter(topology.own_link(a, b) for a, b in topology.links)
 
 
 class Regular(Family):

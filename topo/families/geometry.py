@@ -1,13 +1,13 @@
 """The parts that layouts are made of. Lengths are in units of a drawn switch's radius."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from hoplab.topo.topology import Ints
+from hoplab.topo.topology import Ints, Topology
 
 Points: TypeAlias = NDArray[np.float64]
 
@@ -17,11 +17,13 @@ class Layout:
     """The switches' centres. Links between different `groups` are drawn fainter.
 
     With `in_rows`, a link that passes switches runs flat between their rows instead of bowing.
+    With `hosts_below`, the hosts of a switch that has no link downwards stand in a row under it.
     """
 
     points: Points
     groups: Ints
     in_rows: bool = False
+    hosts_below: bool = False
 
 
 def ungrouped(points: Points) -> Layout:
@@ -38,6 +40,44 @@ def circle(count: int) -> Points:
 def chordal_ring(count: int) -> Layout:
     """A circle with room for links across it."""
     return ungrouped(circle(count) * max(5.0, 0.65 * count + 2))
+
+
+def tiered(
+    tiers: Sequence[Sequence[int]], width: float | None = None, heights: Sequence[float] = ()
+) -> Layout:
+    """Rows of switches from the bottom up, each spread over the whole width."""
+    width = width or 6.0 * max(map(len, tiers))
+    rise = max(6, width / 7)
+    points = np.zeros((sum(map(len, tiers)), 2))
+    for tier, height in zip(tiers, heights or 1.3 * np.arange(len(tiers)), strict=True):
+        points[tier, 0] = (np.arange(len(tier)) + 0.5) / len(tier) * width
+        points[tier, 1] = height * rise
+    return replace(ungrouped(points), hosts_below=True)
+
+
+def tree_layout(tree: Topology, roots: Sequence[int]) -> Layout:
+    """The `roots` on top, the leaves evenly spaced, and each other switch above its children."""
+    depths, children = dict.fromkeys(roots, 0), {}
+    waiting = list(reversed(roots))
+    while waiting:  # depth first, so that `children` lists the leaves from left to right
+        node = waiting.pop()
+        children[node] = [far for far in tree.neighbors(node) if far not in depths]
+        depths |= dict.fromkeys(children[node], depths[node] + 1)
+        waiting += reversed(children[node])
+    leaves = [node for node, below in children.items() if not below]
+    points = np.zeros((tree.nodes, 2))
+    points[leaves, 0] = 6.0 * np.arange(len(leaves))
+    rise = max(5.0, 2.0 * len(leaves) / (max(depths.values()) + 1))
+    for node, below in reversed(children.items()):
+        points[node] = points[below or [node], 0].mean(), -rise * depths[node]
+    return replace(ungrouped(points), hosts_below=tree.nodes > 1)
+
+
+def on_spokes(count: int, block: NDArray[np.complex128], least: float = 5.0) -> Layout:
+    """`count` copies of a block round a circle, as groups. Its real axis points outwards."""
+    reach = max(least, (np.ptp(block.imag) + 6) * count / (2 * np.pi))
+    spots = np.outer(circle(count) @ [1, 1j], reach + block).ravel()
+    return Layout(np.column_stack([spots.real, spots.imag]), np.arange(len(spots)) // len(block))
 
 
 def copies(centres: Points | Sequence[tuple[float, float]], block: Layout) -> Layout:

@@ -1,5 +1,6 @@
 """Paths and rings, and their products: meshes, tori and hypercubes."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from math import prod
@@ -10,6 +11,7 @@ from hoplab.topo.families.arguments import from_text, require
 from hoplab.topo.families.family import Family
 from hoplab.topo.families.geometry import Layout, circle, product_layout, repeat, ungrouped
 from hoplab.topo.families.product import Product
+from hoplab.topo.links import PLAIN_LINK, LinkProperties
 from hoplab.topo.metrics import Distances, Metrics, Range, crossing_pairs
 
 
@@ -39,6 +41,9 @@ class Line(Family):
         return Metrics(
             n, n - 1, ends.lower, min(n - 1, 2), distances, ends, ends, ends, crossing_pairs(n)
         )
+
+    def link_census(self) -> Counter[LinkProperties]:
+        return +Counter({PLAIN_LINK: self.formulas().links})
 
     def layout(self) -> Layout:
         if self.wraps:

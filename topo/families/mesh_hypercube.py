@@ -39,6 +39,9 @@ class MeshHypercube(Product):
         self.levels = levels
         self.cube_nodes = cube_nodes
 
+    def factor_class(self, index: int, own: str) -> str:
+        return ("level", "cube")[index]
+
     def disjoint_paths(self, a: int, b: int) -> list[list[int]]:
         """The paper's disjoint shortest paths: one per differing bit, and one more across levels.
 

@@ -1,12 +1,16 @@
 """Cartesian products of networks."""
 
+from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from math import prod
 
 import numpy as np
 
+from hoplab.common.errors import warn
 from hoplab.topo.families.arguments import MAX_NODES, require
-from hoplab.topo.families.family import Family
+from hoplab.topo.families.family import Family, link_census
+from hoplab.topo.links import DEFAULT_CLASS, LinkProperties
 from hoplab.topo.topology import Ints, Topology
 
 
@@ -23,7 +27,11 @@ class Product(Family):
         sizes = [factor.nodes for factor in factors]
         require(prod(sizes) <= MAX_NODES, name, "more than 2^40 nodes; choose a smaller network")
         super().__init__(name, prod(sizes))
+        for factor in factors:
+            if not (factor.one_host_each and factor.host_link(0).plain):
+                warn(f"{name} has one plain host on each switch, and not those of {factor.name}")
         self.factors = tuple(factors)
+        self.own_properties = any(factor.own_properties for factor in factors)
         self.sizes = tuple(sizes)
         self.strides = tuple(prod(sizes[i + 1 :]) for i in range(len(sizes)))
 
@@ -44,6 +52,30 @@ class Product(Family):
                 for there in factor.neighbors(here)
             )
         )
+
+    def factor_class(self, index: int, own: str) -> str:
+        """The class of a factor's link: its `own` if that has a meaning here, else the factor's."""
+        named = own != DEFAULT_CLASS and not own.startswith("dim")
+        return own if named or len(self.factors) == 1 else f"dim{index}"
+
+    def own_link(self, a: int, b: int) -> LinkProperties:
+        index = next(i for i, stride in enumerate(self.strides) if a // stride != b // stride)
+        stride, size = self.strides[index], self.sizes[index]
+        own = self.factors[index].own_link(a // stride % size, b // stride % size)
+        return self._inherited(index, own)
+
+    def _inherited(self, index: int, link: LinkProperties) -> LinkProperties:
+        return replace(link, link_class=self.factor_class(index, link.link_class))
+
+    def link_class(self, a: int, b: int) -> str:
+        return self.own_link(a, b).link_class
+
+    def link_census(self) -> Counter[LinkProperties]:
+        census: Counter[LinkProperties] = Counter()
+        for index, factor in enumerate(self.factors):
+            for link, count in link_census(factor).items():
+                census[self._inherited(index, link)] += count * (self.nodes // factor.nodes)
+        return census
 
     def distance(self, a: int, b: int) -> int | None:
         places = zip(self.factors, self.coordinates(a), self.coordinates(b), strict=True)

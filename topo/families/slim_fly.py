@@ -35,6 +35,9 @@ class SlimFly(Graph, Family):
         super().__init__(name, 2 * q * q, links, labels=labels)
         self.q = q
 
+    def link_class(self, a: int, b: int) -> str:
+        return "local" if a // self.q == b // self.q else "global"
+
     def orbits(self) -> Mapping[int, int]:
         return {0: self.q**2, self.q**2: self.q**2}
 

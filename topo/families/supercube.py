@@ -1,11 +1,13 @@
 """The supercube, a hypercube for any number of nodes (Sen, 1989)."""
 
 import re
+from collections import Counter
 
 from hoplab.topo.families.arguments import MAX_NODES, from_text, require
 from hoplab.topo.families.family import Family
 from hoplab.topo.families.geometry import Layout
 from hoplab.topo.families.grid import Hypercube
+from hoplab.topo.links import PLAIN_LINK, LinkProperties
 from hoplab.topo.metrics import Distances, Metrics, Range, crossing_pairs
 
 
@@ -60,6 +62,9 @@ class Supercube(Family):
         distances = Distances.exactly(n, k, total)
         most = k + len(set_bits)
         return Metrics(n, links, least.lower, most, distances, least, least, width, 4 * low)
+
+    def link_census(self) -> Counter[LinkProperties]:
+        return Counter({PLAIN_LINK: self.formulas().links})
 
     def layout(self) -> Layout:
         whole = Hypercube(self._width).layout()
