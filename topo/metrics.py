@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from functools import reduce
 from typing import NamedTuple
 
+from hoplab.common.record import Record
+
 
 class Range(NamedTuple):
     """Proved bounds on a whole number."""
@@ -16,6 +18,14 @@ class Range(NamedTuple):
     @classmethod
     def exactly(cls, value: int) -> "Range":
         return cls(value, value)
+
+
+@dataclass(frozen=True)
+class Bounds(Record):
+    """The true value is proved to lie from `lower` to `upper`."""
+
+    lower: float
+    upper: float
 
 
 @dataclass(frozen=True)

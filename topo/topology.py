@@ -83,6 +83,11 @@ class Topology(SwitchGraph):
         """Whether each edge switch has one host, which then shares its id."""
         return self.endpoints == self.edge_switches
 
+    @property
+    def listed_hosts(self) -> tuple[Host, ...]:
+        """The hosts, unless they are all alike and each edge switch has equally many."""
+        return self._hosts or ()
+
     def host(self, host: int) -> Host:
         """A host's switch, and what else the network says of it."""
         if self._hosts:
@@ -155,13 +160,14 @@ class Topology(SwitchGraph):
         """The properties of the link between two switches."""
         pair = min(a, b), max(a, b)
         own = self.own_link(*pair)
-        return self._overridden(own, None, own.link_class, pair)
+        return self.overridden(own, None, own.link_class, pair)
 
     def host_link(self, host: int) -> LinkProperties:
         """The properties of the link between a host and its switch."""
-        return self._overridden(self.host(host).link, HOST_CLASS, host)
+        return self.overridden(self.host(host).link, HOST_CLASS, host)
 
-    def _overridden(self, link: LinkProperties, *keys: str | Link | int | None) -> LinkProperties:
+    def overridden(self, link: LinkProperties, *keys: str | Link | int | None) -> LinkProperties:
+        """`link` with the options' settings for these keys of `Overrides`."""
         for overrides in self._overrides:
             for key in keys:
                 link = link.changed(overrides[key]) if key in overrides else link

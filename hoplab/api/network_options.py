@@ -9,29 +9,29 @@ from hoplab.common.errors import InputError
 from hoplab.common.options import option
 from hoplab.common.values import Choice, Flag, Kind, Several
 from hoplab.topo.analysis.pattern_option import pattern_option
-from hoplab.topo.scenario import FaultOptions, Network, Scenario
+from hoplab.topo.scenario import FaultOptions, LinkOptions, Network, Scenario
 
 if TYPE_CHECKING:
     from hoplab.topo.loading import Net
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
-class InfoOptions(Network):
+class InfoOptions(Network, LinkOptions):
     list_nodes: bool = option(
-        False, Flag(), "List each switch with its address and neighbours.", None, "--nodes"
+        False, Flag(), "List each switch with its neighbours and hosts.", None, "--nodes"
     )
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class CompareOptions(FaultOptions):
+class CompareOptions(LinkOptions, FaultOptions):
     nets: "Iterable[Net]"
 
-    def networks(self) -> list[Network]:
+    def networks(self) -> list[InfoOptions]:
         """Each network, with these options."""
         nets = self.nets
         if isinstance(nets, str) or not isinstance(nets, Iterable) or hasattr(nets, "edges"):
             raise InputError("give a list of networks to compare, as in ['mh:4,16', 'hypercube:6']")
-        networks = [Network(net, **self.given()) for net in nets]
+        networks = [InfoOptions(net, **self.given()) for net in nets]
         if not networks:
             raise InputError("give at least one network to compare")
         return networks

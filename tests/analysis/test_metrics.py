@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 import hoplab
 from hoplab.topo.analysis import bisection, connectivity, hop_counts
+from hoplab.topo.analysis.cuts import CutProblem
 from hoplab.topo.analysis.graph_metrics import measure, measure_graph
 from hoplab.topo.analysis.info import describe
 from hoplab.topo.families.product import Product
@@ -88,7 +89,7 @@ def test_products_of_any_graphs(g, h):
     assert_equals_networkx(info, nx.cartesian_product(g, h))
     assert (
         Range.exactly(info.bisection_width)
-        == measure_graph(product.adjacency, info.nodes).bisection
+        == measure_graph(product.adjacency, np.ones(info.nodes, int)).bisection
     )
 
 
@@ -124,14 +125,25 @@ def test_products_of_any_graphs(g, h):
         "slim-fly:3",
         "circulant:12,2,4",
         "product:fat-tree:2+path:2",
+        "torus:3x3,hosts=3",
+        "fat-tree:4,3",
+        "fat-tree:6,2",
+        "kary-ntree:3,3",
+        "leaf-spine:5,3,hosts=2",
+        "hyperx:3x4,trunking=2",
+        "dragonfly:3,1,wiring=absolute",
+        "dragonfly-plus:2,1,hosts=2",
     ],
 )
 def test_formulas_and_symmetry_equal_the_built_graph(name):
     network = hoplab.network(name)
-    assert (
-        describe(network).to_json() | {"network": "test"}
-        == describe(network_of(graph_of(network), network.endpoints)).to_json()
-    )
+    hosts = [network.host(host) for host in range(network.endpoints)]
+    own = {link: network.link(*link) for link in network.links}
+    built = Graph(network.name, network.nodes, network.links, hosts=hosts, properties=own)
+    by_formula, by_search = describe(network).to_json(), describe(built).to_json()
+    for result in by_formula, by_search:
+        result["link_classes"].sort(key=lambda each: each["name"])
+    assert by_formula == by_search
 
 
 @given(st.integers(3, 6), st.integers(1, 3), st.integers(1, 3), st.randoms(use_true_random=False))
@@ -147,8 +159,9 @@ def test_connectivity_finds_a_neck_between_dense_parts(size, shared, bridges, rn
 @pytest.mark.parametrize("seed", range(4))
 def test_integer_program_equals_enumeration(seed, monkeypatch):
     adjacency = hoplab.network(f"jellyfish:14,3,{seed}").adjacency
-    enumerated = bisection.bisection(adjacency, 14 - seed, Range(0, 99))
-    assert bisection._solve(adjacency, 14 - seed, Range(0, 99)) == enumerated
+    hosts = (np.arange(14) < 14 - seed) * (1 + np.arange(14) % (1 + seed))
+    problem = CutProblem(adjacency, hosts, 1 + (adjacency + np.arange(14)[:, None]) % (1 + seed))
+    assert bisection._solve(problem, Range(0, 99)) == bisection.bisection(problem, Range(0, 99))
 
 
 def test_bounds_contain_the_truth(monkeypatch):
@@ -168,7 +181,7 @@ def test_bounds_contain_the_truth(monkeypatch):
 
 def test_sparse_spectrum_equals_the_dense_one():
     network = hoplab.network("jellyfish:80,3")
-    gap, _ = bisection._second_eigenpair(network.adjacency)
+    gap, _ = bisection._second_eigenpair(CutProblem(network.adjacency, np.ones(80, int)))
     assert gap == pytest.approx(nx.laplacian_spectrum(graph_of(network))[1], abs=1e-6)
 
 
@@ -181,7 +194,7 @@ def test_congestion_is_the_greatest_link_betweenness():
 def test_long_networks_are_searched_node_by_node():
     adjacency = network_of(nx.path_graph(40)).adjacency
     assert (
-        hop_counts.hop_counts(adjacency, np.arange(40))
+        hop_counts.hop_counts(adjacency, np.ones(40, int))
         == measure(hoplab.network("path:40")).distances
     )
 
@@ -210,13 +223,19 @@ def test_nothing_left_is_refused():
 def test_info_command(cli):
     metrics = cli("info", "mh:3,8", "--fail-node", "3,111", "--nodes", "--json").json
     assert (metrics["nodes"], metrics["links"], metrics["parallel_links_merged"]) == (23, 48, 0)
-    assert metrics["node_list"][22] == {"id": 22, "address": "3,110", "neighbors": [14, 18, 20]}
+    assert metrics["node_list"][22] == {
+        "id": 22,
+        "address": "3,110",
+        "neighbors": [14, 18, 20],
+        "hosts": [22],
+        "host_names": ["h22"],
+    }
     assert "largest component" in cli("info", "path:3", "--fail-link", "0-1").out
 
 
 def test_compare_command_marks_bounds(cli):
     out = cli("compare", "mh:4,16", "dragonfly:4,2").out
-    row = next(line for line in out.splitlines() if line.startswith("bisection"))
+    row = next(line for line in out.splitlines() if line.startswith("bisection width"))
     assert row.split()[2:] == ["16", "15", "to", "20"]
     assert len(cli("compare", "ring:4", "wagner", "--json").json["networks"]) == 2
 

@@ -1,22 +1,17 @@
-"""Bisection width: the fewest links whose loss parts the endpoints into two equal halves.
+"""Bisection: the least capacity of links whose loss parts the hosts into two halves.
 
 It is NP-hard. A cut that was found bounds it above; the spectrum, a routing and an integer
 program bound it below.
 """
 
 import math
-from collections.abc import Iterator
-from typing import TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
 
+from hoplab.topo.analysis.cuts import CutProblem, Floats, Mask, small_cuts
 from hoplab.topo.distances import distances, packed
-from hoplab.topo.metrics import Range, crossing_pairs, round_up
+from hoplab.topo.metrics import Range, round_up
 from hoplab.topo.topology import Ints
-
-Mask: TypeAlias = NDArray[np.bool_]
-Floats: TypeAlias = NDArray[np.float64]
 
 MAX_ENUMERATED_NODES = 30
 MAX_PROGRAM_LINKS = 200
@@ -25,28 +20,28 @@ MAX_PROGRAM_BRANCHES = 300
 MAX_ROUTED_NODES = 300
 MAX_DENSE_NODES = 64
 MAX_SPECTRUM_PORTS = 500_000
-MAX_REFINED_NODES = 10_000
 
 
-def bisection(adjacency: Ints, endpoints: int, known: Range) -> Range:
-    """Tighten the `known` bounds. The nodes from `endpoints` up may go to either side."""
-    count = len(adjacency)
-    if endpoints < 2:
+def bisection(problem: CutProblem, known: Range) -> Range:
+    """Tighten the `known` bounds. Nodes without hosts may go to either side."""
+    if not problem.half:
         return Range.exactly(0)
     lower, upper = known
-    fiedler = None
+    adjacency, fiedler = problem.adjacency, None
     if lower < upper and adjacency.size <= MAX_SPECTRUM_PORTS:
-        gap, fiedler = _second_eigenpair(adjacency)
-        lower = max(lower, round_up(gap * crossing_pairs(endpoints) / 2 / endpoints))
-    for side in _first_cuts(adjacency, endpoints, fiedler):
-        if lower >= upper:
-            return Range.exactly(upper)
-        refined = _refine(adjacency, endpoints, side) if count <= MAX_REFINED_NODES else side
-        upper = min(upper, _cut(adjacency, refined))
-    if lower < upper and count <= MAX_ENUMERATED_NODES:
-        return Range.exactly(_enumerate(_laplacian(adjacency), endpoints))
-    if lower < upper <= MAX_PROGRAM_WIDTH and (adjacency >= 0).sum() <= 2 * MAX_PROGRAM_LINKS:
-        return _solve(adjacency, endpoints, Range(lower, upper))
+        gap, fiedler = _second_eigenpair(problem)
+        spread = problem.least_crossing_pairs * int(problem.hosts.max()) / 2 / problem.total
+        lower = max(lower, round_up(gap * spread))
+    width, cuts = upper, small_cuts(problem, fiedler)
+    while lower < upper and (side := next(cuts, None)) is not None:
+        crossing = problem.crossing(side)
+        upper, width = min(upper, round(crossing.sum())), min(width, len(crossing))
+    if lower >= upper:
+        return Range.exactly(upper)
+    if len(adjacency) <= MAX_ENUMERATED_NODES:
+        return Range.exactly(round(problem.crossing(_enumerate(problem)).sum()))
+    if width <= MAX_PROGRAM_WIDTH and (adjacency >= 0).sum() <= 2 * MAX_PROGRAM_LINKS:
+        return _solve(problem, Range(lower, upper))
     return Range(lower, upper)
 
 
@@ -55,7 +50,7 @@ def congestion(adjacency: Ints) -> float | None:
     count = len(adjacency)
     if not 1 < count <= MAX_ROUTED_NODES:
         return None
-    linked = (_laplacian(adjacency) < 0).astype(float)
+    linked = _linked(adjacency, adjacency >= 0)
     hops = distances(adjacency, np.arange(count))
     paths = np.eye(count)
     for level in range(1, hops.max() + 1):
@@ -68,26 +63,33 @@ def congestion(adjacency: Ints) -> float | None:
     return round(float((load + load.T).max()), 9)
 
 
-def _laplacian(adjacency: Ints) -> Floats:
+def _linked(adjacency: Ints, capacity: Floats | Mask) -> Floats:
+    """`[a, b]`: the capacity between two nodes."""
     tails, ports = np.nonzero(adjacency >= 0)
-    matrix = np.diag(np.bincount(tails, minlength=len(adjacency)).astype(float))
-    matrix[tails, adjacency[tails, ports]] = -1
+    matrix = np.zeros((len(adjacency),) * 2)
+    matrix[tails, adjacency[tails, ports]] = capacity[tails, ports]
     return matrix
 
 
-def _second_eigenpair(adjacency: Ints) -> tuple[float, Floats | None]:
-    """The Laplacian's second eigenvalue and its vector; 0 and None if they do not converge."""
-    count = len(adjacency)
+def _laplacian(problem: CutProblem) -> Floats:
+    matrix = -_linked(problem.adjacency, problem.capacity)
+    np.fill_diagonal(matrix, problem.capacity.sum(axis=1))
+    return matrix
+
+
+def _second_eigenpair(problem: CutProblem) -> tuple[float, Floats | None]:
+    """The Laplacian's second eigenvalue, rounded down, and its vector; or 0 and None."""
+    count, degrees = len(problem.adjacency), problem.capacity.sum(axis=1)
+    top = 2.0 * degrees.max() + 1
     if count <= MAX_DENSE_NODES:
-        values, vectors = np.linalg.eigh(_laplacian(adjacency))
-        return float(values[1]), vectors[:, 1]
+        values, vectors = np.linalg.eigh(_laplacian(problem))
+        return float(values[1] - top * 1e-13), vectors[:, 1]
     from scipy.sparse import csr_array
     from scipy.sparse.linalg import ArpackError, LinearOperator, eigsh
 
-    first, heads = packed(adjacency)
-    linked = csr_array((np.ones(len(heads)), heads, first), shape=(count, count))
-    degrees = np.diff(first)
-    top = 2.0 * degrees.max() + 1
+    first, heads = packed(problem.adjacency)
+    capacities = problem.capacity[problem.adjacency >= 0]
+    linked = csr_array((capacities, heads, first), shape=(count, count))
 
     def flipped(x: Floats) -> Floats:
         """Turns the spectrum over and removes the constant vector, so the wanted one is top."""
@@ -103,78 +105,27 @@ def _second_eigenpair(adjacency: Ints) -> tuple[float, Floats | None]:
     return float(top * (1 - 1e-9) - values[0]), vectors[:, 0]
 
 
-def _cut(adjacency: Ints, side: Mask) -> int:
-    far = adjacency[side]
-    return int(((far >= 0) & ~side[far]).sum())
-
-
-def _first_cuts(adjacency: Ints, endpoints: int, fiedler: Floats | None) -> Iterator[Mask]:
-    """Halves by id, by parity, by the Fiedler vector, and by distance from random nodes."""
-    count = len(adjacency)
-    ids = np.arange(count)
-
-    def halve(key: Ints | Floats) -> Mask:
-        order = np.argsort(key, kind="stable")
-        side = np.zeros(count, dtype=bool)
-        side[order] = np.cumsum(order < endpoints) <= endpoints // 2
-        return side
-
-    if fiedler is not None:
-        yield halve(fiedler)
-    yield from (halve(ids), halve(ids % 2))
-    rng = np.random.default_rng(0)
-    for root in rng.integers(count, size=int(np.clip(3000 // count, 1, 24))):
-        yield halve(distances(adjacency, np.array([root]))[0] + rng.random(count))
-
-
-def _refine(adjacency: Ints, endpoints: int, side: Mask) -> Mask:
-    """Fiduccia and Mattheyses' passes, until one gains nothing."""
-    rows = [row[row >= 0] for row in adjacency]
-    while (moves := _best_moves(adjacency, rows, endpoints, side)).size:
-        side[moves] ^= True
-    return side
-
-
-def _best_moves(adjacency: Ints, rows: list[Ints], endpoints: int, side: Mask) -> Ints:
-    """Move the best free node again and again; return the balanced beginning that gains most."""
-    count = len(side)
-    sign = np.where(side, 1.0, -1.0)
-    gain = -sign * (sign[adjacency] * (adjacency >= 0)).sum(axis=1)
-    leaving = np.where(np.arange(count) < endpoints, sign, 0)
-    barred = {sign: np.where(leaving == -sign, -np.inf, 0) for sign in (1, -1)}
-    excess = int(leaving.sum())
-    moves: list[int] = []
-    total, best, kept = 0.0, 0.0, 0
-    while len(moves) < kept + 200:
-        open_gain = gain + barred[1 if excess > 0 else -1] if excess else gain
-        node = int(open_gain.argmax())
-        if open_gain[node] == -np.inf:
-            break
-        total, excess = total + gain[node], excess - 2 * int(leaving[node])
-        gain[rows[node]] += 2 * sign[node] * sign[rows[node]]
-        gain[node] = -np.inf
-        moves.append(node)
-        if abs(excess) <= 1 and total > best:
-            best, kept = total, len(moves)
-    return np.array(moves[:kept], dtype=np.int64)
-
-
-def _enumerate(laplacian: Floats, endpoints: int) -> int:
+def _enumerate(problem: CutProblem) -> Mask:
     """Try every cut x'Lx, as products of the subsets of the first nodes and of the others."""
+    laplacian = _laplacian(problem)
     count, middle = len(laplacian), len(laplacian) // 2
-    low = _subsets(count, 0, middle - (endpoints % 2 == 0))  # even halves may swap sides
+    low = _subsets(count, 0, middle - (2 * problem.half == problem.total))  # halves may swap
     high = _subsets(count, middle, count)
     low_cut, high_cut = (((x @ laplacian) * x).sum(axis=1) for x in (low, high))
+    exact = np.float32 if laplacian.trace() < 2**20 else np.float64
     left = np.column_stack([2 * low @ laplacian[:, middle:], low_cut, np.ones(len(low))])
     right = np.column_stack([high[:, middle:], np.ones(len(high)), high_cut])
-    low_size, high_size = (x[:, :endpoints].sum(axis=1) for x in (low, high))
-    best = math.inf
-    for size in range(endpoints // 2 + 1):
-        rows = left[low_size == size].astype(np.float32)
-        columns = right[high_size == endpoints // 2 - size].T.astype(np.float32)
-        for start in range(0, len(rows), 1024):
-            best = min(best, float((rows[start : start + 1024] @ columns).min(initial=np.inf)))
-    return round(best)
+    low_size, high_size = low @ problem.hosts, high @ problem.hosts
+    best, side = math.inf, np.zeros(count, dtype=bool)
+    for size in np.intersect1d(low_size, problem.half - high_size):
+        rows, columns = np.flatnonzero(low_size == size), high_size == problem.half - size
+        ends = right[columns].T.astype(exact)
+        for batch in np.array_split(rows, 1 + len(rows) // 1024):
+            cuts = left[batch].astype(exact) @ ends
+            row, column = np.unravel_index(cuts.argmin(), cuts.shape)
+            if cuts[row, column] < best:
+                best, side = cuts[row, column], low[batch[row]] + high[columns][column] > 0
+    return side
 
 
 def _subsets(count: int, start: int, stop: int) -> Floats:
@@ -183,26 +134,32 @@ def _subsets(count: int, start: int, stop: int) -> Floats:
     return members
 
 
-def _solve(adjacency: Ints, endpoints: int, known: Range) -> Range:
+def _solve(problem: CutProblem, known: Range) -> Range:
     """Look for a cut below the best known one by integer programming."""
     from highspy import Highs, HighsModelStatus
 
+    adjacency, hosts = problem.adjacency, problem.hosts.tolist()
     program = Highs()  # type: ignore[no-untyped-call, unused-ignore]
     program.setOptionValue("output_flag", False)
     program.setOptionValue("mip_max_nodes", MAX_PROGRAM_BRANCHES)
     program.setOptionValue("mip_pscost_minreliable", 0)
     program.setOptionValue("mip_heuristic_effort", 0.0)
+    program.setOptionValue("mip_rel_gap", 0.0)
     sides = program.addBinaries(len(adjacency))
     tails, ports = np.nonzero(adjacency > np.arange(len(adjacency))[:, None])
-    cuts = program.addVariables(len(tails), lb=0, ub=1, obj=1)
+    costs = problem.capacity[tails, ports].clip(max=known.upper).tolist()
+    cuts = program.addVariables(len(tails), lb=0, ub=1, obj=costs)
     for cut, a, b in zip(cuts, tails.tolist(), adjacency[tails, ports].tolist(), strict=True):
         program.addConstrs(cut >= sides[a] - sides[b], cut >= sides[b] - sides[a])
-    program.addConstr(endpoints // 2 <= program.qsum(sides[:endpoints]) <= (endpoints + 1) // 2)
+    parted = program.qsum(size * side for size, side in zip(hosts, sides, strict=True) if size)
+    program.addConstr(problem.half <= parted <= problem.total - problem.half)
     program.addConstr(sides[int((adjacency >= 0).sum(axis=1).argmax())] == 0)
-    program.addConstr(program.qsum(cuts) <= known.upper - 1)
+    cost = program.qsum(each * cut for each, cut in zip(costs, cuts, strict=True))
+    program.addConstr(cost <= known.upper - 1)
     program.run()
     if program.getModelStatus() == HighsModelStatus.kInfeasible:
         return Range.exactly(known.upper)
-    outcome = program.getInfo()
-    upper = round(min(known.upper, outcome.objective_function_value))
+    outcome, upper = program.getInfo(), known.upper
+    if outcome.objective_function_value < upper:  # the solver's own figure has tolerances
+        upper = min(upper, round(problem.crossing(program.vals(sides) > 0.5).sum()))
     return Range(min(upper, round_up(max(known.lower, outcome.mip_dual_bound))), upper)

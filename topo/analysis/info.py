@@ -1,31 +1,27 @@
 """What `info` and `compare` report of a network."""
 
-from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from hoplab.common.errors import InputError
 from hoplab.common.record import Record
+from hoplab.topo.analysis.bandwidth import bisection_bandwidth, bisection_cables
+from hoplab.topo.analysis.cabling import LinkClass, count_cables, link_classes, radix
 from hoplab.topo.analysis.graph_metrics import component_labels, measure, measure_graph, subgraph
 from hoplab.topo.analysis.hop_counts import hop_counts
+from hoplab.topo.analysis.survivors import Survivors
 from hoplab.topo.families.family import Family
 from hoplab.topo.faults import NO_FAULTS, Faults
 from hoplab.topo.files.imported import ImportedGraph, ReadingChanges
-from hoplab.topo.metrics import Distances, Metrics, Range, moore_bound
-from hoplab.topo.topology import Ints, Topology
+from hoplab.topo.metrics import Bounds, Distances, Metrics, Range, moore_bound
+from hoplab.topo.topology import Topology
 
 MAX_LISTED_NODES = 20_000
+MAX_LISTED_HOSTS = 200_000
 MAX_HOST_SEARCH_NODES = 20_000  # dead hosts alone do not make us build a larger family
-
-
-@dataclass(frozen=True)
-class Bounds(Record):
-    """The true value is proved to lie from `lower` to `upper`."""
-
-    lower: float
-    upper: float
 
 
 @dataclass(frozen=True)
@@ -39,11 +35,13 @@ class Component(Record):
 
 @dataclass(frozen=True)
 class NodeEntry(Record):
-    """A live node, and the neighbours that it still reaches."""
+    """A live switch, the neighbours that it still reaches, and its live hosts' ids and names."""
 
     id: int
     address: str
     neighbors: tuple[int, ...]
+    hosts: tuple[int, ...]
+    host_names: tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -51,13 +49,21 @@ class Info(Record):
     """The metrics of what survives the faults. Distances are None if it is disconnected.
 
     `exact` says of each computed metric whether it is exact. If not, the metric is an upper
-    bound, and `bounds` gives both ends.
+    bound, and `bounds` gives both ends. `cables` and `ports` count the hosts' links too.
     """
 
     network: str
     nodes: int
     endpoints: int
+    edge_switches: int
+    hosts_min: int
+    hosts_max: int
     links: int
+    cables: int
+    ports: int
+    radix: int | None
+    cables_per_host: float | None
+    ports_per_host: float | None
     degree_min: int
     degree_max: int
     components: int
@@ -73,9 +79,12 @@ class Info(Record):
     node_connectivity: int
     link_connectivity: int
     bisection_width: int
+    bisection_cables: int | None
+    bisection_bandwidth: float | None
     cost: int | None
     traffic_density: float | None
     largest_component: Component
+    link_classes: tuple[LinkClass, ...]
     exact: Mapping[str, bool]
     bounds: Mapping[str, Bounds]
     isolated_nodes: int
@@ -84,6 +93,7 @@ class Info(Record):
     self_loops_dropped: int
     extra_terminals_merged: int
     faults: Faults
+    dead: Mapping[str, Sequence[str]] = field(metadata={"json": False}, repr=False)  # by name
     node_list: tuple[NodeEntry, ...] | None = None
 
 
@@ -98,7 +108,6 @@ class Comparison(Record):
 class _Parts:
     """How the hosts are spread over the components, and how far apart they are."""
 
-    endpoints: int
     distances: Distances | None
     components: int = 1
     unreachable: int = 0
@@ -109,13 +118,17 @@ def describe(topology: Topology, faults: Faults = NO_FAULTS) -> Info:
     """The network's metrics, without the dead nodes and links."""
     if len(faults.nodes) == topology.nodes:
         raise InputError(f"every node of {topology.name} has failed: fail fewer")
+    live = Survivors(topology, faults)
+    built = Survivors(topology, replace(faults, hosts=frozenset())) if faults.hosts else live
     if faults.links or faults.nodes:
-        lost = sum(node < topology.endpoints for node in faults.nodes)
-        metrics = measure_graph(_survivors(topology, faults)[0], topology.endpoints - lost)
+        metrics = measure_graph(built.adjacency, built.hosts)
     else:
         metrics = measure(topology)
-    parts = _parts(topology, faults, metrics)
-    derived = _derived(metrics, parts)
+    parts = _parts(live, metrics)
+    derived = _derived(metrics, parts) | {
+        "bisection_cables": bisection_cables(built, metrics),
+        "bisection_bandwidth": bisection_bandwidth(built, metrics),
+    }
     known = {name: bounds for name, bounds in derived.items() if bounds is not None}
     values: dict[str, Any] = {name: bounds and bounds.upper for name, bounds in derived.items()}
     largest = metrics.distances
@@ -124,7 +137,8 @@ def describe(topology: Topology, faults: Faults = NO_FAULTS) -> Info:
     return Info(
         network=topology.name,
         nodes=metrics.nodes,
-        endpoints=parts.endpoints,
+        radix=radix(built, metrics),
+        link_classes=link_classes(live),
         links=metrics.links,
         degree_min=metrics.degree_min,
         degree_max=metrics.degree_max,
@@ -138,58 +152,71 @@ def describe(topology: Topology, faults: Faults = NO_FAULTS) -> Info:
         isolated_nodes=parts.isolated_nodes,
         duplicate_labels=imported.nodes - len(set(imported.labels or ())) if imported else 0,
         faults=faults,
+        dead={
+            "links": ["-".join(map(topology.shown, link)) for link in sorted(faults.links)],
+            "switches": [topology.shown(node) for node in sorted(faults.nodes)],
+            "hosts": [topology.shown_host(host) for host in sorted(faults.hosts)],
+        },
         **asdict(imported.changes if imported else ReadingChanges()),
         **values,
+        **_counts(live),
     )
 
 
 def node_list(topology: Topology, faults: Faults) -> tuple[NodeEntry, ...]:
-    """Every live node."""
-    if topology.nodes > MAX_LISTED_NODES:
+    """Every live switch."""
+    if topology.nodes > MAX_LISTED_NODES or topology.endpoints > MAX_LISTED_HOSTS:
         raise InputError(
-            f"{topology.name} has too many nodes to list: the limit is {MAX_LISTED_NODES:,}"
+            f"{topology.name} has too many nodes to list: the limits are {MAX_LISTED_NODES:,} "
+            f"switches and {MAX_LISTED_HOSTS:,} hosts"
         )
-    return tuple(
-        NodeEntry(node, topology.address(node), tuple(far for far in row if far >= 0))
-        for node, row in enumerate(faults.adjacency(topology).tolist())
-        if node not in faults.nodes
-    )
+
+    def entry(node: int, row: list[int]) -> NodeEntry:
+        hosts = tuple(host for host in topology.hosts_of(node) if host not in faults.hosts)
+        names = tuple(map(topology.host_name, hosts))
+        neighbors = tuple(far for far in row if far >= 0)
+        return NodeEntry(node, topology.address(node), neighbors, hosts, names)
+
+    rows = enumerate(faults.adjacency(topology).tolist())
+    return tuple(entry(node, row) for node, row in rows if node not in faults.nodes)
 
 
-def _survivors(topology: Topology, faults: Faults) -> tuple[Ints, Ints]:
-    """The adjacency of the live nodes, renumbered, and those of them that have a live host."""
-    adjacency = faults.adjacency(topology)
-    live = np.delete(np.arange(topology.nodes), sorted(faults.nodes))
-    hosts = np.searchsorted(live, np.flatnonzero(faults.live_hosts(topology)))
-    return subgraph(adjacency, live), hosts
+def _counts(live: Survivors) -> dict[str, Any]:
+    hosts, sizes = live.host_links.total(), [size for size in live.host_counts if size]
+    cables = count_cables(live.links + live.host_links)
+    ports = cables + count_cables(live.links)
+    return {
+        "endpoints": hosts,
+        "edge_switches": sum(live.host_counts[size] for size in sizes),
+        "hosts_min": min(sizes, default=0),
+        "hosts_max": max(sizes, default=0),
+        "cables": cables,
+        "ports": ports,
+        "cables_per_host": cables / hosts if hosts else None,
+        "ports_per_host": ports / hosts if hosts else None,
+    }
 
 
-def _parts(topology: Topology, faults: Faults, metrics: Metrics) -> _Parts:
-    endpoints = topology.endpoints - sum(
-        n < topology.endpoints for n in faults.nodes | faults.hosts
-    )
+def _parts(live: Survivors, metrics: Metrics) -> _Parts:
+    topology, hosts = live.topology, live.host_links.total()
     connected = metrics.distances.nodes == metrics.nodes
-    if connected and endpoints == metrics.nodes:
-        return _Parts(endpoints, metrics.distances)
-    if connected and topology.endpoints == topology.nodes > MAX_HOST_SEARCH_NODES:
-        return _Parts(endpoints, None)
-    adjacency, hosts = _survivors(topology, faults)
-    part = component_labels(adjacency)
-    sizes = np.bincount(part[hosts])
-    unreachable = endpoints**2 - int((sizes**2).sum())
+    if connected and hosts and len(live.host_counts) == 1:
+        pairs = (hosts // metrics.nodes) ** 2  # of hosts, for each pair of switches
+        total = Range(*(pairs * hops for hops in metrics.distances.total))
+        return _Parts(Distances(hosts, metrics.distances.diameter, total))
+    large = topology.edge_switches == topology.nodes > MAX_HOST_SEARCH_NODES
+    if connected and large and not topology.listed_hosts:
+        return _Parts(None)
+    part = component_labels(live.adjacency)
+    unreachable = hosts**2 - sum(int(size) ** 2 for size in np.bincount(part, live.hosts))
     distances = None
-    if endpoints and not unreachable:
-        orbits = (
-            topology.orbits() if isinstance(topology, Family) and connected and not faults else {}
-        )
-        members = np.flatnonzero(part == part[hosts[0]])
-        distances = hop_counts(
-            subgraph(adjacency, members),
-            np.searchsorted(members, hosts),
-            {node: size for node, size in orbits.items() if node < endpoints},
-        )
-    isolated = 0 if connected else int((adjacency.max(axis=1) < 0).sum())
-    return _Parts(endpoints, distances, len(np.unique(part)), unreachable, isolated)
+    if hosts and not unreachable:
+        intact = connected and not live.faults
+        orbits = topology.orbits() if intact and isinstance(topology, Family) else {}
+        members = np.flatnonzero(part == part[live.hosts.argmax()])
+        distances = hop_counts(subgraph(live.adjacency, members), live.hosts[members], orbits)
+    isolated = 0 if connected else int((live.adjacency.max(axis=1) < 0).sum())
+    return _Parts(distances, len(np.unique(part)), unreachable, isolated)
 
 
 def _derived(metrics: Metrics, parts: _Parts) -> dict[str, Bounds | None]:
