@@ -8,14 +8,15 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from hoplab.api.broadcasting import broadcast
-    from hoplab.api.embedding import embed
-    from hoplab.api.exporting import export
-    from hoplab.api.lab import Lab, doctor, labs
-    from hoplab.api.networks import compare, draw, info
+    from hoplab.api.broadcasting import Broadcast, broadcast
+    from hoplab.api.capture import Capture, CaptureReport
+    from hoplab.api.embedding import EmbeddedGuest, embed
+    from hoplab.api.exporting import Export, export
+    from hoplab.api.lab import Lab, Labs, doctor, labs
+    from hoplab.api.networks import Picture, compare, draw, info
     from hoplab.api.planned_rules import rules
-    from hoplab.api.routing import check, route
-    from hoplab.api.simulation import simulate
+    from hoplab.api.routing import Check, Route, check, route
+    from hoplab.api.simulation import Simulation, simulate
     from hoplab.common.errors import (
         HoplabError,
         HoplabWarning,
@@ -23,20 +24,59 @@ if TYPE_CHECKING:
         MachineError,
         NetworkError,
     )
+    from hoplab.emu.machine import Diagnosis
+    from hoplab.emu.operations.faults import FaultReport
+    from hoplab.emu.operations.inspection import LabStatus, Rules
+    from hoplab.emu.operations.tools import Iperf, Ping
     from hoplab.emu.probes.layer import Probe
+    from hoplab.emu.probes.report import ProbeReport, Trace
+    from hoplab.emu.traffic.results import TrafficReport
     from hoplab.experiments.run import run
-    from hoplab.experiments.sweep import sweep
-    from hoplab.reproduction.papers import papers
+    from hoplab.experiments.sweep import Sweep, sweep
+    from hoplab.reproduction.papers import Reproduction, papers
+    from hoplab.topo.analysis.info import Comparison, Info
+    from hoplab.topo.faults import Faults
+    from hoplab.topo.links import LinkProperties
     from hoplab.topo.loading import network
+    from hoplab.topo.topology import Host, Topology
+
+__version__ = "0.2.0"
 
 __all__ = [
+    "Broadcast",
+    "Capture",
+    "CaptureReport",
+    "Check",
+    "Comparison",
+    "Diagnosis",
+    "EmbeddedGuest",
+    "Export",
+    "FaultReport",
+    "Faults",
     "HoplabError",
     "HoplabWarning",
+    "Host",
+    "Info",
     "InputError",
+    "Iperf",
     "Lab",
+    "LabStatus",
+    "Labs",
+    "LinkProperties",
     "MachineError",
     "NetworkError",
+    "Picture",
+    "Ping",
     "Probe",
+    "ProbeReport",
+    "Reproduction",
+    "Route",
+    "Rules",
+    "Simulation",
+    "Sweep",
+    "Topology",
+    "Trace",
+    "TrafficReport",
     "broadcast",
     "check",
     "compare",
@@ -56,29 +96,40 @@ __all__ = [
 ]
 
 _HOMES = {
-    "api.broadcasting": ("broadcast",),
-    "api.embedding": ("embed",),
-    "experiments.sweep": ("sweep",),
-    "api.lab": ("Lab", "doctor", "labs"),
-    "experiments.run": ("run",),
-    "api.planned_rules": ("rules",),
-    "api.networks": ("compare", "draw", "info"),
-    "api.exporting": ("export",),
-    "topo.loading": ("network",),
-    "reproduction.papers": ("papers",),
-    "api.routing": ("check", "route"),
-    "api.simulation": ("simulate",),
-    "emu.probes.layer": ("Probe",),
-    "common.errors": ("HoplabError", "HoplabWarning", "InputError", "MachineError", "NetworkError"),
+    "api.broadcasting": "Broadcast broadcast",
+    "api.capture": "Capture CaptureReport",
+    "api.embedding": "EmbeddedGuest embed",
+    "api.exporting": "Export export",
+    "api.lab": "Lab Labs doctor labs",
+    "api.networks": "Picture compare draw info",
+    "api.planned_rules": "rules",
+    "api.routing": "Check Route check route",
+    "api.simulation": "Simulation simulate",
+    "common.errors": "HoplabError HoplabWarning InputError MachineError NetworkError",
+    "emu.machine": "Diagnosis",
+    "emu.operations.faults": "FaultReport",
+    "emu.operations.inspection": "LabStatus Rules",
+    "emu.operations.tools": "Iperf Ping",
+    "emu.probes.layer": "Probe",
+    "emu.probes.report": "ProbeReport Trace",
+    "emu.traffic.results": "TrafficReport",
+    "experiments.run": "run",
+    "experiments.sweep": "Sweep sweep",
+    "reproduction.papers": "Reproduction papers",
+    "topo.analysis.info": "Comparison Info",
+    "topo.faults": "Faults",
+    "topo.links": "LinkProperties",
+    "topo.loading": "network",
+    "topo.topology": "Host Topology",
 }
 
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> object:
         for module, names in _HOMES.items():
-            if name in names:
+            if name in names.split():
                 return getattr(import_module(f"hoplab.{module}"), name)
         raise AttributeError(f"module 'hoplab' has no attribute '{name}'")
 
     def __dir__() -> list[str]:
-        return __all__
+        return [*__all__, "__version__"]

@@ -12,6 +12,7 @@ from typing import Annotated, Any
 
 import typer
 
+from hoplab import __version__
 from hoplab.cli.output import note
 from hoplab.common.errors import HoplabError, HoplabWarning, InputError, speaking
 from hoplab.common.logs import logging_to
@@ -46,9 +47,7 @@ for _name in COMMAND_MODULES:
 
 def _print_version(wanted: bool) -> None:
     if wanted:
-        from importlib.metadata import version
-
-        print(f"hoplab {version('hoplab')}")
+        print(f"hoplab {__version__}")
         raise typer.Exit
 
 

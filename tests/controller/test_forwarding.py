@@ -15,7 +15,7 @@ from hoplab.topo.faults import Faults
 from hoplab.topo.forwarding.reroute import reroute
 from hoplab.topo.topology import Graph
 from tests.controller.fake_network import FakeNetwork, Packet
-from tests.routing.test_repair import random_faults, surviving_graph
+from tests.routing.test_reroute import random_faults, surviving_graph
 from tests.scenarios import plan
 
 # Chains of two-link switches between junctions, a bridge, and a triangle beyond it.
