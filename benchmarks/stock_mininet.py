@@ -17,7 +17,7 @@ from mininet.node import OVSSwitch
 from mininet.topo import Topo
 from mininet.util import specialClass
 
-from hoplab.controller.addressing import HOST_PORT, host_ip, link_port
+from hoplab.controller.addressing import addressing_of
 from hoplab.emu.linux.enter import ovs_environment
 from hoplab.topo.forwarding.table import ForwardingTable
 from hoplab.topo.scenario import Scenario
@@ -37,21 +37,28 @@ def start_daemons(folder: Path) -> None:
 
 def describe(table: ForwardingTable) -> Topo:
     topology, topo = table.topology, Topo()
-    for node in range(topology.nodes):
-        topo.addSwitch(f"s{node}", dpid=f"{node + 1:x}")
-        topo.addHost(f"h{node}", ip=f"{host_ip(node)}/8")
-        topo.addLink(f"h{node}", f"s{node}", 0, HOST_PORT)
+    addressing = addressing_of(topology)
+    for switch in addressing.switches:
+        topo.addSwitch(switch.name, dpid=f"{switch.datapath_id:x}")
+    for host in addressing.hosts:
+        topo.addHost(host.name, ip=f"{host.ip}/{host.prefix}")
+        topo.addLink(host.name, f"s{host.switch}", 0, host.port)
     for a, b in topology.links:
-        topo.addLink(
-            f"s{a}", f"s{b}", link_port(topology.port(a, b)), link_port(topology.port(b, a))
+        ends = (a, b), (b, a)
+        ports = (
+            addressing.switches[near].link_ports[topology.port(near, far)] for near, far in ends
         )
+        topo.addLink(f"s{a}", f"s{b}", *ports)
     return topo
 
 
 def load_routes(table: ForwardingTable) -> None:
+    addressing = addressing_of(table.topology)
     for node, ports in enumerate(table.port[0, :, :, 0].tolist()):
-        outputs = [HOST_PORT if to == node else link_port(port) for to, port in enumerate(ports)]
-        flows = "".join(f"ip,nw_dst={host_ip(to)},actions={o}\n" for to, o in enumerate(outputs))
+        flows = ""
+        for host in addressing.hosts:
+            onward = addressing.switches[node].link_ports[ports[host.switch]]
+            flows += f"ip,nw_dst={host.ip},actions={host.port if host.switch == node else onward}\n"
         subprocess.run(
             ["ovs-ofctl", "add-flows", f"s{node}", "-"], input=flows.encode(), check=True
         )

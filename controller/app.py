@@ -22,14 +22,18 @@ class HoplabApp(app_manager.OSKenApp):  # type: ignore[misc]
     def __init__(self, reconciler: Reconciler) -> None:
         super().__init__()
         self.reconciler = reconciler
+        self.known = {
+            switch.datapath_id: (node, switch.name)
+            for node, switch in enumerate(reconciler.addressing.switches)
+        }
         self.switches: dict[Any, Switch] = {}
 
     @set_ev_cls(  # type: ignore[untyped-decorator]
         ofp_event.EventOFPStateChange, [MAIN_DISPATCHER, DEAD_DISPATCHER]
     )
     def on_connection(self, event: Any) -> None:
-        if event.state == MAIN_DISPATCHER:
-            self.switches[event.datapath] = Switch(event.datapath)
+        if event.state == MAIN_DISPATCHER and event.datapath.id in self.known:
+            self.switches[event.datapath] = Switch(event.datapath, *self.known[event.datapath.id])
             self.reconciler.connected(self.switches[event.datapath])
         elif switch := self.switches.pop(event.datapath, None):
             switch.receive(None)

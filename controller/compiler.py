@@ -1,35 +1,39 @@
 """Compiles a forwarding table into each switch's rules. docs/rules.md describes the pipeline."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 
 import numpy as np
 
 from hoplab.common.errors import InputError
-from hoplab.controller.addressing import FIRST_RESERVED_VLAN, tag_vlan
+from hoplab.controller.addressing import addressing_of
 from hoplab.controller.compress import ANY, Masked, compress
+from hoplab.controller.destinations import NOBODY, Block, destinations_of
 from hoplab.controller.failover import failover_rules, send
 from hoplab.controller.pinned import PinnedPath, pinned_rules
 from hoplab.controller.proof import prove, prove_rerouted
 from hoplab.controller.rules import (
     FORGET_IN_PORT,
-    FROM_HOST,
     IPV4,
+    POP_VLAN,
     PUSH_VLAN,
     UNTAGGED,
     Action,
+    Condition,
     FlowTable,
     Group,
     Priority,
     Rule,
     SwitchRules,
-    hand_to_host,
+    from_port,
+    hand_to,
     has_vlan,
     has_vlan_in,
     set_vlan,
-    to_hosts,
+    to_addresses,
 )
 from hoplab.controller.splits import Hop, select_groups
+from hoplab.controller.vlans import FIRST_RESERVED_VLAN, tag_vlan
 from hoplab.topo.forwarding.table import ForwardingTable
 from hoplab.topo.topology import Ints
 
@@ -39,12 +43,10 @@ DROP = 0  # as a label in the ENTER table, where the others are VLAN ids
 _TO_ENTER = Action("goto_table", FlowTable.ENTER)
 _TO_ROUTE = Action("goto_table", FlowTable.ROUTE)
 _ANY_VLAN = has_vlan_in(range(2 * FIRST_RESERVED_VLAN))
-_ROUTER_VLAN = has_vlan_in(range(FIRST_RESERVED_VLAN))
+_ROUTING_VLAN = has_vlan_in(range(FIRST_RESERVED_VLAN))
 _EVERY_SWITCH = frozenset(
     {
-        Rule(FlowTable.CLASSIFY, Priority.FROM_HOST, (FROM_HOST, IPV4, UNTAGGED), (_TO_ENTER,)),
-        Rule(FlowTable.CLASSIFY, Priority.HOST_REFUSED, (FROM_HOST,)),
-        Rule(FlowTable.CLASSIFY, Priority.FROM_LINK, (_ROUTER_VLAN,), (FORGET_IN_PORT, _TO_ROUTE)),
+        Rule(FlowTable.CLASSIFY, Priority.FROM_LINK, (_ROUTING_VLAN,), (FORGET_IN_PORT, _TO_ROUTE)),
         *(Rule(table, Priority.MISS) for table in FlowTable),
     }
 )
@@ -64,9 +66,10 @@ class Compiler:
                 f"compiled for {MAX_NODES:,} at most: choose a smaller network, or use `sim`"
             )
         self.healthy = healthy
-        self._address_space = 1 << (healthy.topology.endpoints - 1).bit_length()
+        self._addressing = addressing_of(healthy.topology)
+        self._destinations = destinations_of(healthy.topology)
         self._transit = self._transit_rules()
-        entries = self._entry_rules(healthy, np.arange(healthy.topology.endpoints))
+        entries = self._entry_rules(healthy, np.arange(healthy.topology.edge_switches))
         self._switches = [
             _with(switch, entries.get(node, ())) for node, switch in enumerate(self._transit)
         ]
@@ -87,47 +90,90 @@ class Compiler:
         return switches
 
     def _reroute(self, table: ForwardingTable, switches: list[SwitchRules]) -> None:
-        sources = np.flatnonzero((table.first_tag != self.healthy.first_tag).any(axis=1))
+        moved = (table.first_tag != self.healthy.first_tag).any(axis=1)
+        sources = np.flatnonzero(moved | bool(table.faults.hosts))
         for node, rules in self._entry_rules(table, sources).items():
             switches[node] = _with(self._transit[node], rules)
         for tag in range(self.healthy.tags, table.tags):
             for node in np.flatnonzero((table.port[tag, :, :, 0] >= 0).any(axis=1)).tolist():
-                switches[node] = _with_reroute_rules(switches[node], table, tag, node)
+                switches[node] = self._with_reroutes(switches[node], table, tag, node)
         prove_rerouted(self.healthy, self._switches, table, switches)
 
     def _entry_rules(self, table: ForwardingTable, sources: Ints) -> dict[int, list[Rule]]:
-        """These match exactly the live, reachable hosts, which lets later tables be careless."""
-        labels = np.full((len(sources), self._address_space), DROP, dtype=np.int16)
-        labels[:, : table.topology.endpoints] = table.first_tag[sources].astype(np.int16) + 1
-        labels[np.arange(len(sources)), sources] = ANY
-        return {
-            source: [_entry_rule(entry) for entry in entries]
-            for source, entries in zip(sources.tolist(), compress(labels), strict=True)
-        }
+        """These admit only the cells of live, reachable hosts, so later tables may be careless."""
+        topology, rows = table.topology, np.arange(len(sources))
+        first_vlans = table.first_tag[sources].astype(np.int16) + 1
+        alone = topology.host_counts[sources] == 1  # a host's packets to itself stay in it
+        first_vlans[rows[alone], sources[alone]] = ANY
+        rules: dict[int, list[Rule]] = {source: [] for source in sources.tolist()}
+        for block in self._destinations.blocks:
+            labels = np.where(block.switch_at == NOBODY, DROP, first_vlans[:, block.switch_at])
+            for own, entries in zip(rules.values(), compress(labels), strict=True):
+                own += (_entry_rule(block, entry) for entry in entries)
+        for host in table.faults.hosts:
+            match = (IPV4, to_addresses(self._destinations.hosts[host]))
+            # The masks admit a dead host only along with a live one on its switch.
+            for row in np.flatnonzero(first_vlans[:, topology.host(host).switch] > DROP):
+                rules[sources[row]].append(Rule(FlowTable.ENTER, Priority.DEAD_HOST, match))
+        return rules
 
     def _transit_rules(self) -> list[SwitchRules]:
-        table = self.healthy
-        nodes, endpoints = table.topology.nodes, table.topology.endpoints
-        labels = np.full((table.tags, nodes, self._address_space), ANY, dtype=np.int32)
+        table, topology = self.healthy, self.healthy.topology
+        # The last column stays ANY, for the cells of NOBODY.
+        labels = np.full((table.tags, topology.nodes, topology.edge_switches + 1), ANY, np.int32)
         decisions = []
-        for node in range(nodes):
-            labels[:, node, :endpoints], hops = _decisions(table, slice(None), node)
+        for node in range(topology.nodes):
+            labels[:, node, :-1], hops = _decisions(table, slice(None), node)
             decisions.append(hops)
-        entries = [compress(of_tag) for of_tag in labels]
+        entries = [
+            (tag, block, compress(labels[tag][:, block.switch_at]))
+            for tag in range(table.tags)
+            for block in self._destinations.blocks
+        ]
         switches = []
-        for node, failover in enumerate(failover_rules(table.topology)):
-            groups = select_groups(node, decisions[node], failover.groups)
-            rules = [*_EVERY_SWITCH]
-            if node < endpoints:
-                match = (IPV4, _ANY_VLAN, to_hosts(node))
-                rules.append(Rule(FlowTable.ROUTE, Priority.DELIVER, match, hand_to_host(node)))
-            for tag in range(table.tags):
-                for value, wildcards, depth, label in entries[tag][node]:
-                    match = (IPV4, has_vlan(tag_vlan(tag)), to_hosts(value, wildcards))
-                    actions = _forward(tag, decisions[node][label], groups)
+        for node, failover in enumerate(failover_rules(topology)):
+            ports = self._addressing.switches[node].link_ports
+            groups = select_groups(node, ports, decisions[node], failover.groups)
+            rules = [*_EVERY_SWITCH, *self._host_rules(node)]
+            for tag, block, by_switch in entries:
+                for value, wildcards, depth, label in by_switch[node]:
+                    match = (IPV4, has_vlan(tag_vlan(tag)), block.match(value, wildcards))
+                    actions = _forward(tag, decisions[node][label], ports, groups)
                     rules.append(Rule(FlowTable.ROUTE, Priority.MASKED + depth, match, actions))
             switches.append(_with(failover, rules, groups.values()))
         return switches
+
+    def _host_rules(self, node: int) -> Iterator[Rule]:
+        """Take packets from a switch's hosts, and hand them theirs."""
+        addressing = self._addressing
+        ports = {host.port for host in addressing.hosts_of(node)}
+        # A switch without hosts keeps port 1 ready for one.
+        for port in ports or {1}.difference(addressing.switches[node].link_ports):
+            match = (from_port(port), IPV4, UNTAGGED)
+            yield Rule(FlowTable.CLASSIFY, Priority.FROM_HOST, match, (_TO_ENTER,))
+            yield Rule(FlowTable.CLASSIFY, Priority.HOST_REFUSED, match[:1])
+        for host in addressing.topology.hosts_of(node):
+            match = (IPV4, _ANY_VLAN, to_addresses(self._destinations.hosts[host]))
+            actions = (POP_VLAN, *hand_to(addressing.hosts[host]))
+            yield Rule(FlowTable.ROUTE, Priority.DELIVER, match, actions)
+        for cell in self._destinations.gaps[node]:
+            yield Rule(FlowTable.ROUTE, Priority.NO_HOST, (IPV4, _ANY_VLAN, cell))
+
+    def _with_reroutes(
+        self, switch: SwitchRules, table: ForwardingTable, tag: int, node: int
+    ) -> SwitchRules:
+        """A rule per cell, so that the next rerouting replaces each one without a gap."""
+        labels, decisions = _decisions(table, tag, node)
+        ports = self._addressing.switches[node].link_ports
+        groups = select_groups(node, ports, decisions, switch.groups)
+        actions = [_forward(tag, hops, ports, groups) for hops in decisions]
+        decided = np.flatnonzero(labels != ANY)
+        rules = [
+            _reroute_rule(tag, cell, actions[label])
+            for destination, label in zip(decided.tolist(), labels[decided].tolist(), strict=True)
+            for cell in self._destinations.cells[destination]
+        ]
+        return _with(switch, rules, groups.values())
 
 
 def _extends(table: ForwardingTable, healthy: ForwardingTable) -> bool:
@@ -144,29 +190,16 @@ def _with(switch: SwitchRules, rules: Iterable[Rule], groups: Iterable[Group] = 
     return SwitchRules(switch.rules.union(rules), switch.groups.union(groups))
 
 
-def _with_reroute_rules(
-    switch: SwitchRules, table: ForwardingTable, tag: int, node: int
-) -> SwitchRules:
-    """A rule per destination, so that the next rerouting replaces each one without a gap."""
-    labels, decisions = _decisions(table, tag, node)
-    groups = select_groups(node, decisions, switch.groups)
-    actions = [_forward(tag, hops, groups) for hops in decisions]
-    hosts = np.flatnonzero(labels != ANY)
-    decided = zip(hosts.tolist(), labels[hosts].tolist(), strict=True)
-    rules = [_reroute_rule(tag, host, actions[label]) for host, label in decided]
-    return _with(switch, rules, groups.values())
-
-
 @lru_cache(1 << 16)
-def _reroute_rule(tag: int, host: int, actions: tuple[Action, ...]) -> Rule:
-    match = (IPV4, has_vlan(tag_vlan(tag)), to_hosts(host))
+def _reroute_rule(tag: int, cell: Condition, actions: tuple[Action, ...]) -> Rule:
+    match = (IPV4, has_vlan(tag_vlan(tag)), cell)
     return Rule(FlowTable.ROUTE, Priority.REROUTE, match, actions)
 
 
 def _decisions(
     table: ForwardingTable, tags: int | slice, node: int
 ) -> tuple[Ints, list[tuple[Hop, ...]]]:
-    """For each of a node's states ANY, or the index of its hops in the list that is returned."""
+    """For each of a switch's states ANY, or the index of its hops in the list that is returned."""
     port = table.port[tags, node, :, : table.live_choices].astype(np.int32)
     codes = np.where(port >= 0, port << 16 | table.next_tag[tags, node, :, : port.shape[-1]], -1)
     used = port[..., 0] >= 0
@@ -180,16 +213,17 @@ def _decisions(
 
 
 def _forward(
-    tag: int, hops: tuple[Hop, ...], groups: Mapping[tuple[Hop, ...], Group]
+    tag: int, hops: tuple[Hop, ...], ports: Sequence[int], groups: Mapping[tuple[Hop, ...], Group]
 ) -> tuple[Action, ...]:
     if len(hops) > 1:
         return (Action("group", groups[hops].id),)
     port, new_tag = hops[0]
-    return (send(port),) if new_tag == tag else (set_vlan(tag_vlan(new_tag)), send(port))
+    leave = send(ports[port])
+    return (leave,) if new_tag == tag else (set_vlan(tag_vlan(new_tag)), leave)
 
 
 @lru_cache(1 << 16)
-def _entry_rule(entry: Masked) -> Rule:
-    match = (IPV4, to_hosts(entry.value, entry.wildcards))
+def _entry_rule(block: Block, entry: Masked) -> Rule:
+    match = (IPV4, block.match(entry.value, entry.wildcards))
     actions = () if entry.label == DROP else (PUSH_VLAN, set_vlan(entry.label), _TO_ROUTE)
     return Rule(FlowTable.ENTER, Priority.MASKED + entry.depth, match, actions)

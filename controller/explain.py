@@ -1,7 +1,7 @@
-"""A switch's rules in the papers' terms: destination and tag -> next node and new tag."""
+"""A switch's rules in the papers' terms: destination and tag -> next switch and new tag."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from ipaddress import IPv4Address
@@ -9,14 +9,9 @@ from ipaddress import IPv4Address
 import numpy as np
 
 from hoplab.common.record import Record
-from hoplab.controller.addressing import (
-    FIRST_HOST_ADDRESS,
-    HOST_PORT,
-    link_port,
-    tag_vlan,
-    vlan_tag,
-)
-from hoplab.controller.notation import AddressPatterns, group_text, rule_text
+from hoplab.controller.addressing import addressing_of
+from hoplab.controller.destinations import destinations_of
+from hoplab.controller.notation import AddressPatterns, few_terms, group_text, rule_text
 from hoplab.controller.proof import look_up
 from hoplab.controller.rules import (
     POP_VLAN,
@@ -28,6 +23,7 @@ from hoplab.controller.rules import (
     SwitchRules,
 )
 from hoplab.controller.staging import stage_of
+from hoplab.controller.vlans import tag_vlan, vlan_tag
 from hoplab.topo.forwarding.reroute import REROUTE_TAG_NAME
 from hoplab.topo.forwarding.table import ForwardingTable
 from hoplab.topo.topology import Topology
@@ -35,11 +31,11 @@ from hoplab.topo.topology import Topology
 
 @dataclass(frozen=True)
 class RuleView(Record):
-    """One rule. `destinations` are those that reach it: no higher rule takes them first.
+    """One rule. `destinations` are the hosts whose packets no higher rule takes first.
 
     `kind` is classify, detour, pinned, enter, route, deliver, drop, staged while a table is being
     replaced, or foreign for a user's own.
-    `backup[i]` is the node tried while the link to `next_nodes[i]` is down; None for a bridge.
+    `backup[i]` is the switch tried while the link to `next_nodes[i]` is down; None for a bridge.
     The counters are None for a planned rule.
     """
 
@@ -73,6 +69,8 @@ _KINDS: dict[tuple[int, int, tuple[str, ...]], str] = {
     (FlowTable.CLASSIFY, Priority.DETOUR_PASS, ("in_port", "vlan_vid")): "detour",
     (FlowTable.CLASSIFY, Priority.FROM_LINK, ("vlan_vid",)): "classify",
     (FlowTable.ENTER, Priority.MASKED, ("eth_type", "ipv4_dst")): "enter",
+    (FlowTable.ENTER, Priority.DEAD_HOST, ("eth_type", "ipv4_dst")): "enter",
+    (FlowTable.ROUTE, Priority.NO_HOST, _TO_DESTINATION): "drop",
     (FlowTable.ROUTE, Priority.DELIVER, _TO_DESTINATION): "deliver",
     (FlowTable.ROUTE, Priority.REROUTE, _TO_DESTINATION): "route",
     (FlowTable.ROUTE, Priority.MASKED, _TO_DESTINATION): "route",
@@ -80,8 +78,9 @@ _KINDS: dict[tuple[int, int, tuple[str, ...]], str] = {
 }
 _TABLE_NAMES = {table.value: table.name.lower() for table in FlowTable}
 _FIXED_MATCHES: dict[int, str] = {
-    Priority.FROM_HOST: "IPv4 from the host",
-    Priority.HOST_REFUSED: "anything else from the host",
+    Priority.FROM_HOST: "IPv4 from {host}",
+    Priority.HOST_REFUSED: "anything else from {host}",
+    Priority.NO_HOST: "to an address here without a host",
     Priority.PINNED_STRAY: "any other pinned path",
     Priority.FROM_LINK: "tagged, from a link",
     Priority.MISS: "anything else",
@@ -136,7 +135,16 @@ def _value(rule: Rule, name: str) -> int:
 
 @lru_cache(1)
 def _patterns(topology: Topology) -> AddressPatterns:
-    return AddressPatterns([topology.address(host) for host in range(topology.endpoints)])
+    return AddressPatterns([topology.address(node) for node in range(topology.edge_switches)])
+
+
+def _hosts_text(topology: Topology, hosts: Sequence[int]) -> str:
+    """Hosts by their switches' addresses, or by name if they have any or are only some."""
+    switches = sorted(set(topology.switch_of[list(hosts)].tolist()))
+    if topology.host(0).name or topology.host_counts[switches].sum() > len(hosts):
+        return few_terms([topology.host_name(host) for host in hosts], len(hosts))
+    text = _patterns(topology).text(switches)
+    return f"the hosts of {text}" if len(hosts) > len(switches) else text
 
 
 class _Switch:
@@ -144,7 +152,11 @@ class _Switch:
         self.table = table
         self.node = node
         self.groups = {group.id: group for group in switch_rules.groups}
-        self.behind = {link_port(p): n for p, n in enumerate(table.topology.neighbors(node))}
+        self.topology = topology = table.topology
+        addressing = addressing_of(topology)
+        ports = addressing.switches[node].link_ports
+        self.behind = dict(zip(ports, topology.neighbors(node), strict=True))
+        self.hosts = {addressing.hosts[host].port: host for host in topology.hosts_of(node)}
         self.served = self._served(switch_rules)
 
     def view(self, rule: Rule) -> RuleView:
@@ -158,7 +170,7 @@ class _Switch:
             )
         destinations = tuple(self.served[rule])
         by_address = kind in ("enter", "route", "deliver")
-        addresses = _patterns(self.table.topology).text(destinations) if by_address else ""
+        addresses = _hosts_text(self.topology, destinations) if by_address else ""
         tag = self._tag_name(_value(rule, "vlan_vid")) if kind == "route" else None
         hops = sorted(self._hops(rule.actions, tag), key=lambda hop: (hop[0], str(hop)))
         new_tags = [new for _, new, _ in hops] or [self._tag_after(rule.actions, None)]
@@ -180,18 +192,31 @@ class _Switch:
     def _served(self, switch_rules: SwitchRules) -> dict[Rule, list[int]]:
         """The destinations of the packets that each rule takes under this table."""
         served = defaultdict(list)
-        tags, hosts = np.nonzero(self.table.port[:, self.node, :, 0] >= 0)
-        every = np.arange(self.table.topology.endpoints)
-        lookups = ("route", VLAN_PRESENT + tag_vlan(0) + tags, hosts), ("enter", 0 * every, every)
-        for kind, vlans, destinations in lookups:
+        address = np.array(destinations_of(self.topology).hosts)
+        every, own = np.arange(len(address)), np.array([*self.hosts.values()], int)
+        tags, hosts = np.nonzero(self.table.port[:, self.node, self.topology.switch_of, 0] >= 0)
+        first_vlan = VLAN_PRESENT + tag_vlan(0)
+        for kind, vlans, destinations in (
+            ("route", first_vlan + tags, hosts),
+            ("enter", np.zeros_like(every), every),
+            ("deliver", np.full_like(own, first_vlan), own),
+        ):
             rules = [rule for rule in switch_rules.rules if _kind(rule) == kind]
-            found = look_up(rules, vlans, FIRST_HOST_ADDRESS + destinations)
+            found = look_up(rules, vlans, address[destinations])
             for index, rule in enumerate(rules):
                 served[rule] = destinations[found == index].tolist()
-                if not rule.actions and self.node in served[rule]:
-                    served[rule].remove(self.node)  # a host's own address is left to chance
-        served.update({r: [self.node] for r in switch_rules.rules if _kind(r) == "deliver"})
+                if not rule.actions and len(own) == 1 and own[0] in served[rule]:
+                    served[rule].remove(own[0])  # a lone host's own address is left to chance
         return served
+
+    def _host_text(self, port: int) -> str:
+        host = self.hosts.get(port)
+        if host is None or (len(self.hosts) == 1 and not self.topology.host(host).name):
+            return "the host"
+        return self.topology.host_name(host)
+
+    def _switch_text(self, node: int | None) -> str:
+        return "an unknown port" if node is None else f"node {self.topology.shown(node)}"
 
     def _hops(
         self, actions: tuple[Action, ...], tag: str | None
@@ -223,12 +248,13 @@ class _Switch:
         return names[tag] if tag < len(names) else str(tag)
 
     def _match_text(self, rule: Rule, kind: str, addresses: str, tag: str | None) -> str:
+        port = next((int(field.value) for field in rule.match if field.name == "in_port"), 0)
         if rule.priority == Priority.DETOUR_PASS:
-            return f"any other detour from node {self.behind.get(_value(rule, 'in_port'))}"
+            return f"any other detour from {self._switch_text(self.behind.get(port))}"
         if kind == "detour":
             return f"detour label {_value(rule, 'vlan_vid') & ~VLAN_PRESENT}"
         if kind == "pinned":
-            source = "from the host " if rule.admits else ""
+            source = f"from {self._host_text(port)} " if rule.admits else ""
             return f"{source}to pinned path {IPv4Address(_value(rule, 'ipv4_dst'))}"
         if kind == "enter" and addresses == "none":
             return "to an address without a host"
@@ -236,7 +262,7 @@ class _Switch:
             return f"tag {tag}, unused while the faults last"
         if addresses:
             return f"to {addresses}" + (f", tag {tag}" if tag else "")
-        return _FIXED_MATCHES[rule.priority]
+        return _FIXED_MATCHES[rule.priority].format(host=self._host_text(port))
 
     def _action_text(
         self, rule: Rule, kind: str, hops: list[tuple[int, str | None, int | None]]
@@ -247,10 +273,11 @@ class _Switch:
         if kind == "enter" and (first_tag := self._tag_after(rule.actions, None)):
             return f"tag {first_tag}, then route"
         if hops:
-            ways = [f"node {node}" + (f", tag {tag}" if tag else "") for node, tag, _ in hops]
-            steps.append(("split: " if len(ways) > 1 else "") + " | ".join(ways))
-        if Action("output", HOST_PORT) in rule.actions:
-            steps.append("copy to the host" if hops else "deliver to the host")
+            texts = [self._switch_text(n) + (f", tag {tag}" if tag else "") for n, tag, _ in hops]
+            steps.append(("split: " if len(texts) > 1 else "") + " | ".join(texts))
+        for port in (int(action.value) for action in rule.actions if action.kind == "output"):
+            if port in self.hosts:
+                steps.append(f"{'copy' if hops else 'deliver'} to {self._host_text(port)}")
         tables = [int(action.value) for action in rule.actions if action.kind == "goto_table"]
         steps += [f"go to table {_TABLE_NAMES.get(table, table)}" for table in tables]
         return "; ".join(steps) or (rule_text(rule).partition(" actions=")[2])

@@ -10,46 +10,32 @@ from functools import lru_cache
 from itertools import pairwise
 
 from hoplab.common.errors import InputError
-from hoplab.controller.addressing import DETOUR_VLANS, PINNED_VLANS, link_port
+from hoplab.controller.addressing import addressing_of
 from hoplab.controller.rules import (
     POP_VLAN,
     PUSH_VLAN,
     Action,
     Bucket,
-    Condition,
     FlowTable,
     Group,
     Priority,
     Rule,
     SwitchRules,
+    from_port,
     has_vlan,
     has_vlan_in,
     set_vlan,
 )
+from hoplab.controller.vlans import DETOUR_VLANS, PINNED_VLANS
 from hoplab.topo.routing.detours import detours
 from hoplab.topo.topology import Topology
 
 _RESERVED = has_vlan_in(range(PINNED_VLANS.start, 2 * PINNED_VLANS.start))
-_PASS_ON = frozenset(
-    {
-        # The packet of a pinned path that has just been removed must not circle a ring.
-        Rule(FlowTable.CLASSIFY, Priority.PINNED_STRAY, (has_vlan_in(PINNED_VLANS),)),
-        *(
-            Rule(
-                FlowTable.CLASSIFY,
-                Priority.DETOUR_PASS,
-                (Condition("in_port", link_port(port)), _RESERVED),
-                (Action("output", link_port(1 - port)),),
-            )
-            for port in (0, 1)
-        ),
-    }
-)
 
 
 def send(port: int) -> Action:
-    """Sends by a topology's port, or round its link while that is down."""
-    return Action("group", link_port(port))
+    """Sends by a switch's port, or round its link while that is down."""
+    return Action("group", port)
 
 
 @lru_cache(1)
@@ -69,6 +55,16 @@ def failover_rules(topology: Topology) -> list[SwitchRules]:
     return switches
 
 
+def _passing_on(first: int, second: int) -> set[Rule]:
+    """The rules of a switch with just these two links, for the labels of other switches."""
+    # The packet of a pinned path that has just been removed must not circle a ring.
+    rules = {Rule(FlowTable.CLASSIFY, Priority.PINNED_STRAY, (has_vlan_in(PINNED_VLANS),))}
+    for inward, outward in (first, second), (second, first):
+        match, actions = (from_port(inward), _RESERVED), (Action("output", outward),)
+        rules.add(Rule(FlowTable.CLASSIFY, Priority.DETOUR_PASS, match, actions))
+    return rules
+
+
 class _Labels:
     """For each switch, the label of each (output port, next label or None) that it performs.
 
@@ -79,8 +75,8 @@ class _Labels:
     def __init__(self, topology: Topology) -> None:
         self.topology = topology
         self.ports = [
-            {neighbor: link_port(port) for port, neighbor in enumerate(topology.neighbors(node))}
-            for node in range(topology.nodes)
+            dict(zip(topology.neighbors(node), switch.link_ports, strict=True))
+            for node, switch in enumerate(addressing_of(topology).switches)
         ]
         self.labels: list[dict[tuple[int, int | None], int]] = [{} for _ in self.ports]
         self.passing: set[int] = set()
@@ -107,7 +103,7 @@ class _Labels:
             )
             for (port, next_label), label in self.labels[node].items()
         )
-        return own | _PASS_ON if node in self.passing else own
+        return own | _passing_on(*self.ports[node].values()) if node in self.passing else own
 
     def _label(self, node: int, after: int, next_label: int | None) -> int:
         known, step = self.labels[node], (self.ports[node][after], next_label)

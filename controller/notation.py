@@ -29,9 +29,7 @@ class AddressPatterns:
             terms = _ranges(hosts)
         else:
             terms = self._patterns(words) if self.are_words and words else words
-        if len(terms) > MAX_TERMS:
-            return " ".join(terms[: MAX_TERMS - 1]) + f" ... ({len(hosts)} in all)"
-        return " ".join(terms) or "none"
+        return few_terms(terms, len(hosts))
 
     def _patterns(self, words: Iterable[str], place: int = 0) -> list[str]:
         """Characters that the same endings follow share a pattern."""
@@ -57,6 +55,13 @@ class AddressPatterns:
         first, last = characters[0], characters[-1]
         is_run = ord(last) - ord(first) + 1 == len(characters) > 2
         return f"[{first}-{last}]" if is_run else f"[{''.join(characters)}]"
+
+
+def few_terms(terms: Sequence[str], count: int) -> str:
+    """The terms that stand for `count` things, cut short if they are many."""
+    if len(terms) > MAX_TERMS:
+        return " ".join(terms[: MAX_TERMS - 1]) + f" ... ({count} in all)"
+    return " ".join(terms) or "none"
 
 
 def _ranges(numbers: Sequence[int]) -> list[str]:

@@ -1,18 +1,22 @@
 """Proves compiled rules equal to a forwarding table, by looking every state up as a switch does.
 
-It reads only the finished rules, and shares no code with the compression.
+It reads only the finished rules, and shares no code with the compression. It tries every
+host's address, and one of each kind that no host has.
 """
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
+from ipaddress import IPv4Address
 
 import numpy as np
 
 from hoplab.common.errors import NetworkError
-from hoplab.controller.addressing import FIRST_HOST_ADDRESS, tag_vlan, topology_port
+from hoplab.controller.addressing import addressing_of
+from hoplab.controller.destinations import NOBODY, destinations_of
 from hoplab.controller.rules import (
     ALL_32_BITS,
+    POP_VLAN,
     VLAN_PRESENT,
     Action,
     Condition,
@@ -20,8 +24,9 @@ from hoplab.controller.rules import (
     Group,
     Rule,
     SwitchRules,
-    hand_to_host,
+    hand_to,
 )
+from hoplab.controller.vlans import tag_vlan
 from hoplab.topo.forwarding.table import ForwardingTable
 from hoplab.topo.topology import Ints
 
@@ -34,7 +39,8 @@ def prove(table: ForwardingTable, switches: Sequence[SwitchRules]) -> None:
     """Raise unless every switch does as `table` says, in every state that a packet can reach."""
     for node, switch in enumerate(switches):
         _prove_routes(table, node, switch, first_tag=0)
-        if node < table.topology.endpoints:
+        _prove_deliveries(table, node, switch)
+        if node < table.topology.edge_switches:
             _prove_entries(table, node, switch)
 
 
@@ -45,7 +51,7 @@ def prove_rerouted(
     switches: Sequence[SwitchRules],
 ) -> None:
     """As `prove`, for switches that keep the `proved` routes of the healthy tags."""
-    moved = (table.first_tag != healthy.first_tag).any(axis=1)
+    moved = (table.first_tag != healthy.first_tag).any(axis=1) | bool(table.faults.hosts)
     carries = table.port[healthy.tags :, :, :, 0].max(axis=(0, 2), initial=-1) >= 0
     for node, switch in enumerate(switches):
         if carries[node]:
@@ -87,55 +93,72 @@ def _pattern(match: tuple[Condition, ...]) -> tuple[int, int]:
 
 def _prove_entries(table: ForwardingTable, node: int, switch: SwitchRules) -> None:
     rules = [rule for rule in switch.rules if rule.table == FlowTable.ENTER]
-    hosts = np.arange(1 << (table.topology.endpoints - 1).bit_length())
-    for rule in rules:
-        value, mask = _pattern(rule.match)
-        outside = ALL_32_BITS & -len(hosts)
-        if rule.actions and (mask & outside, value & outside) != (outside, FIRST_HOST_ADDRESS):
+    destinations = destinations_of(table.topology)
+    for value, mask in (_pattern(rule.match) for rule in rules if rule.actions):
+        blocks = (_pattern((block.match(0, -1),)) for block in destinations.blocks)
+        if not any((mask & fixed, value & fixed) == (fixed, base) for base, fixed in blocks):
             raise _differs(table, node, "addresses outside the lab")
-    wanted = np.full(len(hosts), -1)
-    wanted[: table.topology.endpoints] = table.first_tag[node]
+    address, target = destinations.samples
+    wanted = np.where(target == NOBODY, -1, table.first_tag[node, target])
+    wanted[sorted(table.faults.hosts)] = -1
     given = np.array([*(_tag_after(rule.actions, -1) for rule in rules), AMBIGUOUS, -1])
-    wrong = given[look_up(rules, np.zeros_like(hosts), FIRST_HOST_ADDRESS + hosts)] != wanted
-    wrong[node] = False  # a host's packets to itself never reach its switch
+    wrong = given[look_up(rules, np.zeros_like(address), address)] != wanted
+    if len(table.topology.hosts_of(node)) == 1:
+        wrong[target == node] = False  # a host's packets to itself never reach its switch
     if wrong.any():
-        raise _differs(table, node, f"the first tag for destination {wrong.argmax()}")
+        raise _differs(table, node, f"the first tag for {IPv4Address(int(address[wrong][0]))}")
+
+
+def _prove_deliveries(table: ForwardingTable, node: int, switch: SwitchRules) -> None:
+    """With any tag, a host gets its packets, and those for no host of the switch go no further."""
+    rules = [rule for rule in switch.rules if rule.table == FlowTable.ROUTE]
+    hosts = addressing_of(table.topology).hosts
+    address, target = destinations_of(table.topology).samples
+    own = np.flatnonzero(target == node)
+    tag, sample = np.repeat(np.arange(table.tags), len(own)), np.tile(own, table.tags)
+    found = look_up(rules, VLAN_PRESENT + tag_vlan(0) + tag, address[sample])
+    for index, rule in zip(sample.tolist(), found.tolist(), strict=True):
+        wanted = (POP_VLAN, *hand_to(hosts[index])) if index < len(hosts) else ()
+        if rule == AMBIGUOUS or (() if rule == NO_RULE else rules[rule].actions) != wanted:
+            raise _differs(table, node, f"delivering to {IPv4Address(int(address[index]))}")
 
 
 def _prove_routes(table: ForwardingTable, node: int, switch: SwitchRules, first_tag: int) -> None:
     rules = [rule for rule in switch.rules if rule.table == FlowTable.ROUTE]
     groups = {group.id: group for group in switch.groups}
-    port = table.port[:, node, :, : table.live_choices].astype(np.int64)
-    asked = port[:, :, 0] >= 0
-    asked[:, node : node + 1] = True
+    address, target = destinations_of(table.topology).samples
+    port = table.port[:, node, :, : table.live_choices]
+    asked = (port[:, target, 0] >= 0) & (target != NOBODY)
     asked[:first_tag] = False
-    tag, host = np.nonzero(asked)
-    codes = port[tag, host] * HOP + table.next_tag[tag, node, host, : port.shape[2]]
+    tag, sample = np.nonzero(asked)
+    state, width = (tag, target[sample]), port.shape[2]
+    # The port -1 of no choice stays negative.
+    ports = np.array([*addressing_of(table.topology).switches[node].link_ports, -1])
+    codes = ports[port[state]] * HOP + table.next_tag[:, node, :, :width][state]
     wanted = np.sort(np.maximum(codes, -1), axis=1)
-    found = look_up(rules, VLAN_PRESENT + tag_vlan(0) + tag, FIRST_HOST_ADDRESS + host)
+    found = look_up(rules, VLAN_PRESENT + tag_vlan(0) + tag, address[sample])
     effects: dict[tuple[Action, ...], int] = {(): 0}
     effect = [effects.setdefault(rule.actions, len(effects)) for rule in rules]
     taken = np.array([*effect, 0, 0])[found]  # AMBIGUOUS and NO_RULE count as a drop
     cases, case = np.unique(taken * table.tags + tag, return_inverse=True)
     actions = list(effects)
     given = [
-        _outcome(node, actions[key // table.tags], key % table.tags, groups, wanted.shape[1])
+        _outcome(actions[key // table.tags], key % table.tags, groups, width)
         for key in cases.tolist()
     ]
-    wrong = (np.reshape(given, (-1, wanted.shape[1]))[case] != wanted).any(axis=1)
+    wrong = (np.reshape(given, (-1, width))[case] != wanted).any(axis=1)
     if wrong.any():
         i = wrong.argmax()
-        raise _differs(table, node, f"destination {host[i]} with tag {table.tag_names[tag[i]]}")
+        where = f"destination {IPv4Address(int(address[sample[i]]))}"
+        raise _differs(table, node, f"{where} with tag {table.tag_names[tag[i]]}")
 
 
 def _outcome(
-    node: int, actions: tuple[Action, ...], tag: int, groups: Mapping[int, Group], width: int
+    actions: tuple[Action, ...], tag: int, groups: Mapping[int, Group], width: int
 ) -> list[int]:
-    """The hops, ascending after a padding of -1; only padding for a delivery."""
+    """The hops, ascending after a padding of -1."""
     hops = sorted(_hops(actions, tag, groups))
-    if 0 < len(hops) <= width or actions == hand_to_host(node):
-        return [-1] * (width - len(hops)) + hops
-    return [AMBIGUOUS] * width
+    return [-1] * (width - len(hops)) + hops if len(hops) <= width else [AMBIGUOUS] * width
 
 
 def _hops(actions: Iterable[Action], tag: int, groups: Mapping[int, Group]) -> set[int]:
@@ -145,7 +168,7 @@ def _hops(actions: Iterable[Action], tag: int, groups: Mapping[int, Group]) -> s
     for kind, value in actions:
         if kind == "group" and (group := groups.get(int(value))):
             if group.kind == "ff":
-                hops.add(topology_port(int(group.buckets[0].actions[-1].value)) * HOP + tag)
+                hops.add(int(group.buckets[0].actions[-1].value) * HOP + tag)
             else:
                 hops.update(*(_hops(bucket.actions, tag, groups) for bucket in set(group.buckets)))
     return hops

@@ -9,7 +9,7 @@ from queue import Empty, SimpleQueue
 
 from hoplab.common.errors import HoplabError
 from hoplab.controller import staging
-from hoplab.controller.addressing import HOST_PORT, link_port
+from hoplab.controller.addressing import addressing_of
 from hoplab.controller.changes import Phase, Update, changes
 from hoplab.controller.compiler import Compiler
 from hoplab.controller.messages import Converged, FlowDump, Pin, Read, Start
@@ -35,7 +35,12 @@ class Reconciler:
         self._inbox: SimpleQueue[Pin | Read | None] = SimpleQueue()
         self._converged: Converged | None = None
         self._rules_sent = 0
-        self._neighbors = start.plan.routed.topology.adjacency.tolist()
+        topology = start.plan.routed.topology
+        self.addressing = addressing_of(topology)
+        self._links = [
+            list(zip(switch.link_ports, topology.neighbors(node), strict=True))
+            for node, switch in enumerate(self.addressing.switches)
+        ]
 
     def connected(self, switch: Switch) -> None:
         with self._lock:
@@ -43,7 +48,7 @@ class Reconciler:
         self.wake()
 
     def disconnected(self, switch: Switch) -> None:
-        log.debug("switch %d has disconnected", switch.node)
+        log.debug("switch %s has disconnected", switch.name)
         with self._lock:
             if self._switches.get(switch.node) is switch:
                 del self._switches[switch.node]
@@ -76,7 +81,7 @@ class Reconciler:
     def _await_switches(self) -> list[Pin | Read | None]:
         requests = []
         with suppress(Empty):
-            while len(self._switches) < len(self._neighbors):
+            while len(self._switches) < len(self._links):
                 requests.append(self._inbox.get(timeout=self._start.timeout))
         return requests
 
@@ -86,19 +91,18 @@ class Reconciler:
 
     def _faults(self, switches: dict[int, Switch]) -> Faults:
         """A switch that is not connected is dead; a link is dead if either end says so."""
-        endpoints = self._start.plan.routed.topology.endpoints
         return Faults(
             links=frozenset(
                 (min(node, neighbor), max(node, neighbor))
                 for node, switch in switches.items()
-                for port, neighbor in enumerate(self._neighbors[node])
-                if neighbor in switches and link_port(port) not in switch.live_ports
+                for port, neighbor in self._links[node]
+                if neighbor in switches and port not in switch.live_ports
             ),
-            nodes=frozenset(range(len(self._neighbors))).difference(switches),
+            nodes=frozenset(range(len(self._links))).difference(switches),
             hosts=frozenset(
-                node
-                for node, switch in switches.items()
-                if node < endpoints and HOST_PORT not in switch.live_ports
+                number
+                for number, host in enumerate(self.addressing.hosts)
+                if host.switch in switches and host.port not in switches[host.switch].live_ports
             ),
         )
 

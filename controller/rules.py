@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from enum import IntEnum
 from typing import Literal, NamedTuple, TypeAlias
 
-from hoplab.controller.addressing import FIRST_HOST_ADDRESS, HOST_PORT, host_mac
+from hoplab.controller.addressing import HostAddress
 
 VLAN_PRESENT = 0x1000  # OpenFlow sets this bit in the id of every VLAN tag
 ALL_32_BITS = 0xFFFFFFFF
@@ -23,8 +23,10 @@ class Priority(IntEnum):
 
     MISS = 0
     MASKED = 100
+    DEAD_HOST = 150
     REROUTE = 200
     STAGED = 240
+    NO_HOST = 290
     DELIVER = 300
     FROM_LINK = 400
     DETOUR_PASS = 450
@@ -111,7 +113,6 @@ class SwitchRules:
 
 FIELD_ORDER = ("in_port", "eth_type", "vlan_vid", "ipv4_dst", "vlan_pcp")
 
-FROM_HOST = Condition("in_port", HOST_PORT)
 IPV4 = Condition("eth_type", 0x0800)
 UNTAGGED = Condition("vlan_vid", 0)
 
@@ -137,12 +138,16 @@ def set_vlan(vlan: int) -> Action:
     return Action("vlan_vid", VLAN_PRESENT | vlan)
 
 
-def to_hosts(value: int, wildcards: int = 0) -> Condition:
-    """Matches the hosts whose ids equal `value` but for the bits of `wildcards`."""
-    mask = ALL_32_BITS ^ wildcards if wildcards else None
-    return Condition("ipv4_dst", FIRST_HOST_ADDRESS + value, mask)
+def from_port(port: int) -> Condition:
+    """Matches the input port."""
+    return Condition("in_port", port)
 
 
-def hand_to_host(host: int) -> tuple[Action, ...]:
-    """The last switch's actions."""
-    return POP_VLAN, Action("eth_dst", host_mac(host)), Action("output", HOST_PORT)
+def to_addresses(address: int, wildcards: int = 0) -> Condition:
+    """Matches the destinations that equal `address` but for the bits of `wildcards`."""
+    return Condition("ipv4_dst", address, ALL_32_BITS ^ wildcards if wildcards else None)
+
+
+def hand_to(host: HostAddress) -> tuple[Action, ...]:
+    """The last switch's actions, once it has taken the tag off."""
+    return Action("eth_dst", host.mac), Action("output", host.port)

@@ -7,15 +7,15 @@ a group has a bucket per slot, and each group deals its hops to the slots in an 
 
 import random
 import zlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cache
 from typing import TypeAlias
 
-from hoplab.controller.addressing import tag_vlan
 from hoplab.controller.failover import send
 from hoplab.controller.rules import Bucket, Group, set_vlan
+from hoplab.controller.vlans import tag_vlan
 
-Hop: TypeAlias = tuple[int, int]  # port, new tag
+Hop: TypeAlias = tuple[int, int]  # the topology's port, new tag
 
 FIRST_ID = 1 << 16  # above the ports' groups
 MAX_SLOTS = 64
@@ -24,7 +24,7 @@ SLOTS_A_SWITCH = 1024  # a switch with many groups gets smaller ones: their erro
 
 
 def select_groups(
-    node: int, decisions: Iterable[tuple[Hop, ...]], existing: Iterable[Group]
+    node: int, ports: Sequence[int], decisions: Iterable[tuple[Hop, ...]], existing: Iterable[Group]
 ) -> dict[tuple[Hop, ...], Group]:
     """A group for each choice of several hops. Its id follows from the hops, and is new."""
     splits = [hops for hops in decisions if len(hops) > 1]
@@ -39,7 +39,7 @@ def select_groups(
             group_id += 1
         taken.add(group_id)
         rng = random.Random(node << 32 | group_id)
-        buckets = [_bucket(hop) for hop in rng.sample(hops, len(hops))]
+        buckets = [_bucket(ports[port], tag) for port, tag in rng.sample(hops, len(hops))]
         dealt = [buckets[i % len(hops)] for i in range(_slots_for(len(hops), slots))]
         rng.shuffle(dealt)
         groups[hops] = Group(group_id, "select", tuple(dealt))
@@ -52,6 +52,5 @@ def _slots_for(hops: int, slots: int) -> int:
 
 
 @cache
-def _bucket(hop: Hop) -> Bucket:
-    port, tag = hop
+def _bucket(port: int, tag: int) -> Bucket:
     return Bucket((set_vlan(tag_vlan(tag)), send(port)), weight=1)

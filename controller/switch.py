@@ -9,7 +9,6 @@ from os_ken.ofproto import ofproto_v1_3 as ofp
 from os_ken.ofproto import ofproto_v1_3_parser as parser
 
 from hoplab.common.errors import NetworkError
-from hoplab.controller.addressing import datapath_node
 from hoplab.controller.changes import Phase
 from hoplab.controller.openflow import bundle, read_group, read_rule
 from hoplab.controller.rules import Rule, SwitchRules
@@ -27,9 +26,10 @@ class Switch:
     `held` is what the switch is known to hold, or None if it has to be asked.
     """
 
-    def __init__(self, datapath: Any) -> None:
+    def __init__(self, datapath: Any, node: int, name: str) -> None:
         self.datapath = datapath
-        self.node = datapath_node(datapath.id)
+        self.node = node
+        self.name = name
         self.held: SwitchRules | None = None
         self.live_ports: frozenset[int] = frozenset()
         self._replies: SimpleQueue[Any] = SimpleQueue()
@@ -84,7 +84,7 @@ class Switch:
                 reply = self._replies.get(timeout=REPLY_SECONDS)
             except Empty:
                 raise NetworkError(
-                    f"switch s{self.node} did not answer the controller in {REPLY_SECONDS} s"
+                    f"switch {self.name} did not answer the controller in {REPLY_SECONDS} s"
                 ) from None
             if reply is None:
                 self._replies.put(None)
@@ -96,5 +96,5 @@ class Switch:
                     reason = f"bundle error {reply.exp_type}"
                 else:
                     reason = ofp.ofp_error_code_to_str(reply.type, reply.code)
-                raise NetworkError(f"switch s{self.node} refused a rule: {reason}")
+                raise NetworkError(f"switch {self.name} refused a rule: {reason}")
             return reply

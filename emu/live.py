@@ -27,6 +27,7 @@ class LiveLab:
         """Build the healthy network, and return when every switch has confirmed its rules."""
         self.spec = spec
         self.topology = spec.topology
+        self.addressing = spec.addressing
         self.private = private
         self.injected = NO_FAULTS
         self.silenced: set[Link] = set()
@@ -66,30 +67,18 @@ class LiveLab:
             raise InputError("this needs a planned table, and the lab's controller has none")
         return table
 
-    def host(self, name: NodeName) -> int:
-        """The endpoint that a user names by id, by address, or as `h3`."""
-        return self.topology.endpoint(self.node(name, "h"))
-
-    def node(self, name: NodeName, prefixes: str = "sh") -> int:
-        """The node that a user names by id, by address, or as `s3`. A file's label wins."""
-        try:
-            return self.topology.node(name)
-        except InputError:
-            if isinstance(name, str) and name[1:].isdecimal() and name[0] in prefixes:
-                return self.topology.node(f"id:{name[1:]}")
-            raise
-
     def connected_pair(self, source: NodeName, destination: NodeName) -> tuple[int, int]:
         """Two different hosts between which packets can travel now."""
-        a, b = self.host(source), self.host(destination)
+        topology, table = self.topology, self.table()
+        pair = a, b = topology.endpoint(source), topology.endpoint(destination)
+        first, second = map(topology.shown_host, pair)
         if a == b:
-            raise InputError(f"both ends are host {a}: give two different hosts")
-        table = self.table()
-        if table.first_tag[a, b] < 0:
-            dead = sorted({a, b} & (table.faults.nodes | table.faults.hosts))
+            raise InputError(f"both ends are host {first}: give two different hosts")
+        if not table.joins(a, b):
+            dead = [topology.shown_host(h) for h in sorted(pair) if table.faults.kills(topology, h)]
             cause = f"host {dead[0]} is dead" if dead else "no path joins them"
-            raise NetworkError(f"host {b} is unreachable from host {a}: {cause}")
-        return a, b
+            raise NetworkError(f"host {second} is unreachable from host {first}: {cause}")
+        return pair
 
 
 @dataclass(frozen=True)

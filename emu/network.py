@@ -15,11 +15,11 @@ from mininet.link import Intf, Link
 from mininet.net import Mininet
 from mininet.node import Host, Node, Switch
 
-from hoplab.controller.addressing import HOST_PORT, datapath_id, host_ip, host_mac, link_port
+from hoplab.controller.addressing import addressing_of
 from hoplab.emu.links.shaper import Shaper
 from hoplab.emu.links.sizes import HOST_MTU, LINK_MTU
-from hoplab.emu.linux.enter import INSIDE, node_command
-from hoplab.emu.spec import Datapath, host_name, switch_name
+from hoplab.emu.linux.enter import INSIDE, NODES_FOLDER, node_command
+from hoplab.emu.spec import Datapath
 from hoplab.emu.switches.choice import BACK_ENDS
 from hoplab.emu.wiring import Wiring
 from hoplab.topo.topology import Topology
@@ -30,8 +30,7 @@ class LabNode(Node):  # type: ignore[misc]
 
     isSetup = True  # `doctor` checks for the programs
 
-    def __init__(self, name: str, node: int, private: Path, **params: Any) -> None:
-        self.node = node
+    def __init__(self, name: str, private: Path, **params: Any) -> None:
         self.private = private
         super().__init__(name, **{**params, "inNamespace": True})
 
@@ -78,14 +77,14 @@ class LabSwitch(LabNode, Switch):  # type: ignore[misc]
         return switches
 
     def dpctl(self, command: str, *arguments: str) -> Any:
-        return self.cmd(self.params["back_end"].dpctl(self.name, command), *arguments)
+        return self.cmd(self.params["back_end"].dpctl(self.params["device"], command), *arguments)
 
 
 class LabIntf(Intf):  # type: ignore[misc]
     """An interface that its link's batch configures."""
 
     def config(self, **params: Any) -> None:
-        self.ip, self.prefixLen = params.get("ip"), 8
+        self.ip, self.prefixLen = params.get("ip"), params.get("prefix")
 
     def updateIP(self) -> Any:
         return self.ip
@@ -113,7 +112,8 @@ class LabLink(Link):  # type: ignore[misc]
 
         ends = self.intf1, self.intf2
         first, second = (
-            end(e.name, e.node.private / e.node.name, f"address {e.mac}") for e in ends
+            end(e.name, e.node.private / NODES_FOLDER / e.node.name, f"address {e.mac}")
+            for e in ends
         )
         pairs = [(first, second)]
         if peers := shaper.stubs(self.intf1.name, self.intf2.name):
@@ -123,7 +123,7 @@ class LabLink(Link):  # type: ignore[misc]
 
 
 class LabNet(Mininet):  # type: ignore[misc]
-    """Switch `s<id>` for each node, host `h<id>` for each endpoint, and their links.
+    """A network's switches, hosts and links, with the names and numbers of its addressing.
 
     With a `wiring`, `build` and `start` create them. Without, this describes a running lab.
     """
@@ -136,23 +136,31 @@ class LabNet(Mininet):  # type: ignore[misc]
             switch=LabSwitch, host=LabHost, link=LabLink, intf=LabIntf, controller=None, build=False
         )
         self.wiring = wiring
-        for node in range(topology.nodes):
-            dpid = f"{datapath_id(node):x}"
-            self.addSwitch(
-                switch_name(node),
-                node=node,
-                private=private,
-                dpid=dpid,
-                wiring=wiring,
-                back_end=BACK_ENDS[datapath],
+        addressing = addressing_of(topology)
+        lab = {"private": private, "wiring": wiring, "back_end": BACK_ENDS[datapath]}
+        for switch in addressing.switches:
+            dpid = f"{switch.datapath_id:x}"
+            self.addSwitch(switch.name, dpid=dpid, device=switch.device, **lab)
+        for host in addressing.hosts:
+            self.addLink(
+                self.addHost(host.name, private=private, ip=f"{host.ip}/{host.prefix}"),
+                self.switches[host.switch],
+                host.own_port,
+                host.port,
+                intfName1=host.interface,
+                intfName2=host.switch_interface,
+                addr1=host.mac,
+                params1={"ip": host.ip, "prefix": host.prefix},
             )
-        for node in range(topology.endpoints):
-            host = self.addHost(host_name(node), node=node, private=private, ip=host_ip(node))
-            address = {"addr1": host_mac(node), "params1": {"ip": host_ip(node)}}
-            self.addLink(host, self.switches[node], 0, HOST_PORT, **address)
         for a, b in topology.links:
-            ports = link_port(topology.port(a, b)), link_port(topology.port(b, a))
-            self.addLink(self.switches[a], self.switches[b], *ports)
+            self.addLink(
+                self.switches[a],
+                self.switches[b],
+                addressing.switches[a].link_ports[topology.port(a, b)],
+                addressing.switches[b].link_ports[topology.port(b, a)],
+                intfName1=addressing.link_interface(a, b),
+                intfName2=addressing.link_interface(b, a),
+            )
 
     def configHosts(self) -> None:
         """The last phase of `build`: create the links and configure the hosts, in batches."""

@@ -2,20 +2,14 @@
 
 import logging
 from collections.abc import Callable, Sequence
+from ipaddress import IPv4Interface
 from pathlib import Path
 
-from hoplab.controller.addressing import GATEWAY_IP, GATEWAY_MAC, host_ip
+from hoplab.controller.addressing import GATEWAY_MAC, Addressing
 from hoplab.emu.links.shaper import End, Shaper
-from hoplab.emu.linux.enter import VARIABLES_FILE
+from hoplab.emu.linux.enter import NODES_FOLDER, VARIABLES_FILE
 from hoplab.emu.linux.namespaces import Namespace, in_parallel, ip_batch
-from hoplab.emu.spec import (
-    LabSpec,
-    host_interface,
-    host_name,
-    link_interface,
-    switch_interface,
-    switch_ports,
-)
+from hoplab.emu.spec import LabSpec
 from hoplab.emu.switches.choice import BACK_ENDS
 
 log = logging.getLogger(__name__)
@@ -31,21 +25,33 @@ class Wiring:
         self.private = private
         self._controller = controller
         self._progress = progress
-        topology = spec.topology
-        self.hosts = [Namespace(private / host_name(node)) for node in range(topology.endpoints)]
+        topology, self.addressing = spec.topology, spec.addressing
+        self.hosts = [Namespace(private / f"h{host}") for host in range(topology.endpoints)]
         self.switches = BACK_ENDS[spec.datapath](spec, private)
         (private / VARIABLES_FILE).write_text(" ".join(self.switches.folder_variables))
+        (private / NODES_FOLDER).mkdir()
+        for host, namespace in zip(self.addressing.hosts, self.hosts, strict=True):
+            (private / NODES_FOLDER / host.name).symlink_to(namespace.folder)
+        for node, switch in enumerate(self.addressing.switches):
+            (private / NODES_FOLDER / switch.name).symlink_to(self.switches.namespace(node).folder)
         self.shaper = Shaper(
             topology, spec.shaping, private, self.link_end, self.switches.in_kernel
         )
 
     def link_end(self, switch: int, neighbor: int) -> End:
-        return End(
-            self.switches.namespace(switch), link_interface(self.spec.topology, switch, neighbor)
-        )
+        """The end at `switch` of its link to `neighbor`."""
+        interface = self.addressing.link_interface(switch, neighbor)
+        return End(self.switches.namespace(switch), interface)
 
-    def switch_interfaces(self, node: int) -> list[str]:
-        return [switch_interface(node, port) for port in switch_ports(self.spec.topology, node)]
+    def host_ends(self, host: int) -> tuple[End, End]:
+        """The ends of a host's link: at the host, and at its switch."""
+        own = self.addressing.hosts[host]
+        at_switch = End(self.switches.namespace(own.switch), own.switch_interface)
+        return End(self.hosts[host], own.interface), at_switch
+
+    def set_ports(self, node: int, up: bool) -> None:
+        """Take all interfaces of a switch up or down."""
+        self.switches.namespace(node).set_up(self.addressing.interfaces(node).values(), up)
 
     def connect(self, veth_commands: Sequence[str]) -> None:
         """Create the links, bring them up and give the hosts their addresses."""
@@ -53,29 +59,37 @@ class Wiring:
         log.info("making %d veth pairs", len(veth_commands))
         ip_batch(veth_commands)
         for node in range(self.spec.topology.nodes):
-            self.switches.namespace(node).set_up(self.switch_interfaces(node))
+            self.set_ports(node, up=True)
         in_parallel(self.configure_host, range(len(self.hosts)))
         self.shaper.start()
 
-    def configure_host(self, node: int) -> None:
-        """Bring a host up. It sends everything to one static neighbour, and never uses ARP.
-
-        Taking the interface down removes that neighbour and the two routes through it. The
-        address's own route comes back with the interface, and serves until this is called again.
-        """
-        device = f"dev {host_interface(node)}"
-        lines = [
-            "link set dev lo up",
-            f"link set {device} arp off up",
-            f"address replace {host_ip(node)}/8 {device}",
-            f"neighbour replace {GATEWAY_IP} lladdr {GATEWAY_MAC} {device} nud permanent",
-            f"route replace 10.0.0.0/9 via {GATEWAY_IP} {device}",
-            f"route replace 10.128.0.0/9 via {GATEWAY_IP} {device}",
-        ]
-        self.hosts[node].run(["ip", "-batch", "-"], "\n".join(lines) + "\n")
+    def configure_host(self, host: int) -> None:
+        """Bring a host up, with its address."""
+        lines = host_commands(self.addressing, host)
+        self.hosts[host].run(["ip", "-batch", "-"], "\n".join(lines) + "\n")
         if self.spec.shaping:  # queues, rates and losses are meant for frames, not 64 KB bundles
-            self.hosts[node].set_offloading(host_interface(node), False)
+            self.hosts[host].set_offloading(self.addressing.hosts[host].interface, False)
 
     def start_switches(self) -> None:
         log.info("starting the switches on the %s datapath", self.spec.datapath)
         self.switches.start(self._controller, self._progress)
+
+
+def host_commands(addressing: Addressing, host: int) -> list[str]:
+    """The lines for `ip -batch` that make a host send everything to the gateway, without ARP.
+
+    The two halves of its subnet hide the address's own route. Taking the interface down removes
+    them and the gateway; the own route comes back with it, and serves the subnet meanwhile.
+    """
+    own = addressing.hosts[host]
+    device, address = f"dev {own.interface}", IPv4Interface((own.ip, own.prefix))
+    routes = list(map(str, address.network.subnets())) if own.prefix < 32 else []
+    if not all(end in address.network for end in addressing.span):
+        routes.append("default")
+    return [
+        "link set dev lo up",
+        f"link set {device} arp off up",
+        f"address replace {address} {device}",
+        f"neighbour replace {addressing.gateway} lladdr {GATEWAY_MAC} {device} nud permanent",
+        *(f"route replace {to} via {addressing.gateway} {device} onlink" for to in routes),
+    ]

@@ -12,9 +12,11 @@ from hoplab.emu.linux.sandbox import python_command, search_path
 
 INSIDE = 0  # as the lab's process id: the caller is in the lab already
 NO_NODE = "-"  # as the node: only the lab's own namespaces
+NODES_FOLDER = "nodes"  # has a link to the folder of each host and switch, under its name
 VARIABLES_FILE = "folder-variables"  # names the variables that are set to the node's folder
 
 _FORWARDED = (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTERM, signal.SIGUSR1)
+_LONGEST_HOSTNAME = 64
 _SENT_BY_TERMINAL = 0x80  # si_code
 
 
@@ -54,10 +56,10 @@ def _stand_for(child: int, awaited: set[signal.Signals]) -> NoReturn:
 
 
 def _join_node(private: str, node: str) -> None:
-    folder = os.path.join(private, node)
+    folder = os.path.join(private, NODES_FOLDER, node)
     syscalls.setns(os.open(os.path.join(folder, "net"), os.O_RDONLY))
     syscalls.unshare(syscalls.CLONE_NEWNS | syscalls.CLONE_NEWUTS)
-    socket.sethostname(node)
+    socket.sethostname(node[:_LONGEST_HOSTNAME])
     with suppress(PermissionError):  # a container may forbid it; only /sys/class/net suffers
         syscalls.mount("sysfs", "/sys")
     with open(os.path.join(private, VARIABLES_FILE)) as names:

@@ -5,10 +5,11 @@ import select
 import socket
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from hoplab.common.errors import MachineError
+from hoplab.emu.links.shaper import End
 from hoplab.emu.linux.frames import (
     ANCILLARY_BYTES,
     ETH_P_ALL,
@@ -18,9 +19,8 @@ from hoplab.emu.linux.frames import (
     prepare_receiver,
     statistics,
 )
-from hoplab.emu.linux.namespaces import Namespace, close_all
+from hoplab.emu.linux.namespaces import close_all
 from hoplab.emu.live import Job, LiveLab
-from hoplab.emu.spec import host_interface, host_name, link_interface, switch_interface, switch_name
 from hoplab.topo.faults import LinkName, NodeName, parse_faults
 
 LONGEST_FRAME = 1 << 17  # unshaped labs carry TCP in bundles of 64 KB
@@ -53,8 +53,8 @@ def open_capture(
 ) -> tuple[str, list[str]]:
     """Tap links, or all between switches. Returns a token and the names of the directions."""
     lab = job.lab
-    chosen = parse_faults(lab.topology, links).links if links or hosts else lab.topology.links
-    ends = _ends(lab, sorted(chosen), sorted({lab.host(name) for name in hosts}))
+    chosen = parse_faults(lab.topology, links, hosts=hosts)
+    ends = _ends(lab, sorted(chosen.links) if links or hosts else lab.topology.links, chosen.hosts)
     token = secrets.token_hex(8)
     _open[token] = _Taps(list(ends.values()))
     threading.Thread(target=_close_when_forgotten, args=[job, token], daemon=True).start()
@@ -79,24 +79,21 @@ def _close_when_forgotten(job: Job, token: str) -> None:
             close_capture(job, token)
 
 
-def _ends(
-    lab: LiveLab, links: Sequence[tuple[int, int]], hosts: Sequence[int]
-) -> dict[str, tuple[Namespace, str]]:
+def _ends(lab: LiveLab, links: Iterable[tuple[int, int]], hosts: Iterable[int]) -> dict[str, End]:
     """Where each direction ends, by a name such as `s0>s1`."""
-    ends = {}
+    name, ends = lab.topology.switch_name, {}
     for link in links:
         for near, far in link, link[::-1]:
-            interface = link_interface(lab.topology, far, near)
-            ends[f"{switch_name(near)}>{switch_name(far)}"] = lab.switches.namespace(far), interface
-    for node in hosts:
-        host, switch = host_name(node), switch_name(node)
-        ends[f"{host}>{switch}"] = lab.switches.namespace(node), switch_interface(node)
-        ends[f"{switch}>{host}"] = lab.wiring.hosts[node], host_interface(node)
+            ends[f"{name(near)}>{name(far)}"] = lab.wiring.link_end(far, near)
+    for number in sorted(hosts):
+        host, (at_host, at_switch) = lab.addressing.hosts[number], lab.wiring.host_ends(number)
+        ends[f"{host.name}>{name(host.switch)}"] = at_switch
+        ends[f"{name(host.switch)}>{host.name}"] = at_host
     return ends
 
 
 class _Taps:
-    def __init__(self, ends: Sequence[tuple[Namespace, str]]) -> None:
+    def __init__(self, ends: Sequence[End]) -> None:
         self.fetched_at = time.monotonic()
         self.closed = threading.Event()
         self._poller = select.epoll()

@@ -3,15 +3,14 @@
 import logging
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from hoplab.common.errors import InputError, spell, unknown
 from hoplab.common.record import Record
 from hoplab.controller.messages import Converged
 from hoplab.emu.live import Job, LiveLab
-from hoplab.emu.spec import link_interface, switch_interface
 from hoplab.topo.faults import Faults, NodeName, parse_faults
-from hoplab.topo.topology import Link
+from hoplab.topo.topology import Link, Topology
 
 log = logging.getLogger(__name__)
 
@@ -33,31 +32,37 @@ class FaultReport(Record):
     rules_changed: int
     unreachable: int
     unreachable_pairs: tuple[tuple[int, int], ...]
+    topology: Topology = field(repr=False, compare=False, metadata={"json": False})
 
 
 def name_faults(job: Job, kind: str, names: Sequence[NodeName], seed: int = 0) -> Faults:
-    """The faults in words such as `link 0 1`, `node 3`, `host random:2` or `all`."""
+    """As `parts_named`, in a lab, where `all` is all that is dead."""
     lab = job.lab
     if kind == "all" and not names:
         return lab.injected | lab.control.converged(allow_error=True).faults
+    return parts_named(lab.topology, kind, names, seed)
+
+
+def parts_named(topology: Topology, kind: str, names: Sequence[NodeName], seed: int) -> Faults:
+    """The faults in words such as `link 0 1`, `link h1 s1`, `node 3` or `host random:2`."""
     if kind not in KINDS:
         raise unknown("kind of fault", kind, KINDS)
     if not names or (kind == "link" and len(names) > 2):
         raise InputError(f"write `{kind} {'A B' if kind == 'link' else 'N'}` or `{kind} random:K`")
     if kind == "link":
-        link = [lab.node(name) for name in names] if len(names) == 2 else str(names[0])
-        return parse_faults(lab.topology, links=[link], seed=seed)
-    parts = [name if str(name).startswith("random:") else lab.node(name) for name in names]
+        return parse_faults(topology, [names if len(names) == 2 else str(names[0])], seed=seed)
     if kind == "node":
-        return parse_faults(lab.topology, nodes=parts, seed=seed)
-    return parse_faults(lab.topology, hosts=parts, seed=seed)
+        return parse_faults(topology, nodes=names, seed=seed)
+    return parse_faults(topology, hosts=names, seed=seed)
 
 
 def inject(job: Job, faults: Faults, silent: bool = False) -> FaultReport:
     """Break things, and return once traffic goes round them."""
     lab = job.lab
     if silent and (faults.nodes or faults.hosts):
-        raise InputError(f"only a link can fail silently: leave {spell('silent')} out")
+        raise InputError(
+            f"only a link between switches can fail silently: leave {spell('silent')} out"
+        )
     with lab.changing:
         before = lab.control.converged()
         start = time.monotonic()
@@ -65,7 +70,7 @@ def inject(job: Job, faults: Faults, silent: bool = False) -> FaultReport:
         if silent and not lab.spec.bfd:
             return _report(lab, faults, None, 0)
         after = lab.control.converged(
-            lambda seen: not still_working(faults, seen.faults),
+            lambda seen: not still_working(lab.topology, faults, seen.faults),
             "notice the fault",
             check=lambda: job.progress("rerouting"),
         )
@@ -94,9 +99,9 @@ def break_parts(lab: LiveLab, faults: Faults, silent: bool = False) -> None:
     for node in faults.nodes:
         lab.switches.stop_switch(node)
     for node in faults.nodes:
-        lab.switches.namespace(node).set_up(lab.wiring.switch_interfaces(node), up=False)
-    for node in faults.hosts:
-        lab.switches.namespace(node).set_up([switch_interface(node)], up=False)
+        lab.wiring.set_ports(node, up=False)
+    for host in faults.hosts:
+        _set_host_link(lab, host, up=False)
     for link in faults.links:
         if silent:
             lab.wiring.shaper.silence(link)
@@ -113,17 +118,17 @@ def restore_parts(lab: LiveLab, faults: Faults) -> Faults:
     topology = lab.topology
     own_links = {(min(a, b), max(a, b)) for a in faults.nodes for b in topology.neighbors(a)}
     links = {link for link in own_links | faults.links if not dead.cuts(*link)}
-    own_hosts = {node for node in faults.nodes if node < topology.endpoints}
-    hosts = (own_hosts | faults.hosts) - dead.hosts - dead.nodes
+    own_hosts = {host for node in faults.nodes for host in topology.hosts_of(node)}
+    hosts = {host for host in own_hosts | faults.hosts if not dead.kills(topology, host)}
     for link in faults.links & lab.silenced:
         lab.wiring.shaper.restore(link)
         lab.silenced.remove(link)
     for link in links | (own_links & lab.silenced):
         if not {*link} & dead.nodes:
             _set_link(lab, link, up=True)
-    for node in hosts:
-        lab.switches.namespace(node).set_up([switch_interface(node)])
-        lab.wiring.configure_host(node)
+    for host in hosts:
+        _set_host_link(lab, host, up=True)
+        lab.wiring.configure_host(host)
     for node in faults.nodes:
         lab.switches.start_switch(node)
     return Faults(frozenset(links), faults.nodes, frozenset(hosts))
@@ -131,13 +136,20 @@ def restore_parts(lab: LiveLab, faults: Faults) -> Faults:
 
 def _set_link(lab: LiveLab, link: Link, up: bool) -> None:
     for node, neighbor in link, link[::-1]:
-        lab.switches.namespace(node).set_up([link_interface(lab.topology, node, neighbor)], up)
+        end = lab.wiring.link_end(node, neighbor)
+        end.namespace.set_up([end.interface], up)
 
 
-def still_working(parts: Faults, seen: Faults) -> Faults:
+def _set_host_link(lab: LiveLab, host: int, up: bool) -> None:
+    _, end = lab.wiring.host_ends(host)
+    end.namespace.set_up([end.interface], up)
+
+
+def still_working(topology: Topology, parts: Faults, seen: Faults) -> Faults:
     """The parts that are not seen dead. A dead switch's links and hosts count as seen."""
     links = frozenset(link for link in parts.links if not seen.cuts(*link))
-    return Faults(links, parts.nodes - seen.nodes, parts.hosts - seen.hosts - seen.nodes)
+    hosts = frozenset(host for host in parts.hosts if not seen.kills(topology, host))
+    return Faults(links, parts.nodes - seen.nodes, hosts)
 
 
 def all_working(parts: Faults, seen: Faults) -> bool:
@@ -162,4 +174,5 @@ def _report(lab: LiveLab, changed: Faults, seconds: float | None, rules: int) ->
         rules_changed=max(0, rules),
         unreachable=len(cut_off),
         unreachable_pairs=cut_off,
+        topology=lab.topology,
     )

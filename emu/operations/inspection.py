@@ -1,25 +1,29 @@
 """The operations that describe a lab and read its rules back."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from hoplab.common.errors import InputError
 from hoplab.common.record import Record
-from hoplab.controller.addressing import host_ip
 from hoplab.controller.explain import RuleView, explain
 from hoplab.emu.links.settings import ShapingView
 from hoplab.emu.live import Job
-from hoplab.emu.spec import Datapath, host_name, switch_name
+from hoplab.emu.spec import Datapath
 from hoplab.topo.faults import Faults, NodeName
 from hoplab.topo.topology import Topology
 
 
 @dataclass(frozen=True)
 class HostView(Record):
+    """A host of a lab. `address` is that of its `switch`."""
+
     id: int
     name: str
     ip: str
     address: str
+    switch: int
+    mac: str
+    interface: str
 
 
 @dataclass(frozen=True)
@@ -36,6 +40,7 @@ class LabStatus(Record):
     faults: Faults
     controller_restarts: int
     shaping: ShapingView | None
+    topology: Topology = field(repr=False, compare=False, metadata={"json": False})
 
 
 @dataclass(frozen=True)
@@ -43,6 +48,7 @@ class SwitchView(Record):
     """One switch's rules; a dead one has none. `raw` has its own tools' lines, if asked for."""
 
     id: int
+    name: str
     address: str
     alive: bool
     rules: tuple[RuleView, ...]
@@ -57,6 +63,7 @@ class Rules(Record):
     routing: str
     planned: bool
     switches: tuple[SwitchView, ...]
+    topology: Topology = field(repr=False, compare=False, metadata={"json": False})
 
 
 def status(job: Job) -> LabStatus:
@@ -70,11 +77,12 @@ def status(job: Job) -> LabStatus:
         links=len(topology.links),
         shaping=lab.wiring.shaper.view(),
         hosts=tuple(
-            HostView(node, host_name(node), host_ip(node), topology.address(node))
-            for node in range(topology.endpoints)
+            HostView(id_, h.name, h.ip, topology.address(h.switch), h.switch, h.mac, h.interface)
+            for id_, h in enumerate(lab.addressing.hosts)
         ),
         faults=lab.control.converged(allow_error=True).faults,
         controller_restarts=lab.control.restarts,
+        topology=topology,
     )
 
 
@@ -82,31 +90,44 @@ def topology_of(job: Job) -> Topology:
     return job.lab.topology
 
 
-def place_of(job: Job, name: NodeName) -> str:
-    """Where `exec` runs: in `h3`, beside `s3`, or in the host of a node named otherwise."""
-    if isinstance(name, str) and name[1:].isdecimal() and name[0] in "sh":
-        node = job.lab.topology.node(f"id:{name[1:]}")
-        return switch_name(node) if name[0] == "s" else host_name(job.lab.host(node))
+def place_of(topology: Topology, name: NodeName) -> str:
+    """The name of the host or the switch in which `exec` runs.
+
+    An id is a host's. A switch's address stands for its only host, unless that has its own name.
+    """
+    text = str(name).strip()
+    if isinstance(name, str) and (host := topology.find_host(text)) is not None:
+        return topology.host_name(host)
+    if isinstance(name, str) and (node := topology.find_switch(text)) is not None:
+        return topology.switch_name(node)
     try:
-        return host_name(job.lab.host(name))
+        if not text.removeprefix("id:").isdecimal():
+            hosts = topology.hosts_of(node := topology.node(name))
+            if len(hosts) != 1 or topology.host(hosts[0]).name:
+                return topology.switch_name(node)
+        return topology.host_name(topology.endpoint(name))
     except InputError as error:
-        raise InputError(f"{error}; or name a host or a switch, as in h0 or s0") from None
+        examples = f"{topology.host_name(0)} or {topology.switch_name(0)}"
+        raise InputError(f"{error}; or name a host or a switch, as in {examples}") from None
+
+
+def find_place(job: Job, name: NodeName) -> str:
+    return place_of(job.lab.topology, name)
 
 
 def held_rules(job: Job, switches: Sequence[NodeName] | None, raw: bool) -> Rules:
     """What the switches really hold, with their counters brought up to date."""
-    lab = job.lab
-    nodes = [lab.node(name) for name in switches] if switches else range(lab.topology.nodes)
+    lab, topology = job.lab, job.lab.topology
+    nodes = list(map(topology.node, switches or range(topology.nodes)))
     lab.switches.flush_caches(nodes)
     held = lab.control.read(nodes).switches
     table = lab.table(allow_error=True)
     views = []
     for node in nodes:
-        job.progress(f"reading the rules of switch {node}")
+        job.progress(f"reading the rules of switch {topology.shown(node)}")
         alive = node in held
         rules = explain(table, node, *held[node]) if alive else ()
         lines = lab.switches.dump(node) if alive and raw else ()
-        views.append(
-            SwitchView(node, lab.topology.address(node), alive, rules, lines if raw else None)
-        )
-    return Rules(lab.topology.name, table.routing, False, tuple(views))
+        name, address = topology.switch_name(node), topology.address(node)
+        views.append(SwitchView(node, name, address, alive, rules, lines if raw else None))
+    return Rules(topology.name, table.routing, False, tuple(views), topology)

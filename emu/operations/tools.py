@@ -14,7 +14,6 @@ from pathlib import Path
 
 from hoplab.common.errors import MachineError, NetworkError
 from hoplab.common.record import Record
-from hoplab.controller.addressing import host_ip
 from hoplab.emu.linux.programs import program
 from hoplab.emu.live import Job
 from hoplab.emu.spec import Datapath
@@ -58,9 +57,10 @@ def ping(
     job: Job, source: NodeName, destination: NodeName, count: int, interval: float, size: int
 ) -> Ping:
     """Ping even a host that the table cannot reach: what happens then is worth seeing."""
-    a, b = job.lab.host(source), job.lab.host(destination)
+    a, b = map(job.lab.topology.endpoint, (source, destination))
+    ip = job.lab.addressing.hosts[b].ip
     wait = 2 + math.ceil(2 * job.lab.spec.shaping.transit_seconds)
-    command = f"ping -n -q -W {wait} -c {count} -i {interval} -s {size} {host_ip(b)}".split()
+    command = f"ping -n -q -W {wait} -c {count} -i {interval} -s {size} {ip}".split()
     text = _output(job, a, command, 2 * count * max(interval, 0.01) + wait)
     counts = re.search(r"(\d+) packets transmitted, (\d+) received", text)
     if not counts and "unreachable" not in text:
@@ -81,7 +81,7 @@ def iperf(
         port = finder.getsockname()[1]
     shaping = job.lab.spec.shaping
     slack = 2 * shaping.transit_seconds + (LOSS_SECONDS if shaping.lossy else 0)
-    client = f"iperf3 -J -c {host_ip(b)} -p {port} -t {seconds:.0f}".split()
+    client = f"iperf3 -J -c {job.lab.addressing.hosts[b].ip} -p {port} -t {seconds:.0f}".split()
     client += ["--connect-timeout", f"{1000 * (5 + slack):.0f}"]
     if udp_mbit is not None:
         client += ["-u", "-b", str(round(udp_mbit * 1e6))]
@@ -89,7 +89,8 @@ def iperf(
         _await_listener(server, port)
         report = json.loads(_output(job, a, client, seconds + IPERF_ROUND_TRIPS * slack))
     if "error" in report:
-        raise NetworkError(f"iperf3 from host {a} to {b} failed: {report['error']}")
+        first, second = map(job.lab.topology.shown_host, (a, b))
+        raise NetworkError(f"iperf3 from host {first} to {second} failed: {report['error']}")
     end = report["end"]
     received = end.get("sum_received") or end["sum"]
     return Iperf(
@@ -125,7 +126,8 @@ def _output(job: Job, host: int, command: Sequence[str], seconds: float) -> str:
     with _running(job, host, command) as (process, output):
         while process.poll() is None:
             if time.monotonic() > deadline:
-                raise NetworkError(f"{command[0]} in host {host} did not end: is its path dead?")
+                name = job.lab.topology.shown_host(host)
+                raise NetworkError(f"{command[0]} in host {name} did not end: is its path dead?")
             job.progress(f"running {command[0]}")
             with suppress(subprocess.TimeoutExpired):
                 process.wait(0.2)

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 
-from hoplab.controller.addressing import host_ip, vlan_tag
+from hoplab.controller.vlans import vlan_tag
 from hoplab.emu.links.settings import Shaping
 from hoplab.emu.linux.frames import kernel_time
 from hoplab.emu.live import Job
@@ -31,7 +31,7 @@ MAX_COPIES = 500
 
 @dataclass(slots=True)
 class TracedProbe:
-    """One probe. Its times are the kernel's: entering the first switch, and reaching the host."""
+    """A probe between two hosts, timed by the kernel from its first switch to its arrival."""
 
     source: int
     destination: int
@@ -58,7 +58,7 @@ class TracedProbe:
     @property
     def latency_us(self) -> float | None:
         """None if the probe was lost, its departure unseen, or the clock was set back meanwhile."""
-        if not self.delivered or self.path[:1] != [self.source]:
+        if not self.delivered or not self.records or self.records[0].vlans:
             return None
         elapsed = self.arrived_ns - self.records[0].time_ns
         return elapsed / 1000 if elapsed >= 0 else None
@@ -70,7 +70,8 @@ def exchange(job: Job, pairs: Sequence[Sequence[int]], observe: bool = True) -> 
     A pair whose path has a configured loss is probed until one arrives, or chance is ruled out.
     """
     table, shaping = job.lab.table(), job.lab.spec.shaping
-    probes = [TracedProbe(a, b, max(0, int(table.first_tag[a, b]))) for a, b in pairs]
+    at = job.lab.topology.switch_of.tolist()
+    probes = [TracedProbe(a, b, max(0, int(table.first_tag[at[a], at[b]]))) for a, b in pairs]
     attempts = [[probe] for probe in probes]
     with ExitStack() as stack:
         sockets = stack.enter_context(host_sockets(job.lab, {h for pair in pairs for h in pair}))
@@ -117,7 +118,7 @@ def _retries(
     if any(probe.delivered for probe in attempts):
         return []
     source, destination = attempts[0].source, attempts[0].destination
-    path = table.path(source, destination)
+    path = table.path(*table.topology.switch_of[[source, destination]].tolist())
     chance = math.prod(1 - link.loss for link in shaping.along(path))
     if table.mode == "hashed":  # any of its paths, so assume the worst
         chance = (1 - max(link.loss for link in shaping.links.values())) ** (len(path) - 1)
@@ -166,7 +167,6 @@ class _Sender:
         self._under_way: set[int] = set()
         self._since = time.time_ns()
         self._host_of = {udp.fileno(): host for host, udp in sockets.of.items()}
-        self._address = {host: (host_ip(host), sockets.port) for host in sockets.of}
         for descriptor in self._host_of:
             poller.register(descriptor, select.EPOLLIN)
 
@@ -174,7 +174,9 @@ class _Sender:
         probe = self._journeys[sequence]
         SEND_TIME.pack_into(payload, SEND_TIME_OFFSET, time.time_ns())
         with suppress(OSError):  # the host's interface is down, so the probe is lost
-            self._sockets.of[probe.source].sendto(payload, self._address[probe.destination])
+            self._sockets.of[probe.source].sendto(
+                payload, self._sockets.addresses[probe.destination]
+            )
             self._under_way.add(sequence)
 
     def forget_pairs_reached(self) -> None:

@@ -3,7 +3,7 @@
 import time
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from hoplab.emu.probes.exchange import TracedProbe, exchange
 from hoplab.emu.spec import Datapath
 from hoplab.topo.faults import Faults, NodeName
 from hoplab.topo.forwarding.table import ForwardingTable
+from hoplab.topo.topology import Topology
 
 OTHERS_CPU_PERCENT = 25  # of a saturated machine; more than this delays the probes
 
@@ -84,6 +85,7 @@ class ProbeReport(Record):
     reasons: tuple[str, ...]
     resources: Resources
     seconds: Seconds
+    topology: Topology = field(repr=False, compare=False, metadata={"json": False})
 
     @property
     def passed(self) -> bool:
@@ -109,6 +111,7 @@ class Trace(Record):
     detoured: tuple[bool, ...]
     times_us: tuple[float, ...]
     latency_us: float | None
+    topology: Topology = field(repr=False, compare=False, metadata={"json": False})
 
 
 def probe(job: Job, sample: int | None = None, seed: int = 0) -> ProbeReport:
@@ -151,6 +154,7 @@ def probe(job: Job, sample: int | None = None, seed: int = 0) -> ProbeReport:
         reasons=reasons,
         resources=resources,
         seconds=Seconds(None, round(time.monotonic() - start, 2), None),
+        topology=lab.topology,
     )
 
 
@@ -171,12 +175,15 @@ def trace(job: Job, source: NodeName, destination: NodeName) -> Trace:
         detoured=tuple(len(record.vlans) > 1 for record in seen),
         times_us=tuple((record.time_ns - seen[0].time_ns) / 1000 for record in seen),
         latency_us=traced.latency_us,
+        topology=table.topology,
     )
 
 
 def _as_planned(table: ForwardingTable, traced: TracedProbe) -> bool:
     path, tags = traced.path, [tag for tag in traced.tags if tag is not None]
-    ends = path[:1] + path[-1:] == [traced.source, traced.destination]
+    ends = path[:1] + path[-1:] == [
+        table.topology.host(host).switch for host in (traced.source, traced.destination)
+    ]
     return ends and len(tags) == len(path) and table.allows(path, tags)
 
 

@@ -16,10 +16,11 @@ _PORT_LOCKS = {port: threading.Lock() for port in PROBE_PORTS}
 
 @dataclass(frozen=True)
 class HostSockets:
-    """Non-blocking sockets by host, all bound to `port`, that stamp what they receive."""
+    """Non-blocking sockets by host, that stamp what they receive, and their addresses."""
 
     port: int
     of: dict[int, socket.socket]
+    addresses: dict[int, tuple[str, int]]
 
 
 @contextmanager
@@ -36,4 +37,5 @@ def host_sockets(lab: LiveLab, hosts: Iterable[int]) -> Iterator[HostSockets]:
             prepare_receiver(udp)
             udp.bind(("", port))
             sockets[host] = udp
-        yield HostSockets(port, sockets)
+        addresses = {host: (lab.addressing.hosts[host].ip, port) for host in sockets}
+        yield HostSockets(port, sockets, addresses)

@@ -40,7 +40,7 @@ class Taps:
         self._node_of = {
             interface: node
             for node in range(lab.topology.nodes)
-            for interface in lab.wiring.switch_interfaces(node)
+            for interface in lab.addressing.interfaces(node).values()
         }
         for namespace in lab.switches.namespaces:
             with namespace.entered():

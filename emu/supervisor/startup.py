@@ -4,6 +4,8 @@ import logging
 from collections.abc import Callable
 from pathlib import Path
 
+import numpy as np
+
 from hoplab.common.errors import NetworkError, spell
 from hoplab.emu.live import Job, LiveLab
 from hoplab.emu.operations.faults import inject
@@ -24,15 +26,15 @@ def start_lab(spec: LabSpec, private: Path, progress: Callable[[str], None]) -> 
 
 def _require_packets(job: Job) -> None:
     """One probe from every host to the next one that it is connected to."""
-    routed = job.lab.table().first_tag >= 0
+    routed = job.lab.table().joined_hosts()
     pairs = []
     for source, row in enumerate(routed):
-        later = [*range(source + 1, len(row)), *range(source)]
-        if (destination := next((host for host in later if row[host]), None)) is not None:
-            pairs.append((source, destination))
+        if len(others := np.flatnonzero(row)):
+            pairs.append((source, int(others[others.searchsorted(source) % len(others)])))
     for probe in exchange(job, pairs, observe=False):
         if not probe.delivered:
+            a, b = map(job.lab.topology.shown_host, (probe.source, probe.destination))
             raise NetworkError(
-                f"the rules are installed, but a packet from host {probe.source} to "
-                f"{probe.destination} was lost: try `hoplab doctor` or another {spell('datapath')}"
+                f"the rules are installed, but a packet from host {a} to "
+                f"{b} was lost: try `hoplab doctor` or another {spell('datapath')}"
             )

@@ -7,7 +7,7 @@ from typing import ClassVar
 
 from hoplab.emu.linux.namespaces import Namespace
 from hoplab.emu.linux.programs import Need
-from hoplab.emu.spec import Datapath, LabSpec, switch_name
+from hoplab.emu.spec import Datapath, LabSpec
 from hoplab.topo.topology import Topology
 
 
@@ -25,7 +25,7 @@ class SwitchBackEnd(ABC):
         self.private = private
         self.namespaces: list[Namespace] = []
         for node in range(spec.topology.nodes):
-            folder = private / switch_name(node)
+            folder = private / f"s{node}"
             if node % spec.switches_per_namespace:
                 folder.symlink_to(self.namespaces[-1].folder)
             else:
@@ -90,4 +90,4 @@ class SwitchBackEnd(ABC):
     @staticmethod
     @abstractmethod
     def dpctl(switch: str, command: str) -> str:
-        """What Mininet's `dpctl command` runs beside the switch of that name."""
+        """What Mininet's `dpctl command` runs beside the switch with that device name."""

@@ -10,7 +10,6 @@ from hoplab.emu.linux.frames import ETH_P_ALL, keep_only, packet_socket, statist
 from hoplab.emu.linux.namespaces import close_all
 from hoplab.emu.linux.netlink import MEMINFO_DROPS
 from hoplab.emu.live import LiveLab
-from hoplab.emu.spec import host_interface
 from hoplab.topo.topology import Ints
 
 _SO_MEMINFO = 55
@@ -41,8 +40,8 @@ class Counters:
         for node in range(topology.nodes):
             for out, far in enumerate(topology.neighbors(node)):
                 count(lab.wiring.link_end(far, node), self.links, node, out)
-        for node, host in enumerate(lab.wiring.hosts):
-            count(End(host, host_interface(node)), self.hosts, node)
+        for host in range(topology.endpoints):
+            count(lab.wiring.host_ends(host)[0], self.hosts, host)
 
     def update(self) -> int:
         """Add the packets since the last call, and return their number."""

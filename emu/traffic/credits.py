@@ -11,7 +11,6 @@ from itertools import pairwise
 
 import numpy as np
 
-from hoplab.controller.addressing import host_ip
 from hoplab.emu.links.settings import Shaping
 from hoplab.emu.links.sizes import UDP_HEADERS
 from hoplab.emu.live import Job
@@ -71,7 +70,7 @@ class Exchange:
         self._packets = packets
         self._first_tag = table.first_tag
         self._payload = bytearray(size - UDP_HEADERS)
-        self._addresses = [(host_ip(host), self._sockets.port) for host in range(packets.hosts)]
+        self._addresses = self._sockets.addresses
         timeout = LOSSY_TIMEOUT_SECONDS if shaping.lossy else TIMEOUT_SECONDS
         self._timeout = timeout + shaping.transit_seconds
         _, self._next, self._left = np.unique(packets.pair, return_index=True, return_counts=True)

@@ -74,6 +74,7 @@ def traffic(job: Job, options: TrafficOptions, matrix: Floats) -> TrafficReport:
         valid=not reasons,
         reasons=reasons,
         resources=run.resources,
+        topology=job.lab.topology,
     )
 
 

@@ -1,6 +1,6 @@
 """What `traffic` returns."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from hoplab.emu.linux.meter import Resources
 from hoplab.emu.spec import Datapath
 from hoplab.topo.analysis.loads import Floats
 from hoplab.topo.faults import Faults
+from hoplab.topo.topology import Topology
 
 
 @dataclass(frozen=True)
@@ -143,3 +144,4 @@ class TrafficReport(Record):
     valid: bool
     reasons: tuple[str, ...]
     resources: Resources
+    topology: Topology = field(repr=False, compare=False, metadata={"json": False})

@@ -7,7 +7,6 @@ import sys
 import time
 from contextlib import suppress
 
-from hoplab.controller.addressing import host_ip
 from hoplab.emu.probes.format import PROBE
 
 # The schedule is a file of 64-bit columns. This process fills in the last.
@@ -15,11 +14,12 @@ COLUMNS = ("due", "source", "destination", "tag", "sent")
 
 
 def send(
-    columns: list[memoryview], sockets: list[socket.socket], port: int, size: int, stop: int
+    columns: list[memoryview], sockets: dict[str, socket.socket], port: int, size: int, stop: int
 ) -> None:
     """Reads the start by the monotonic clock, and gives up `stop` nanoseconds after it."""
     *plan, sent = columns
-    addresses = [(host_ip(host), port) for host in range(len(sockets))]
+    addresses = [(ip, port) for ip in sockets]
+    senders = list(sockets.values())
     payload = bytearray(size)
     print("ready", flush=True)
     start = int(input())
@@ -32,7 +32,7 @@ def send(
         sent[sequence] = stamp = time.time_ns()
         PROBE.pack_into(payload, 0, source, destination, tag, sequence, stamp)
         with suppress(OSError):  # the host's interface is down, so the probe is lost
-            sockets[source].sendto(payload, addresses[destination])
+            senders[source].sendto(payload, addresses[destination])
 
 
 def main() -> None:
@@ -42,6 +42,6 @@ def main() -> None:
         cells = memoryview(mmap.mmap(file.fileno(), 0)).cast("q")
     count = len(cells) // len(COLUMNS)
     columns = [cells[start : start + count] for start in range(0, len(cells), count)]
-    sockets = [socket.socket(fileno=descriptor) for descriptor in json.loads(descriptors)]
+    sockets = {ip: socket.socket(fileno=fd) for ip, fd in json.loads(descriptors).items()}
     port, size, stop = map(int, numbers)
     send(columns, sockets, port, size, stop)

@@ -13,10 +13,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from hoplab.common.errors import InputError, NetworkError
-from hoplab.controller.addressing import host_ip
 from hoplab.emu.links.sizes import TCP_HEADERS
 from hoplab.emu.live import Job, LiveLab
-from hoplab.emu.spec import host_interface
 from hoplab.emu.traffic.packets import Packets
 from hoplab.emu.traffic.udp import TICK_SECONDS
 from hoplab.topo.analysis.loads import Floats
@@ -44,7 +42,9 @@ def _single_segments(lab: LiveLab) -> Iterator[None]:
         with _segmenting:
             membership(run)
             for node, host in enumerate(lab.wiring.hosts):
-                host.set_offloading(host_interface(node), not _runs and not lab.spec.shaping)
+                host.set_offloading(
+                    lab.addressing.hosts[node].interface, not _runs and not lab.spec.shaping
+                )
 
     try:
         change(_runs.add)
@@ -173,7 +173,7 @@ class TcpFlows:
         tcp.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         tcp.setsockopt(socket.IPPROTO_TCP, socket.TCP_NOTSENT_LOWAT, UNSENT_BYTES)
         tcp.setsockopt(socket.IPPROTO_TCP, socket.TCP_MAXSEG, self._segment + TCP_HEADERS - 40)
-        tcp.connect_ex((host_ip(destination), self._port))
+        tcp.connect_ex((self._job.lab.addressing.hosts[destination].ip, self._port))
         return _Connection(source, destination, tcp)
 
     def _accept(self, listener: socket.socket) -> None:

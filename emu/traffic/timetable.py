@@ -91,7 +91,7 @@ class Timetable:
             return partial(all_working, revived) if revived - unseen else None
         if event.silent and not lab.spec.bfd:
             return None
-        return lambda seen: not still_working(parts, seen)
+        return lambda seen: not still_working(lab.topology, parts, seen)
 
     def _watch(self, index: int, noticed: Callable[[Faults], bool]) -> None:
         event = self.happened[index]

@@ -77,7 +77,8 @@ class Stream:
         tags = table.first_tag[packets.source, packets.destination]
         columns[:-1] = packets.due, packets.source, packets.destination, tags
         packets.sent_ns = np.asarray(columns[-1])
-        arguments = file.name, json.dumps(descriptors), sockets.port, size - UDP_HEADERS, stop
+        by_ip = {sockets.addresses[host][0]: fd for host, fd in enumerate(descriptors)}
+        arguments = file.name, json.dumps(by_ip), sockets.port, size - UDP_HEADERS, stop
         command = python_command("hoplab.emu.traffic.sender", *arguments)
         self._process = stack.enter_context(
             Popen(command, stdin=PIPE, stdout=PIPE, pass_fds=descriptors, text=True)

@@ -41,7 +41,7 @@ def broadcast(job: Job, schedule: Schedule, size: int) -> Arrivals:
     waiting = {host for send in sends for host in send.deliver}
     with pinned_sender(job) as sender:
         job.progress(f"installing {len(sends):,} paths")
-        numbers = sender.pin([PinnedPath(send.path, send.deliver) for send in sends])
+        numbers = sender.pin([PinnedPath(send.sender, send.path, send.deliver) for send in sends])
         duties = _duties(schedule, numbers, lab.spec.shaping, sizes)
         hosts = _Hosts(sender, duties, sizes, lab.topology.nodes)
         under_way = sender.travel_seconds(size)

@@ -131,7 +131,9 @@ def emulate(job: Job, embedding: Embedding, victim: int | None, seed: int) -> Em
 def _pin(sender: PinnedSender, embedding: Embedding) -> list[_Channel]:
     """Each guest link forwards, and then backwards."""
     paths = [each for path in embedding.paths for each in (path, path[::-1])]
-    return list(map(_Channel, sender.pin([PinnedPath(path, path[-1:]) for path in paths]), paths))
+    return list(
+        map(_Channel, sender.pin([PinnedPath(path[0], path, path[-1:]) for path in paths]), paths)
+    )
 
 
 def _move(

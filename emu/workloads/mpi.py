@@ -15,7 +15,7 @@ def place_ranks(job: Job, ranks: int | None, names: Sequence[NodeName] | None) -
     lab = job.lab
     table = lab.table()
     live = table.faults.live_hosts(lab.topology).nonzero()[0].tolist()
-    hosts = live if names is None else [lab.host(name) for name in names]
+    hosts = live if names is None else [lab.topology.endpoint(name) for name in names]
     for host, count in Counter(hosts).items():
         if count > 1:
             raise InputError(f"host {host} is named {count} times, and a host runs one rank")

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from typing import NamedTuple
 
-from hoplab.controller.pinned import PinnedPath, pinned_ip
+from hoplab.controller.pinned import PinnedPath
 from hoplab.emu.linux.frames import kernel_time
 from hoplab.emu.live import Job
 from hoplab.emu.probes.exchange import PROBE_FRAME_BYTES
@@ -50,7 +50,9 @@ class PinnedSender:
         path = self._paths[number].path
         payload = PROBE.pack(path[0], path[-1], 0, sequence, time.time_ns()).ljust(size, b"\0")
         with suppress(OSError):  # the host's interface is down, so the probe is lost
-            self._sockets[path[0]].sendto(payload, (pinned_ip(number), self.port))
+            self._sockets[path[0]].sendto(
+                payload, (self._job.lab.addressing.pinned_ip(number), self.port)
+            )
 
     def travel_seconds(self, size: int = PROBE.size) -> float:
         """The longest that the links' delays and rates keep `size` bytes on any of the paths."""

@@ -48,7 +48,7 @@ class Lab:
 
     In a `with` block it comes up on entry and goes down on exit, or when this process ends in
     any way. After `up()` it stays until `down()`, and `Lab.attach(name)` finds it again.
-    Hosts are given by id, by address or as `"h3"`.
+    Hosts are given by id, by name (`"h3"`), or by the address of a switch that has just one.
     """
 
     @method_takes(LabOptions)
@@ -182,7 +182,7 @@ class Lab:
         Give them to `subprocess.Popen` to keep a program running. A string is split as a shell
         would split it, but no shell runs.
         """
-        return [*self._entering(self._client.call(inspection.place_of, node)), *_words(command)]
+        return [*self._entering(self._client.call(inspection.find_place, node)), *_words(command)]
 
     def exec(
         self, node: NodeName, command: Command, **keywords: Any

@@ -4,6 +4,8 @@ from collections.abc import Callable
 from typing import cast
 
 from hoplab.api.lab_options import LabOptions
+from hoplab.common.errors import warn
+from hoplab.controller.addressing import addressing_of
 from hoplab.emu import machine
 from hoplab.emu.links import options as link_options
 from hoplab.emu.linux.programs import program
@@ -20,6 +22,8 @@ def prepare(name: str, options: LabOptions) -> Callable[[], LabSpec]:
     datapath = choose_datapath(options.datapath)
     sharing = BACK_ENDS[datapath].switches_per_namespace(topology, any(links.values()))
     faults = options.dead
+    for message in addressing_of(topology).warnings:
+        warn(message)
     shaping = link_options.parse_shaping(topology, links, datapath, options.seed)
     machine.require_machine(datapath)
     if shaping:

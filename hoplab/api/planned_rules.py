@@ -1,9 +1,10 @@
 """The rules that a network's switches would get."""
 
 from hoplab.api.lab_options import PlannedRulesOptions
-from hoplab.common.errors import InputError
+from hoplab.common.errors import InputError, warn
 from hoplab.common.options import takes
 from hoplab.controller import explain
+from hoplab.controller.addressing import addressing_of
 from hoplab.controller.compiler import Compiler
 from hoplab.emu.operations.inspection import Rules, SwitchView
 
@@ -19,6 +20,8 @@ def rules(options: PlannedRulesOptions) -> Rules:
             f"{topology.name} has {topology.nodes:,} switches, and rules are compiled for "
             f"{MAX_SWITCHES:,} at most: choose a smaller network"
         )
+    for message in addressing_of(topology).warnings:
+        warn(message)
     nodes = [topology.node(name) for name in switches] if switches else range(topology.nodes)
     faults, table = options.dead, options.table
     compiled = Compiler(options.plan.healthy).compile(table)
@@ -28,10 +31,11 @@ def rules(options: PlannedRulesOptions) -> Rules:
         views.append(
             SwitchView(
                 id=node,
+                name=topology.switch_name(node),
                 address=topology.address(node),
                 alive=alive,
                 rules=explain.explain(table, node, compiled[node]) if alive else (),
                 raw=tuple(explain.raw(compiled[node]) if alive else ()) if raw else None,
             )
         )
-    return Rules(topology.name, table.routing, True, tuple(views))
+    return Rules(topology.name, table.routing, True, tuple(views), topology)

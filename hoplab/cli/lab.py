@@ -10,9 +10,17 @@ from hoplab.api.lab_options import (
     ProbeOptions,
     RunOptions,
 )
-from hoplab.cli.lab_output import attached, link_facts, list_faults, progress_line, show_probes
+from hoplab.cli.lab_output import (
+    MAX_LISTED,
+    attached,
+    link_facts,
+    list_faults,
+    progress_line,
+    show_probes,
+)
 from hoplab.cli.options import Json, LabName, Net, flags
 from hoplab.cli.output import emit, print_facts, print_table
+from hoplab.common.wording import count_of
 
 if TYPE_CHECKING:
     from hoplab.api.lab import Labs
@@ -20,6 +28,8 @@ if TYPE_CHECKING:
     from hoplab.emu.operations.inspection import LabStatus
 
 app = typer.Typer()
+
+MAX_HOST_ROWS = 32
 
 
 @app.command()
@@ -59,16 +69,26 @@ def status(lab: LabName, as_json: Json = False) -> None:
 
 def _show_status(lab: "LabStatus") -> None:
     first, last = lab.hosts[0], lab.hosts[-1]
+    names = [lab.topology.switch_name(node) for node in range(lab.switches)]
+    in_order = names == [f"s{node}" for node in range(lab.switches)]
+    listed = " ".join(names if len(names) <= MAX_LISTED else [*names[:MAX_LISTED], "..."])
+    switches = f"s0 to {names[-1]}" if in_order else listed
     print_facts(
         [
             ("lab", lab.name),
             ("network", f"{lab.network}, routed by {lab.routing}, {lab.datapath} datapath"),
-            ("switches", f"s0 to s{lab.switches - 1}, with {lab.links:,} links"),
+            ("switches", f"{switches}, with {count_of(lab.links, 'link')}"),
             ("hosts", f"{first.name} ({first.ip}) to {last.name} ({last.ip})"),
-            *link_facts(lab.shaping),
-            ("faults", list_faults(lab.faults)),
+            *link_facts(lab.shaping, lab.topology),
+            ("faults", list_faults(lab.faults, lab.topology)),
         ]
     )
+    if not lab.topology.one_host_each or any(h.name != f"h{h.id}" for h in lab.hosts):
+        print()
+        rows = [(h.name, h.ip, h.mac, names[h.switch]) for h in lab.hosts[:MAX_HOST_ROWS]]
+        print_table(("host", "ip", "mac", "switch"), rows)
+        if len(lab.hosts) > len(rows):
+            print(f"... and {len(lab.hosts) - len(rows):,} more, which --json lists")
 
 
 @app.command()

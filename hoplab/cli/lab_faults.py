@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 app = typer.Typer()
 
 Names = Annotated[
-    list[str] | None, Argument(metavar="[A B | N | random:K]", help="Which link, node or host.")
+    list[str] | None, Argument(metavar="[A B | N | random:K]", help="Which link, switch or host.")
 ]
 
 
@@ -56,10 +56,10 @@ def repair(
 def _show(report: "FaultReport", verb: str) -> None:
     rerouted = f"in {report.reroute_ms} ms, by {report.rules_changed:,} rule changes"
     facts = [
-        (verb, list_faults(report.changed)),
+        (verb, list_faults(report.changed, report.topology)),
         ("rerouted", "no" if report.reroute_ms is None else rerouted),
-        ("known faults", list_faults(report.faults)),
+        ("known faults", list_faults(report.faults, report.topology)),
     ]
     if report.unreachable:
-        facts.append(("unreachable", list_pairs(report.unreachable_pairs)))
+        facts.append(("unreachable", list_pairs(report.unreachable_pairs, report.topology)))
     print_facts(facts)

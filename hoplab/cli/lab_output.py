@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from hoplab.emu.links.settings import ShapingView
     from hoplab.emu.probes.report import ProbeReport
     from hoplab.topo.faults import Faults
+    from hoplab.topo.topology import Topology
 
 LOG_SECONDS = 5
 MAX_LISTED = 8
@@ -49,25 +50,25 @@ def attached(name: str) -> Iterator["Lab"]:
         yield Lab.attach(name, progress=progress)
 
 
-def list_pairs(pairs: Sequence[tuple[int, int]]) -> str:
-    """The count and the first few; `--json` has them all."""
-    first = ", ".join(f"{a}>{b}" for a, b in pairs[:MAX_LISTED])
+def list_pairs(pairs: Sequence[tuple[int, int]], topology: "Topology") -> str:
+    """The count of some pairs of hosts, and the first few; `--json` has them all."""
+    first = ", ".join(">".join(map(topology.shown_host, pair)) for pair in pairs[:MAX_LISTED])
     return f"{len(pairs):,} pairs: {first}{', ...' if len(pairs) > MAX_LISTED else ''}"
 
 
-def list_faults(faults: "Faults") -> str:
-    parts = [f"link {a}-{b}" for a, b in sorted(faults.links)]
-    parts += [f"node {node}" for node in sorted(faults.nodes)]
-    parts += [f"host {node}" for node in sorted(faults.hosts)]
+def list_faults(faults: "Faults", topology: "Topology") -> str:
+    parts = [f"link {topology.shown(a)}-{topology.shown(b)}" for a, b in sorted(faults.links)]
+    parts += [f"node {topology.shown(node)}" for node in sorted(faults.nodes)]
+    parts += [f"host {topology.shown_host(host)}" for host in sorted(faults.hosts)]
     return ", ".join(parts) or "none"
 
 
-def link_facts(shaping: "ShapingView | None") -> Iterator[tuple[str, str]]:
+def link_facts(shaping: "ShapingView | None", topology: "Topology") -> Iterator[tuple[str, str]]:
     """Nothing for a lab whose links are not shaped."""
     if shaping:
         yield "links", str(shaping.common)
         for link in shaping.links[:MAX_LISTED]:
-            yield f"link {link.a}-{link.b}", str(link.settings)
+            yield f"link {topology.shown(link.a)}-{topology.shown(link.b)}", str(link.settings)
         if len(shaping.links) > MAX_LISTED:
             yield "...", f"{len(shaping.links):,} links have settings of their own"
         if shaping.impaired_by:
@@ -89,18 +90,18 @@ def show_probes(report: "ProbeReport") -> None:
 
 def _probe_facts(report: "ProbeReport") -> Iterator[tuple[str, str]]:
     yield "network", f"{report.network}, routed by {report.routing}, {report.datapath} datapath"
-    yield from link_facts(report.shaping)
+    yield from link_facts(report.shaping, report.topology)
     if report.faults:
-        yield "faults", list_faults(report.faults)
+        yield "faults", list_faults(report.faults, report.topology)
     yield "delivered", f"{report.delivered:,} of {report.pairs:,} pairs"
     if report.lost:
-        yield "lost", list_pairs(report.lost)
+        yield "lost", list_pairs(report.lost, report.topology)
     if report.lost_attempts:
         yield "retries", f"{report.lost_attempts:,}, for probes lost on lossy paths"
     if report.duplicates:
         yield "duplicates", cell(report.duplicates)
     if report.unreachable:
-        yield "unreachable", list_pairs(report.unreachable_pairs)
+        yield "unreachable", list_pairs(report.unreachable_pairs, report.topology)
     if report.delivered:
         planned = f"{report.paths_as_planned:,} of {report.delivered:,} observed as planned"
         yield "paths", f"{planned}, {cell(report.mean_hops)} hops on average"

@@ -30,7 +30,7 @@ app = typer.Typer()
 
 CAPTURE_SECONDS = 10
 
-Source = Annotated[str, Argument(metavar="A", help="The sending host: its id or address.")]
+Source = Annotated[str, Argument(metavar="A", help="The sending host: its id or name.")]
 Destination = Annotated[str, Argument(metavar="B", help="The receiving host.")]
 
 
@@ -103,7 +103,13 @@ def _show_trace(result: "Trace") -> None:
     print_table(
         ("hop", "switch", "address", "tag on arrival", "us"),
         (
-            (hop, node, address, f"{tag} (detour)" if detoured else tag, round(us))
+            (
+                hop,
+                result.topology.switch_name(node),
+                address,
+                f"{tag} (detour)" if detoured else tag,
+                round(us),
+            )
             for hop, (node, address, tag, detoured, us) in enumerate(zip(*columns, strict=True))
         ),
     )
@@ -182,16 +188,19 @@ def _names_a_lab(target: str) -> bool:
 
 
 def _show_rules(result: "Rules") -> None:
+    def shown(node: int | None) -> str:
+        return "-" if node is None else result.topology.shown(node)
+
     for index, switch in enumerate(result.switches):
         state = f"{len(switch.rules)} rules" if switch.alive else "dead"
         gap, planned = "\n" * bool(index), " planned" * result.planned
-        print(f"{gap}# s{switch.id}, address {switch.address}: {state}{planned}")
+        print(f"{gap}# {switch.name}, address {switch.address}: {state}{planned}")
         if switch.raw is not None:
             print(*switch.raw, sep="\n")
         elif switch.alive:
             header = ("table", "match", "action", "backup via", "packets")
             rows = (
-                (r.table, r.match, r.action, " ".join(map(cell, r.backup)), r.packets)
+                (r.table, r.match, r.action, " ".join(map(shown, r.backup)), r.packets)
                 for r in switch.rules
             )
             columns = -1 if result.planned else None

@@ -66,9 +66,9 @@ def _show(report: "TrafficReport", everything: bool) -> None:
 
 def _facts(report: "TrafficReport") -> Iterator[tuple[str, str]]:
     yield "network", f"{report.network}, routed by {report.routing}, {report.datapath} datapath"
-    yield from link_facts(report.shaping)
+    yield from link_facts(report.shaping, report.topology)
     if report.faults:
-        yield "faults", list_faults(report.faults)
+        yield "faults", list_faults(report.faults, report.topology)
     what = "TCP segments" if report.protocol == "tcp" else "probes"
     yield "traffic", f"{report.pattern}, {what} of {report.size:,} bytes for {report.seconds:.3g} s"
     yield "delivered", f"{report.delivered:,} of {report.sent:,} ({report.loss:.2%} lost)"

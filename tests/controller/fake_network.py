@@ -10,7 +10,7 @@ from os_ken.ofproto import ofproto_v1_3 as ofp
 from os_ken.ofproto import ofproto_v1_3_parser as parser
 from os_ken.ofproto.ofproto_protocol import ProtocolDesc
 
-from hoplab.controller.addressing import GATEWAY_MAC, host_ip, host_mac
+from hoplab.controller.addressing import GATEWAY_MAC, addressing_of
 from hoplab.controller.changes import changes
 from hoplab.controller.openflow import bundle, read_group, read_rule
 from hoplab.controller.rules import SwitchRules
@@ -34,6 +34,7 @@ class Packet:
     vlan_pcp: int = 0
     in_port: int = 1
     flow_hash: int = 0
+    reached: int | None = None  # the host
     path: tuple[int, ...] = ()
     wire: tuple[tuple[int, ...], ...] = ()  # the VLAN ids on each link crossed
 
@@ -170,7 +171,15 @@ class FakeNetwork:
 
     def __init__(self, topology, planned):
         self.topology = topology
-        self.neighbors = [topology.neighbors(node) for node in range(topology.nodes)]
+        self.addressing = addressing_of(topology)
+        self.hosts = self.addressing.hosts
+        self.host_at = {(host.switch, host.port): number for number, host in enumerate(self.hosts)}
+        self.port_to = {
+            (node, far): port
+            for node, switch in enumerate(self.addressing.switches)
+            for far, port in zip(topology.neighbors(node), switch.link_ports, strict=True)
+        }
+        self.behind = {(node, port): far for (node, far), port in self.port_to.items()}
         self.switches = [Switch() for _ in range(topology.nodes)]
         self.planned = [SwitchRules()] * topology.nodes
         self.faults = NO_FAULTS
@@ -190,34 +199,43 @@ class FakeNetwork:
         return list(self.steps(planned))
 
     def inject(self, source, packet):
-        """The packets that reach hosts; each has its host at the end of its `path`."""
-        arrived, travelling = [], [(source, packet)]
+        """The packets that reach hosts, when the host `source` sends this one."""
+        if source in self.faults.hosts:
+            return []
+        sender = self.hosts[source]
+        return self.carry(sender.switch, replace(packet, in_port=sender.port))
+
+    def carry(self, switch, packet):
+        arrived, travelling = [], [(switch, packet)]
         while travelling:
             node, packet = travelling.pop()
             packet = replace(packet, path=(*packet.path, node))
             assert len(packet.path) < 10 * self.topology.nodes, f"a loop: {packet.path}"
             for port, out in self.switches[node].forward(packet, self.port_check(node)):
-                if port == 1:
-                    assert (out.ipv4_dst, out.eth_dst) == (host_ip(node), host_mac(node))
+                if (host := self.host_at.get((node, port))) is not None:
+                    assert (out.ipv4_dst, out.eth_dst) == (
+                        self.hosts[host].ip,
+                        self.hosts[host].mac,
+                    )
                     assert not out.vlans
-                    arrived.append(out)
+                    arrived.append(replace(out, reached=host))
                 else:
-                    there = self.neighbors[node][port - 2]
-                    in_port = self.neighbors[there].index(node) + 2
+                    there = self.behind[node, port]
+                    in_port = self.port_to[there, node]
                     out = replace(out, in_port=in_port, wire=(*out.wire, out.vlans))
                     travelling.append((there, out))
         return arrived
 
     def port_check(self, node):
         def is_up(port):
-            if port == 1:
-                return node not in self.faults.hosts
-            return not self.faults.cuts(node, self.neighbors[node][port - 2])
+            if (node, port) in self.host_at:
+                return self.host_at[node, port] not in self.faults.hosts
+            return not self.faults.cuts(node, self.behind[node, port])
 
         return is_up
 
     def send(self, source, destination, flow_hash=0):
         """The packet as its destination receives it, or None."""
-        arrived = self.inject(source, Packet(host_ip(destination), flow_hash=flow_hash))
-        assert [packet.path[-1] for packet in arrived] in ([], [destination])
+        arrived = self.inject(source, Packet(self.hosts[destination].ip, flow_hash=flow_hash))
+        assert [packet.reached for packet in arrived] in ([], [destination])
         return arrived[0] if arrived else None

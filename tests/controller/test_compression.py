@@ -12,7 +12,7 @@ from hoplab.controller.changes import changes
 from hoplab.controller.compiler import Compiler
 from hoplab.controller.compress import ANY, compress
 from hoplab.controller.proof import prove
-from hoplab.controller.rules import IPV4, FlowTable, Priority, to_hosts
+from hoplab.controller.rules import IPV4, FlowTable, Priority, to_addresses
 from hoplab.topo.faults import Faults
 from hoplab.topo.forwarding.reroute import reroute
 from tests.scenarios import plan
@@ -72,7 +72,7 @@ def test_the_proof_misses_no_lost_or_misdirected_rule(net, routing):
 def test_the_proof_refuses_a_rule_that_admits_addresses_outside_the_lab():
     table, (first, *others) = compiled("hypercube:3")
     (entry,) = (rule for rule in first.rules if rule.admits and rule.actions)
-    rules = first.rules - {entry} | {entry._replace(match=(IPV4, to_hosts(0, 255)))}
+    rules = first.rules - {entry} | {entry._replace(match=(IPV4, to_addresses(0x0A010000, 255)))}
     with pytest.raises(NetworkError, match="outside the lab"):
         prove(table, [replace(first, rules=rules), *others])
 
@@ -80,8 +80,8 @@ def test_the_proof_refuses_a_rule_that_admits_addresses_outside_the_lab():
 def test_the_proof_refuses_rules_that_tie():
     table, (first, *others) = compiled("hypercube:3")
     (entry,) = (rule for rule in first.rules if rule.admits and rule.actions)
-    rules = first.rules | {entry._replace(match=(IPV4, to_hosts(3)))}
-    with pytest.raises(NetworkError, match="destination 3"):
+    rules = first.rules | {entry._replace(match=(IPV4, to_addresses(0x0A010003)))}
+    with pytest.raises(NetworkError, match=r"first tag for 10\.1\.0\.3"):
         prove(table, [replace(first, rules=rules), *others])
 
 

@@ -24,7 +24,7 @@ def test_the_views_say_what_the_table_says(net, routing, faults):
     healthy = plan(net, routing=routing)
     table = reroute(healthy, faults)
     ways_round = detours(table.topology)
-    switches = Compiler(healthy).compile(table, [PinnedPath(tuple(healthy.path(0, 1)), (1,))])
+    switches = Compiler(healthy).compile(table, [PinnedPath(0, tuple(healthy.path(0, 1)), (1,))])
     for node, switch in enumerate(switches):
         views = explain(table, node, switch)
         assert len(views) == len(switch.rules)

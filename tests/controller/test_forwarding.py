@@ -8,9 +8,9 @@ import networkx as nx
 import pytest
 
 from hoplab.common.errors import InputError
-from hoplab.controller.addressing import DETOUR_VLANS, host_ip, vlan_tag
 from hoplab.controller.compiler import Compiler
-from hoplab.controller.pinned import PinnedPath, pinned_ip
+from hoplab.controller.pinned import PinnedPath
+from hoplab.controller.vlans import DETOUR_VLANS, vlan_tag
 from hoplab.topo.faults import Faults
 from hoplab.topo.forwarding.reroute import reroute
 from hoplab.topo.topology import Graph
@@ -58,12 +58,12 @@ def start(net, routing=None, pinned=()):
 def assert_forwards_as(network, table):
     for source, destination in permutations(range(table.topology.endpoints), 2):
         packet = network.send(source, destination, flow_hash=7 * source + destination)
-        first_tag = table.first_tag[source, destination]
-        assert (packet is None) == (first_tag < 0)
+        ends = tuple(table.topology.switch_of[[source, destination]].tolist())
+        assert (packet is not None) == table.joins(source, destination)
         if packet:
-            tags = [first_tag, *(vlan_tag(vlan) for (vlan,) in packet.wire)]
+            tags = [table.first_tag[ends], *(vlan_tag(vlan) for (vlan,) in packet.wire)]
             assert table.allows(packet.path, tags)
-            assert table.mode == "hashed" or list(packet.path) == table.path(source, destination)
+            assert table.mode == "hashed" or list(packet.path) == table.path(*ends)
 
 
 @pytest.mark.parametrize(("net", "routing"), [*CASES, ("fat-tree:4", "ecmp"), ("path:1", None)])
@@ -87,11 +87,11 @@ def test_a_path_longer_than_any_ttl():
 @pytest.mark.parametrize("net", ["mh:3,4", "ring:5", "hypercube:3"])
 def test_strange_packets_never_leave_the_first_switch(net):
     table, _, network = start(net)
-    addresses = [host_ip(host) for host in range(table.topology.nodes, 40)]
-    addresses += ["10.2.0.1", "10.1.1.1", "11.1.0.1", "255.255.255.255", pinned_ip(0)]
+    addresses = [f"10.1.0.{host}" for host in range(table.topology.nodes, 40)]
+    addresses += ["10.2.0.1", "10.1.1.1", "11.1.0.1", "255.255.255.255", "10.128.0.0"]
     packets = [Packet(address) for address in addresses]
-    packets += [Packet(host_ip(1), eth_type=kind) for kind in (0x0806, 0x86DD)]
-    packets += [Packet(host_ip(1), vlans=(vlan,)) for vlan in (0, 1, 2048, 2080, 4094)]
+    packets += [Packet("10.1.0.1", eth_type=kind) for kind in (0x0806, 0x86DD)]
+    packets += [Packet("10.1.0.1", vlans=(vlan,)) for vlan in (0, 1, 2048, 2080, 4094)]
     for switch in network.switches:
         assert not any(switch.forward(packet, lambda port: True) for packet in packets)
 
@@ -177,32 +177,32 @@ def test_hashed_flows_use_every_path_although_all_switches_hash_alike():
 
 def test_pinned_paths_deliver_one_copy_each_even_when_they_cross_themselves():
     pinned = [
-        PinnedPath((0, 1, 3, 7), (1, 7)),
-        PinnedPath((0, 1, 0, 1, 3, 2, 0, 4), (1, 2, 4)),
-        PinnedPath((5,), (5,)),
+        PinnedPath(0, (0, 1, 3, 7), (1, 7)),
+        PinnedPath(0, (0, 1, 0, 1, 3, 2, 0, 4), (1, 2, 4)),
+        PinnedPath(5, (5,), (5,)),
     ]
     table, _, network = start("hypercube:3", pinned=pinned)
     for index, one in enumerate(pinned):
-        arrived = network.inject(one.path[0], Packet(pinned_ip(index)))
+        arrived = network.inject(one.path[0], Packet(network.addressing.pinned_ip(index)))
         assert sorted(packet.path for packet in arrived) == sorted(
             one.path[: one.path.index(node) + 1] for node in one.deliver
         )
-    assert not network.inject(1, Packet(pinned_ip(0))), "only its first host may use a path"
+    assert not network.inject(1, Packet("10.128.0.0")), "only its first host may use a path"
     assert_forwards_as(network, table)
     assert [switch.holds() for switch in network.switches] == network.planned
     network.faults = Faults(frozenset({(1, 3)}))
-    assert len(network.inject(0, Packet(pinned_ip(0)))) == 2
+    assert len(network.inject(0, Packet("10.128.0.0"))) == 2
 
 
 def test_the_packet_of_a_removed_pinned_path_does_not_circle_a_ring():
     _, _, network = start("ring:5")
-    assert not network.inject(1, Packet(pinned_ip(0), vlans=(2048,), in_port=2))
+    assert not network.carry(1, Packet("10.128.0.0", vlans=(2048,), in_port=2))
 
 
 def test_thousands_of_pinned_paths_fit():
     table = plan("ring:4")
     compiler = Compiler(table)
-    switches = compiler.compile(table, [PinnedPath((0, 1, 2), (2,))] * 5000)
+    switches = compiler.compile(table, [PinnedPath(0, (0, 1, 2), (2,))] * 5000)
     added = switches[1].rules - compiler.compile(table)[1].rules
     assert len({rule.slot for rule in added}) == 5000
 
@@ -210,7 +210,7 @@ def test_thousands_of_pinned_paths_fit():
 @pytest.mark.parametrize(
     ("path", "deliver", "cause"),
     [
-        ((), (), "at least one node"),
+        ((), (), "at least one switch"),
         ((0, 2), (2,), "no link"),
         ((0, 1), (3,), "off it"),
         ((9, 0), (0,), "no node"),
@@ -219,4 +219,4 @@ def test_thousands_of_pinned_paths_fit():
 )
 def test_bad_pinned_paths_are_refused(path, deliver, cause):
     with pytest.raises(InputError, match=cause):
-        start("ring:4", pinned=[PinnedPath(path, deliver)])
+        start("ring:4", pinned=[PinnedPath(path[0] if path else 0, path, deliver)])

@@ -14,7 +14,7 @@ from hoplab.controller.rules import (
     SwitchRules,
     has_vlan,
     set_vlan,
-    to_hosts,
+    to_addresses,
 )
 from tests.controller.fake_network import PROTOCOL, parse, split
 from tests.scenarios import plan
@@ -23,7 +23,7 @@ from tests.scenarios import plan
 def test_joined_parts_equal_os_kens_own_messages():
     group = Group(2, "ff", (Bucket((Action("output", 2),), watch_port=2),))
     actions = set_vlan(3), Action("group", 2), Action("goto_table", 4)
-    rule = Rule(2, 101, (IPV4, has_vlan(1), to_hosts(1, 6)), actions)
+    rule = Rule(2, 101, (IPV4, has_vlan(1), to_addresses(0x0A010001, 6)), actions)
     flags = ofp.ONF_BF_ATOMIC | ofp.ONF_BF_ORDERED
     bucket = parser.OFPBucket(watch_port=2, actions=[parser.OFPActionOutput(2, 0)])
     applied = [parser.OFPActionSetField(vlan_vid=0x1003), parser.OFPActionGroup(2)]

@@ -5,8 +5,8 @@ from itertools import pairwise
 import pytest
 
 from hoplab.controller import staging
-from hoplab.controller.addressing import vlan_tag
 from hoplab.controller.compiler import Compiler
+from hoplab.controller.vlans import vlan_tag
 from hoplab.topo.faults import Faults
 from hoplab.topo.scenario import Scenario
 from tests.controller.fake_network import FakeNetwork
@@ -19,10 +19,11 @@ def follows_one_of(tables, network, source, destination):
         packet = network.send(source, destination)
     except AssertionError:  # a loop
         return False
+    ends = tuple(network.topology.switch_of[[source, destination]])
     wire = [vlan_tag(vlan) for (vlan,) in packet.wire] if packet else []
     return packet is not None and any(
-        max(wire) < table.tags
-        and table.allows(packet.path, [table.first_tag[source, destination], *wire])
+        max(wire, default=0) < table.tags
+        and table.allows(packet.path, [table.first_tag[ends], *wire])
         for table in tables
     )
 
@@ -45,7 +46,7 @@ def misled_packets(net, in_stages):
     return misled
 
 
-@pytest.mark.parametrize("net", ["ring:7", "petersen"])
+@pytest.mark.parametrize("net", ["ring:7", "ring:6,hosts=2"])
 def test_every_packet_follows_one_table_from_end_to_end(net):
     assert misled_packets(net, in_stages=True) == 0
 

@@ -9,7 +9,7 @@ from hoplab.common.errors import MachineError
 from hoplab.emu.linux import netlink
 from hoplab.emu.linux.namespaces import in_parallel
 from hoplab.emu.linux.programs import Need, check_program
-from hoplab.emu.spec import Datapath, LabSpec, switch_name
+from hoplab.emu.spec import Datapath, LabSpec
 from hoplab.emu.switches.back_end import SwitchBackEnd
 from hoplab.emu.switches.ovs import sizing
 from hoplab.emu.switches.ovs.daemons import FOLDER_VARIABLES, PROGRAMS, Daemon, blank_database
@@ -69,7 +69,7 @@ class OpenVSwitch(SwitchBackEnd):
     def require_running(self) -> None:
         for daemon in self._daemons:
             if not daemon.running:
-                name = switch_name(daemon.nodes[0])
+                name = self.spec.topology.switch_name(daemon.nodes[0])
                 raise MachineError(f"switch {name} stopped: {daemon.last_words()}")
 
     def connected(self, nodes: Iterable[int]) -> None:
@@ -91,8 +91,8 @@ class OpenVSwitch(SwitchBackEnd):
         return {inode: lost for daemon in daemons for inode, lost in daemon.drops().items()}
 
     def dump(self, node: int) -> tuple[str, ...]:
-        ofctl = self._daemon(node).ofctl
-        text = ofctl("dump-groups", switch_name(node)) + ofctl("dump-flows", switch_name(node))
+        ofctl, bridge = self._daemon(node).ofctl, self.spec.addressing.switches[node].device
+        text = ofctl("dump-groups", bridge) + ofctl("dump-flows", bridge)
         return tuple(line.strip() for line in text.splitlines() if line.startswith(" "))
 
     @staticmethod

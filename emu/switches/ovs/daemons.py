@@ -10,11 +10,10 @@ from contextlib import suppress
 from pathlib import Path
 
 from hoplab.common.errors import MachineError
-from hoplab.controller.addressing import HOST_PORT, datapath_id
 from hoplab.emu.linux import netlink
 from hoplab.emu.linux.namespaces import Namespace
 from hoplab.emu.linux.programs import program, run
-from hoplab.emu.spec import LabSpec, switch_interface, switch_name, switch_ports
+from hoplab.emu.spec import LabSpec
 from hoplab.emu.switches.ovs.buffers import enlarge_port_buffers
 
 PROGRAMS = {
@@ -82,13 +81,13 @@ class Daemon:
     def stop_switch(self, node: int) -> None:
         """Kill the daemon, or remove the one switch if the daemon serves others."""
         if len(self.nodes) > 1:
-            self._vsctl(f"--if-exists del-br {switch_name(node)}")
+            self._vsctl(f"--if-exists del-br {self.spec.addressing.switches[node].device}")
         elif self._switchd:
             self._switchd.kill()
 
     def start_switch(self, node: int) -> None:
         """Undo `stop_switch`, or whatever a user did to the same effect."""
-        if switch_name(node) not in self._vsctl("list-br").split():
+        if self.spec.addressing.switches[node].device not in self._vsctl("list-br").split():
             self._vsctl(*self._bridge(node))
         if self._switchd and len(self.nodes) == 1:
             with suppress(subprocess.TimeoutExpired):
@@ -170,7 +169,8 @@ class Daemon:
         return " ".join(f"other_config:{key}={value}" for key, value in settings.items())
 
     def _bridge(self, node: int) -> Iterator[str]:
-        name = switch_name(node)
+        switch = self.spec.addressing.switches[node]
+        name = switch.device
         kind = "netdev" if self.spec.datapath == "user" else "system"
         yield f"add-br {name}"
         yield (
@@ -179,16 +179,15 @@ class Daemon:
         )
         yield (
             f"set Bridge {name} datapath_type={kind} fail_mode=secure controller=@{name} "
-            f"other_config:datapath-id={datapath_id(node):016x} other_config:disable-in-band=true"
+            f"other_config:datapath-id={switch.datapath_id:016x} other_config:disable-in-band=true"
         )
-        for port in switch_ports(self.spec.topology, node):
-            interface = switch_interface(node, port)
+        for port, interface in self.spec.addressing.interfaces(node).items():
             yield f"add-port {name} {interface}"
             yield f"set Interface {interface} ofport_request={port}"
-            if self.spec.shaping and port != HOST_PORT:  # or the daemon deletes the link's queue
+            if self.spec.shaping:  # or the daemon deletes the link's queue
                 yield f"--id=@{interface} create QoS type=linux-noop"
                 yield f"set Port {interface} qos=@{interface}"
-            if self.spec.bfd and port != HOST_PORT:
+            if self.spec.bfd and port in switch.link_ports:
                 ms = bfd_interval_ms(self.spec)
                 yield f"set Interface {interface} bfd:enable=true bfd:min_tx={ms} bfd:min_rx={ms}"
 

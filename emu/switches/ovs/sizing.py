@@ -13,13 +13,15 @@ MB = 1_000_000
 # Fitted to benchmarks/lab_scale.py, kernel memory included, and rounded up.
 BASE_BYTES = 250 * MB
 DAEMON_BYTES = 16 * MB
-SWITCH_BYTES = 2 * MB
+SWITCH_BYTES = MB
+HOST_BYTES = MB
 LINK_BYTES = MB // 2
 
 MAX_SWITCHES = 1100
+MAX_HOSTS = 2200
 MAX_DAEMONS = 256  # idle daemons wake on timers, and more of them would keep a core busy
 MAX_SHARING = 8  # a daemon polls all its ports for every packet
-FILES_PER_SWITCH = 4
+FILES_PER_NODE = 2  # of a switch, and of a host
 
 _CGROUP_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 
@@ -29,9 +31,8 @@ def estimate_bytes(topology: Topology, switches_per_daemon: int) -> int:
     sample = range(0, topology.nodes, max(1, topology.nodes // 200))
     links = topology.nodes * sum(len(topology.neighbors(node)) for node in sample) / len(sample) / 2
     daemons = math.ceil(topology.nodes / switches_per_daemon)
-    return int(
-        BASE_BYTES + daemons * DAEMON_BYTES + topology.nodes * SWITCH_BYTES + links * LINK_BYTES
-    )
+    nodes = topology.nodes * SWITCH_BYTES + topology.endpoints * HOST_BYTES
+    return int(BASE_BYTES + daemons * DAEMON_BYTES + nodes + links * LINK_BYTES)
 
 
 def available_bytes() -> int:
@@ -46,19 +47,19 @@ def switches_per_daemon(topology: Topology, may_share: bool = True) -> int:
     fewest = min(math.ceil(topology.nodes / MAX_DAEMONS), MAX_SHARING)
     choices = range(fewest, MAX_SHARING + 1) if may_share else range(1, 2)
     fitting = [sharing for sharing in choices if estimate_bytes(topology, sharing) <= free]
-    if not fitting or topology.nodes > MAX_SWITCHES:
+    if not fitting or topology.nodes > MAX_SWITCHES or topology.endpoints > MAX_HOSTS:
         needed = estimate_bytes(topology, fitting[0] if fitting else choices[-1])
         limit = (
-            f"a lab holds {MAX_SWITCHES:,} switches at most"
+            f"a lab holds {MAX_SWITCHES:,} switches and {MAX_HOSTS:,} hosts at most"
             if fitting
             else f"this machine has {free / 1e9:,.1f} GB free"
         )
         raise MachineError(
-            f"a lab of {topology.name} ({topology.nodes:,} switches) needs about "
-            f"{needed / 1e9:,.1f} GB of memory, and {limit}: "
+            f"a lab of {topology.name} ({topology.nodes:,} switches, {topology.endpoints:,} hosts) "
+            f"needs about {needed / 1e9:,.1f} GB of memory, and {limit}: "
             "choose a smaller network, or simulate it with `hoplab sim`"
         )
-    needed = 256 + FILES_PER_SWITCH * topology.nodes
+    needed = 256 + FILES_PER_NODE * (topology.nodes + topology.endpoints)
     allowed = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
     if needed > allowed:
         raise MachineError(
