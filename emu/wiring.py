@@ -35,7 +35,12 @@ class Wiring:
         for node, switch in enumerate(self.addressing.switches):
             (private / NODES_FOLDER / switch.name).symlink_to(self.switches.namespace(node).folder)
         self.shaper = Shaper(
-            topology, spec.shaping, private, self.link_end, self.switches.in_kernel
+            topology,
+            spec.shaping,
+            private,
+            self.link_end,
+            self.host_ends,
+            self.switches.queue_room(),
         )
 
     def link_end(self, switch: int, neighbor: int) -> End:

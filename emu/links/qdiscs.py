@@ -9,6 +9,7 @@ from hoplab.emu.linux.namespaces import Namespace
 
 # The bucket holds a frame and this much time's tokens, so that a late timer costs no throughput.
 TIMER_SLACK_SECONDS = 0.001
+MAX_RATE = 100 * 10**9  # no lab comes near it, and tc's figures overflow far above
 NETEM_LIMIT = 1_000_000  # packets in flight; the queue that fills is the one behind the rate
 
 
@@ -38,7 +39,7 @@ def commands(device: str, settings: LinkSettings, netem: bool) -> list[str]:
         lines.append(f"root handle 1: netem limit {NETEM_LIMIT} {impairment}")
         place = "parent 1:1"
     if settings.mbit_per_s:
-        rate = round(settings.mbit_per_s * 1e6)
+        rate = min(round(settings.mbit_per_s * 1e6), MAX_RATE)
         burst = LARGEST_FRAME + 8 + round(rate / 8 * TIMER_SLACK_SECONDS)  # tc rounds it down
         lines.append(f"{place} handle 2: tbf rate {rate}bit burst {burst} limit {burst}")
         lines.append(f"parent 2:1 handle 3: pfifo limit {settings.queue}")

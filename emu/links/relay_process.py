@@ -5,16 +5,20 @@ late it is read, so that the relay's own work is hidden in the delay.
 """
 
 import json
+import logging
 import mmap
 import os
 import random
 import select
+import socket
 import sys
 import time
+from collections import deque
 from contextlib import suppress
 from heapq import heappop, heappush
 from pathlib import Path
 
+from hoplab.emu.linux.buffers import enlarge_send_buffer
 from hoplab.emu.linux.frames import (
     ANCILLARY_BYTES,
     as_on_the_wire,
@@ -23,6 +27,8 @@ from hoplab.emu.linux.frames import (
     prepare_receiver,
     statistics,
 )
+
+log = logging.getLogger(__name__)
 
 # The counters, in a file that the supervisor reads.
 PASSED, LOST, LATE, OVERFLOWED = COUNTERS = range(4)
@@ -39,11 +45,13 @@ class Forwarder:
         self._routes = {
             name: ((out, 0), delay, loss) for name, (out, delay, loss) in routes.items()
         }
+        log.info("relaying %d links", len(routes) // 2)
         self._random = random.Random(seed).random
         self._held: list[tuple[int, int, bytes, tuple[str, int], int]] = []
         self._order = 0
         self._socket = packet_socket()
         prepare_receiver(self._socket)
+        self._senders = deque([_sender()])
         with counts.open("r+b") as file:
             self._counts = memoryview(mmap.mmap(file.fileno(), 0)).cast("Q")
 
@@ -78,10 +86,27 @@ class Forwarder:
         held = self._held
         while held and held[0][0] <= (now := time.monotonic_ns()):
             due, _, frame, route, tolerance = heappop(held)
-            with suppress(OSError):  # the link is down
-                self._socket.sendto(frame, route)
+            with suppress(OSError):  # the link is down, or its queue is full
+                self._send(frame, route)
             self._counts[PASSED] += 1
             self._counts[LATE] += now - due > tolerance
+
+    def _send(self, frame: bytes, route: tuple[str, int]) -> None:
+        """Send by the latest socket, else the oldest, else a new one: queues here may fill them."""
+        for _ in range(2):
+            with suppress(BlockingIOError):
+                self._senders[-1].sendto(frame, route)
+                return
+            self._senders.rotate(-1)
+        self._senders.append(_sender())
+        self._senders[-1].sendto(frame, route)
+
+
+def _sender() -> socket.socket:
+    sender = packet_socket(every_interface=False)
+    sender.setblocking(False)
+    enlarge_send_buffer(sender)
+    return sender
 
 
 def keep_time() -> None:

@@ -4,15 +4,18 @@ import ctypes
 import socket
 import struct
 from collections.abc import Sequence
+from ipaddress import IPv4Address
+from itertools import chain
+
+from hoplab.emu.linux.buffers import enlarge_receive_buffer
 
 ETH_P_ALL = 3
 SOL_PACKET = 263
 PACKET_STATISTICS, PACKET_AUXDATA, PACKET_IGNORE_OUTGOING = 6, 8, 23
 ANCILLARY_BYTES = 128
-RECEIVE_BUFFER = 4 << 20
 SO_TIMESTAMPNS = 35
 
-_SO_ATTACH_FILTER, _SO_RCVBUFFORCE = 26, 33
+_SO_ATTACH_FILTER = 26
 _TIMESTAMP, _TIMESPEC = (socket.SOL_SOCKET, SO_TIMESTAMPNS), struct.Struct("ll")
 _AUXDATA = struct.Struct("I12xHH")  # status, the outer VLAN tag and its EtherType
 _VLAN_VALID = 0x10
@@ -30,19 +33,11 @@ def packet_socket(every_interface: bool = True) -> socket.socket:
     return tap
 
 
-def enlarge_buffer(receiver: socket.socket) -> None:
-    """Give a socket as large a receive buffer as this user may have."""
-    try:
-        receiver.setsockopt(socket.SOL_SOCKET, _SO_RCVBUFFORCE, RECEIVE_BUFFER)
-    except PermissionError:
-        receiver.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, RECEIVE_BUFFER)
-
-
 def prepare_receiver(receiver: socket.socket) -> None:
     """Make a socket non-blocking, with kernel timestamps and a large buffer."""
     receiver.setblocking(False)
     receiver.setsockopt(socket.SOL_SOCKET, SO_TIMESTAMPNS, 1)
-    enlarge_buffer(receiver)
+    enlarge_receive_buffer(receiver)
 
 
 def kernel_time(ancillary: Ancillary) -> int:
@@ -73,8 +68,14 @@ def statistics(tap: socket.socket) -> tuple[int, int]:
     return passed, dropped
 
 
-def keep_only(tap: socket.socket, protocol: int, port: int, snap: int) -> None:
-    """Filter for UDP, or TCP with data, to `port`, with or without a VLAN tag left in the frame."""
+def keep_only(
+    tap: socket.socket, protocol: int, port: int, snap: int, addresses: Sequence[str] = ()
+) -> None:
+    """Filter for UDP, or TCP with data, to `port`, with or without a VLAN tag left in the frame.
+
+    If there are `addresses`, the destination must be one of them.
+    """
+    index_32, skip = 0x40, 0x05
     load_16, load_x, equals, index_16, index_8, give = 0x28, 0x01, 0x15, 0x48, 0x50, 0x06
     shift_right, mask, store, recall_x, subtract_x, above = 0x74, 0x54, 0x02, 0x61, 0x1C, 0x25
     has_data = [
@@ -89,11 +90,14 @@ def keep_only(tap: socket.socket, protocol: int, port: int, snap: int) -> None:
     ]
     if protocol != socket.IPPROTO_TCP:
         has_data = []
+    past_tag = [(load_x, 0, 0, 0), (load_16, 0, 0, 12), (equals, 0, 1, 0x8100), (load_x, 0, 0, 4)]
+    keep, drop = (give, 0, 0, snap), (give, 0, 0, 0)
+    verdict = [keep]
+    if addresses:
+        tests = [[(equals, 0, 1, int(IPv4Address(address))), keep] for address in addresses]
+        verdict = [*past_tag, (index_32, 0, 0, 14 + 16), *chain.from_iterable(tests), drop]
     program = [
-        (load_x, 0, 0, 0),
-        (load_16, 0, 0, 12),
-        (equals, 0, 1, 0x8100),
-        (load_x, 0, 0, 4),
+        *past_tag,
         (index_16, 0, 0, 12),
         (equals, 0, 5 + len(has_data), 0x0800),
         (index_8, 0, 0, 14 + 9),
@@ -101,8 +105,9 @@ def keep_only(tap: socket.socket, protocol: int, port: int, snap: int) -> None:
         (index_16, 0, 0, 14 + 20 + 2),
         (equals, 0, 1 + len(has_data), port),
         *has_data,
-        (give, 0, 0, snap),
-        (give, 0, 0, 0),
+        (skip, 0, 0, 1),
+        drop,
+        *verdict,
     ]
     _attach(tap, program)
 

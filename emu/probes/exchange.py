@@ -8,7 +8,7 @@ from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 
 from hoplab.controller.vlans import vlan_tag
-from hoplab.emu.links.settings import Shaping
+from hoplab.emu.links.settings import LinkSettings, Shaping
 from hoplab.emu.linux.frames import kernel_time
 from hoplab.emu.live import Job
 from hoplab.emu.probes.format import PROBE, SEND_TIME, SEND_TIME_OFFSET
@@ -37,6 +37,7 @@ class TracedProbe:
     destination: int
     first_tag: int
     records: list[HopRecord] = field(default_factory=list)
+    sent_ns: int = 0  # if its source's own link is shaped, whose time then counts too
     arrived_ns: int = 0
     copies: int = 0
     lost_attempts: int = 0  # earlier probes of the pair, on a path with a configured loss
@@ -60,7 +61,7 @@ class TracedProbe:
         """None if the probe was lost, its departure unseen, or the clock was set back meanwhile."""
         if not self.delivered or not self.records or self.records[0].vlans:
             return None
-        elapsed = self.arrived_ns - self.records[0].time_ns
+        elapsed = self.arrived_ns - (self.sent_ns or self.records[0].time_ns)
         return elapsed / 1000 if elapsed >= 0 else None
 
 
@@ -97,18 +98,31 @@ def exchange(job: Job, pairs: Sequence[Sequence[int]], observe: bool = True) -> 
 def _send_from(
     first: int, job: Job, probes: list[TracedProbe], sender: "_Sender", taps: Taps | None
 ) -> None:
-    links = job.lab.spec.shaping.links.values()
-    pause = max((link.frame_seconds(PROBE_FRAME_BYTES) for link in links), default=0)
-    timeout = SPACING_SECONDS if any(link.impaired for link in links) else TIMEOUT_SECONDS
+    table, shaping = job.lab.table(), job.lab.spec.shaping
+    timeout = SPACING_SECONDS if shaping.impaired else TIMEOUT_SECONDS
     for start in range(first, len(probes), BATCH):
         for sequence, payload in _build(probes, start):
             job.progress(f"probing: {sequence:,} of {len(probes):,} pairs")
+            probe = probes[sequence]
+            links = _links_of(probe, table, shaping) if shaping else []
+            pause = max((link.frame_seconds(PROBE_FRAME_BYTES) for link in links), default=0)
             link_free = time.monotonic() + pause
+            if shaping.of_host(probe.source):
+                probe.sent_ns = time.time_ns()
             sender.send(sequence, payload)
             sender.await_arrival(timeout, sequence)
             if (early := link_free - time.monotonic()) > 0:
                 time.sleep(early)
         _record(taps, probes)
+
+
+def _links_of(probe: TracedProbe, table: ForwardingTable, shaping: Shaping) -> list[LinkSettings]:
+    """The links that a probe will cross. A hashed table has many paths, so assume the worst."""
+    path = table.path(*table.topology.switch_of[[probe.source, probe.destination]].tolist())
+    links = shaping.between(probe.source, path, probe.destination)
+    if table.mode == "hashed":
+        links[1:-1] = [shaping.worst_link] * (len(path) - 1)
+    return links
 
 
 def _retries(
@@ -118,10 +132,7 @@ def _retries(
     if any(probe.delivered for probe in attempts):
         return []
     source, destination = attempts[0].source, attempts[0].destination
-    path = table.path(*table.topology.switch_of[[source, destination]].tolist())
-    chance = math.prod(1 - link.loss for link in shaping.along(path))
-    if table.mode == "hashed":  # any of its paths, so assume the worst
-        chance = (1 - max(link.loss for link in shaping.links.values())) ** (len(path) - 1)
+    chance = math.prod(1 - link.loss for link in _links_of(attempts[0], table, shaping))
     if chance == 1:
         return []
     copies = min(MAX_COPIES, math.log(MISS_CHANCE) / math.log1p(-max(chance, 1e-9)))

@@ -193,7 +193,8 @@ def _by_hops(delivered: list[TracedProbe], less: Shaping | None = None) -> tuple
     for traced in delivered:
         if (latency := traced.latency_us) is not None:
             if less:
-                latency -= 1000 * sum(link.delay_ms for link in less.along(traced.path))
+                links = less.between(traced.source, traced.path, traced.destination)
+                latency -= 1000 * sum(link.delay_ms for link in links)
             latencies[len(traced.records) - 1].append(latency)
     return tuple(
         HopCount(hops, len(values), Latency.of(values))

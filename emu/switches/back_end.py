@@ -42,13 +42,20 @@ class SwitchBackEnd(ABC):
 
     @staticmethod
     @abstractmethod
-    def switches_per_namespace(topology: Topology, shaped: bool) -> int:
+    def switches_per_namespace(topology: Topology) -> int:
         """How many switches share a namespace. Refuses a lab that the machine cannot hold."""
 
-    @property
+    @staticmethod
     @abstractmethod
-    def in_kernel(self) -> bool:
-        """Whether the kernel forwards, so that a packet stays charged to its sender's socket."""
+    def top_rate(datapath: Datapath) -> float:
+        """About the most bits a second that these switches carry along a shaped path."""
+
+    @abstractmethod
+    def queue_room(self) -> int:
+        """How many frames the queues of one namespace may hold, charged to the switches' socket.
+
+        It is 0 where a frame stays charged to its host's socket instead.
+        """
 
     @property
     @abstractmethod

@@ -7,15 +7,14 @@ path from when it is sent until it arrives, as in a network with lossless flow c
 import time
 from collections import deque
 from contextlib import suppress
-from itertools import pairwise
 
 import numpy as np
 
-from hoplab.emu.links.settings import Shaping
 from hoplab.emu.links.sizes import UDP_HEADERS
 from hoplab.emu.live import Job
 from hoplab.emu.probes.format import PROBE
 from hoplab.emu.probes.sockets import HostSockets
+from hoplab.emu.traffic.channels import Channels
 from hoplab.emu.traffic.packets import Packets
 from hoplab.emu.traffic.udp import TICK_SECONDS, Inbox
 from hoplab.topo.forwarding.table import ForwardingTable
@@ -26,17 +25,11 @@ LOSSY_TIMEOUT_SECONDS = 0.1
 
 
 class Credits:
-    """The links that each pair needs, the hosts' own included, and how many are free."""
+    """The channels that each pair `needs`, and how many credits of each are free."""
 
-    def __init__(self, paths: list[list[int]], shaping: Shaping) -> None:
-        numbers: dict[tuple[int, int], int] = {}
-        self.needs = [
-            [numbers.setdefault(hop, len(numbers)) for hop in pairwise([-1, *path, -1])]
-            for path in paths
-        ]
-        links = [shaping.of(*hop) for hop in numbers]
-        self.free = [min(link.queue or MAX_CREDITS, MAX_CREDITS) for link in links]
-        self.frame_seconds = np.array([link.frame_seconds() for link in links])
+    def __init__(self, needs: list[list[int]], channels: Channels) -> None:
+        self.needs = needs
+        self.free = [min(link.queue or MAX_CREDITS, MAX_CREDITS) for link in channels.settings]
         width = max(map(len, self.needs))
         self.padded = np.array([row + row[:1] * (width - len(row)) for row in self.needs])
 
@@ -68,21 +61,21 @@ class Exchange:
         shaping = job.lab.spec.shaping
         self._sockets, self._inbox = sockets, inbox
         self._packets = packets
-        self._first_tag = table.first_tag
+        self._tags = packets.first_tags(table)
         self._payload = bytearray(size - UDP_HEADERS)
-        self._addresses = self._sockets.addresses
         timeout = LOSSY_TIMEOUT_SECONDS if shaping.lossy else TIMEOUT_SECONDS
         self._timeout = timeout + shaping.transit_seconds
-        _, self._next, self._left = np.unique(packets.pair, return_index=True, return_counts=True)
-        paths = []
-        for first in self._next:
-            job.progress("planning the exchange")
-            paths.append(table.path(int(packets.source[first]), int(packets.destination[first])))
-        self._credits = credits = Credits(paths, shaping)
-        crossing = np.bincount(
-            np.concatenate(credits.needs), np.repeat(self._left, list(map(len, credits.needs)))
+        pairs, self._next, self._left = np.unique(
+            packets.pair, return_index=True, return_counts=True
         )
-        busy = (crossing * credits.frame_seconds)[credits.padded]
+        channels, needs = Channels(table.topology, shaping), []
+        for pair in pairs.tolist():
+            job.progress("planning the exchange")
+            needs.append(channels.of_pair(table, *divmod(pair, packets.hosts)))
+        self._credits = Credits(needs, channels)
+        amounts = np.repeat(self._left, list(map(len, needs)))
+        crossing = np.bincount(np.concatenate(needs), amounts, len(channels))
+        busy = (crossing * channels.packet_seconds(size))[self._credits.padded]
         shuffled = np.random.default_rng(0).random(len(busy))
         self._waiting = np.lexsort((shuffled, -busy.sum(axis=1), -busy.max(axis=1)))
         self._under_way: dict[int, int] = {}
@@ -110,7 +103,7 @@ class Exchange:
         self._deadlines.append((time.monotonic() + self._timeout, sequence))
         source, destination = int(packets.source[sequence]), int(packets.destination[sequence])
         packets.sent_ns[sequence] = stamp = time.time_ns()
-        tag = self._first_tag[source, destination]
+        tag = self._tags[sequence]
         PROBE.pack_into(self._payload, 0, source, destination, tag, sequence, stamp)
         with suppress(OSError):  # the host's interface is down, so the probe is lost
-            self._sockets.of[source].sendto(self._payload, self._addresses[destination])
+            self._sockets.of[source].sendto(self._payload, self._sockets.addresses[destination])

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from hoplab.emu.traffic.channels import host_walk
 from hoplab.emu.traffic.packets import Mask, Packets
 from hoplab.emu.traffic.results import EventReport
 from hoplab.emu.traffic.timetable import Event
@@ -71,9 +72,9 @@ def judge(period: Period, healthy: ForwardingTable, packets: Packets, start_ns: 
 
 def _pair_facts(period: Period, healthy: ForwardingTable, a: int, b: int) -> tuple[bool, bool, int]:
     """Whether a pair stays connected, whether its path changes, and its hops without faults."""
-    before, after = period.before.walk(a, b), period.after.walk(a, b)
+    before, after = host_walk(period.before, a, b), host_walk(period.after, a, b)
     connected = bool(before and after)
-    return connected, connected and before != after, len(healthy.walk(a, b)) - 1
+    return connected, connected and before != after, len(host_walk(healthy, a, b)) - 1
 
 
 def _time_under_way(packets: Packets) -> float:

@@ -8,6 +8,8 @@ from numpy.typing import NDArray
 from hoplab.common.errors import spell
 from hoplab.emu.traffic.demand import require_few
 from hoplab.topo.analysis.loads import Floats
+from hoplab.topo.analysis.pattern import Flows
+from hoplab.topo.forwarding.table import ForwardingTable
 from hoplab.topo.topology import Ints
 
 Mask = NDArray[np.bool_]
@@ -56,30 +58,43 @@ class Packets:
     def lost(self) -> Mask:
         return self.sent & ~self.delivered
 
+    def first_tags(self, table: ForwardingTable) -> Ints:
+        switch_of = table.topology.switch_of
+        return table.first_tag[switch_of[self.source], switch_of[self.destination]]
+
     def latencies_us(self, chosen: Mask | Ints | slice = slice(None)) -> Floats:
         """Of the chosen packets that arrived."""
         arrived = self.arrived_ns[chosen]
         return (arrived - self.sent_ns[chosen])[arrived > 0] / 1000
 
-    def matrix(self, chosen: Mask) -> Floats:
+    def flows(self, chosen: Mask | slice = slice(None)) -> Flows:
         """How many of the chosen packets each pair has."""
-        counts = np.bincount(self.pair[chosen], minlength=self.hosts**2)
-        return counts.reshape(self.hosts, self.hosts).astype(np.float64)
+        pairs, counts = np.unique(self.pair[chosen], return_counts=True)
+        source, destination = np.divmod(pairs, self.hosts)
+        return Flows(source, destination, counts.astype(np.float64))
 
 
 def schedule(
-    matrix: Floats, rate: float, seconds: float, seed: int, *, steady: bool, rounds: bool = False
+    hosts: int,
+    flows: Flows,
+    rate: float,
+    seconds: float,
+    seed: int,
+    *,
+    steady: bool,
+    rounds: bool = False,
 ) -> Packets:
-    """`rate` packets a second for each unit of the matrix, at Poisson times unless `steady`.
+    """`rate` packets a second for each unit of the flows, at Poisson times unless `steady`.
 
     The number of packets is the mean, so that every seed offers the same load. In `rounds`, every
     pair sends equally often.
     """
-    rng = np.random.default_rng(seed)
-    require_few(wanted := rate * seconds * matrix.sum(), f"lower the rate or {spell('seconds')}")
-    pairs = rng.permutation(np.flatnonzero(matrix))
-    shares = matrix.flat[pairs] / matrix.sum()
+    rng, total = np.random.default_rng(seed), flows.weight.sum()
+    require_few(wanted := rate * seconds * total, f"lower the rate or {spell('seconds')}")
+    order = rng.permutation(len(flows.weight))
+    pairs, shares = (flows.source * hosts + flows.destination)[order], flows.weight[order] / total
     count = max(1, round(wanted / len(pairs))) * len(pairs) if rounds else max(1, round(wanted))
+    require_few(count, "choose a pattern with fewer pairs")
     if steady:
         chosen, times = _evenly(pairs, shares * count)
     elif rounds:
@@ -87,7 +102,7 @@ def schedule(
         chosen, times = turns.ravel(), np.sort(rng.random(count))
     else:
         chosen, times = rng.choice(pairs, count, p=shares), np.sort(rng.random(count))
-    return Packets.of_pairs(len(matrix), chosen, times * seconds)
+    return Packets.of_pairs(hosts, chosen, times * seconds)
 
 
 def _evenly(pairs: Ints, amounts: Floats) -> tuple[Ints, Floats]:
@@ -102,7 +117,7 @@ def _evenly(pairs: Ints, amounts: Floats) -> tuple[Ints, Floats]:
     return pairs[owner[order]], times[order]
 
 
-def all_at_once(counts: Floats) -> Packets:
+def all_at_once(hosts: int, counts: Flows) -> Packets:
     """Each pair's packets, one after another."""
-    pairs = np.repeat(np.arange(counts.size), counts.ravel().astype(np.int64))
-    return Packets.of_pairs(len(counts), pairs, np.zeros(len(pairs)))
+    pairs = np.repeat(counts.source * hosts + counts.destination, counts.weight.astype(np.int64))
+    return Packets.of_pairs(hosts, pairs, np.zeros(len(pairs)))

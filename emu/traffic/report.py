@@ -7,11 +7,11 @@ import numpy as np
 
 from hoplab.emu.links.sizes import TCP_HEADERS
 from hoplab.emu.live import Job
-from hoplab.emu.traffic.demand import link_rates
 from hoplab.emu.traffic.options import TrafficOptions
 from hoplab.emu.traffic.outages import judge, periods
 from hoplab.emu.traffic.results import (
     EventReport,
+    HostLinkTraffic,
     Interval,
     LinkTraffic,
     OneWayTimes,
@@ -20,27 +20,31 @@ from hoplab.emu.traffic.results import (
 )
 from hoplab.emu.traffic.run import TrafficRun
 from hoplab.emu.traffic.validity import explain_drops, validity_warnings
-from hoplab.topo.analysis.loads import Floats, Loads, loads
+from hoplab.topo.analysis.loads import Floats, Loads
+from hoplab.topo.analysis.pattern import Pattern
 
 WARM_UP = 0.2  # of a run, in which the queues fill; `accepted` leaves it out
 MAX_INTERVALS = 500
 INTERVALS = [digit * 10.0**power for power in range(-2, 4) for digit in (1, 2, 5)]
 
 
-def traffic(job: Job, options: TrafficOptions, matrix: Floats) -> TrafficReport:
+def traffic(job: Job, options: TrafficOptions, pattern: Pattern) -> TrafficReport:
     """Send the traffic, and report on it."""
     with ExitStack() as stack:
-        lab, run = job.lab, TrafficRun(job, options, matrix, stack)
-    sent = int(run.sent.sum())
-    delivered = min(sent, int((run.counters.hosts if options.tcp else run.packets.delivered).sum()))
+        lab, run = job.lab, TrafficRun(job, options, pattern, stack)
+    sent = int(run.sent.weight.sum())
+    delivered = min(
+        sent, run.counters.at_hosts if options.tcp else int(run.packets.delivered.sum())
+    )
     completion = float(run.arrivals[:, 0].max()) if options.is_exchange and run.complete else None
     seconds = completion or run.seconds
     events, predicted = _follow_script(run)
-    busy = options.frame_bits / link_rates(lab.topology, lab.spec.shaping)  # seconds a packet
-    links, nodes = _loads(run, predicted, busy)
+    busy = run.channels.packet_seconds(options.size)
+    links, host_links, nodes = _loads(run, predicted, busy)
+    parts: list[LinkTraffic | HostLinkTraffic | SwitchTraffic] = [*links, *host_links, *nodes]
     at_events = 0 if options.tcp else sum(event.lost + event.unreachable for event in events)
     drops = explain_drops(run, sent - delivered, at_events)
-    busiest = max(link.utilisation or 0 for link in links)
+    busiest = float((run.pace * busy).max())
     reasons = tuple(validity_warnings(run, drops, busiest))
     offered, accepted = _offered_and_accepted(run, seconds)
     in_time = run.arrivals[run.arrivals[:, 0] <= seconds, 1].sum()
@@ -66,73 +70,74 @@ def traffic(job: Job, options: TrafficOptions, matrix: Floats) -> TrafficReport:
         accepted=accepted,
         completion_s=completion and round(completion, 4),
         completion_bound_s=_bound(run, busy) if options.is_exchange else None,
-        loads_as_predicted=all(abs(p.packets - p.predicted) < 0.5 for p in links + nodes),
+        loads_as_predicted=all(abs(p.packets - p.predicted) < 0.5 for p in parts),
         links=links,
+        host_links=host_links,
         nodes=nodes,
         events=events,
         timeline=_timeline(run, seconds),
         valid=not reasons,
         reasons=reasons,
         resources=run.resources,
-        topology=job.lab.topology,
+        topology=lab.topology,
     )
 
 
 def _follow_script(run: TrafficRun) -> tuple[tuple[EventReport, ...], Loads]:
     """The events, and the loads if every packet took the table of its time."""
-    plan, packets = run.lab.spec.plan, run.packets
-    events, parts, early = [], [], run.sent
+    plan, packets, channels = run.lab.spec.plan, run.packets, run.channels
+    events, parts, early = [], [], packets.sent
     for period in periods(run.timetable.happened, plan, run.dead, packets, run.start_ns):
         run.job.progress("judging the events")
         events.append(judge(period, plan.healthy, packets, run.start_ns))
         if not run.options.tcp:  # the times of TCP's segments are unknown
-            parts.append(loads(period.after, matrix := packets.matrix(period.packets)))
-            early = early - matrix
-    first = loads(run.table, early)
+            parts.append(channels.loads(period.after, packets.flows(period.packets)))
+            early &= ~period.packets
+    first = channels.loads(run.table, packets.flows(early) if parts else run.sent)
     node, link = sum((p.node for p in parts), first.node), sum((p.link for p in parts), first.link)
     return tuple(events), Loads(node, link)
 
 
 def _loads(
     run: TrafficRun, predicted: Loads, busy: Floats
-) -> tuple[tuple[LinkTraffic, ...], tuple[SwitchTraffic, ...]]:
-    """`busy` is the time that one packet takes of each link."""
-    adjacency = run.table.topology.adjacency
-    expected = loads(run.table, run.matrix * (run.sent.sum() / run.matrix.sum()))
-    used, utilisation = adjacency >= 0, (run.link_pace * busy).round(4)
-    links = tuple(
-        LinkTraffic(
-            a=node,
-            b=int(adjacency[node, port]),
-            packets=int(run.counters.links[node, port]),
-            predicted=round(float(predicted.link[node, port]), 2),
-            expected=round(float(expected.link[node, port]), 2),
-            utilisation=float(utilisation[node, port]) if busy[node, port] else None,
+) -> tuple[tuple[LinkTraffic, ...], tuple[HostLinkTraffic, ...], tuple[SwitchTraffic, ...]]:
+    """The traffic of links, hosts' links and switches. A packet takes `busy` of each channel."""
+    channels, demand = run.channels, run.demand
+    weight = demand.weight * (run.sent.weight.sum() / demand.weight.sum())
+    expected = channels.loads(run.table, demand._replace(weight=weight))
+
+    def figures(channel: int) -> tuple[int, float, float, float | None]:
+        return (
+            int(run.counters.crossed[channel]),
+            round(float(predicted.link[channel]), 2),
+            round(float(expected.link[channel]), 2),
+            round(float(run.pace[channel] * busy[channel]), 4) if busy[channel] else None,
         )
-        for node, port in np.argwhere(used).tolist()
+
+    links = tuple(LinkTraffic(a, b, *figures(n)) for n, (a, b) in enumerate(channels.ends))
+    host_links = tuple(
+        HostLinkTraffic(host, direction, *figures(own[host]))
+        for host in range(channels.topology.endpoints)
+        for direction, own in (("up", channels.up), ("down", channels.down))
     )
-    passing = (
-        np.bincount(adjacency[used], run.counters.links[used], len(adjacency)) - run.counters.hosts
-    )
-    rows = np.column_stack((passing, predicted.node, expected.node)).round(2).tolist()
-    return links, tuple(SwitchTraffic(node, int(row[0]), *row[1:]) for node, row in enumerate(rows))
+    rows = np.column_stack((run.counters.passing(), predicted.node, expected.node)).round(2)
+    nodes = tuple(SwitchTraffic(n, int(row[0]), *row[1:]) for n, row in enumerate(rows.tolist()))
+    return links, host_links, nodes
 
 
 def _bound(run: TrafficRun, busy: Floats) -> float | None:
     """The time that the busiest link needs for its part of the work."""
     if not run.work or not busy.any():
         return None
-    counts = run.work.matrix(np.ones(len(run.work), np.bool_))
-    return round(float((loads(run.table, counts).link * busy).max()), 4)
+    return round(float((run.channels.loads(run.table, run.work.flows()).link * busy).max()), 4)
 
 
 def _offered_and_accepted(run: TrafficRun, seconds: float) -> tuple[float | None, float | None]:
     """Accepted is offered times the ratio of arrivals to departures, after the warm-up."""
     options, shaping = run.options, run.lab.spec.shaping
-    rate = shaping.common.mbit_per_s
-    if not rate:
+    if not shaping.unit_rate:
         return None, None
-    per_packet = options.frame_bits / (rate * 1e6) / float(run.matrix.sum()) / seconds
+    per_packet = options.frame_bits / shaping.unit_rate / float(run.demand.weight.sum()) / seconds
     times, amounts = run.arrivals.T
     arrived = amounts / (options.size - TCP_HEADERS) if options.tcp else np.ones(len(times))
     if options.is_exchange or not run.work:

@@ -59,8 +59,20 @@ class LinkTraffic(Record):
 
 
 @dataclass(frozen=True)
+class HostLinkTraffic(Record):
+    """The same for a host's own link. Its `direction` is up from the host, or down to it."""
+
+    host: int
+    direction: str
+    packets: int
+    predicted: float
+    expected: float
+    utilisation: float | None
+
+
+@dataclass(frozen=True)
 class SwitchTraffic(Record):
-    """As for a link, of the packets that came by a link and were not for the node's host."""
+    """The same for the packets that came to a switch by a link and were not for its hosts."""
 
     id: int
     packets: int
@@ -109,8 +121,8 @@ class Interval(Record):
 class TrafficReport(Record):
     """`sent` and `delivered` count probes, or TCP's data segments; `mbit_per_s` is their payload.
 
-    `offered` and `accepted` are a host's traffic as a share of the links' rate, as in the
-    simulator; None if the lab has no common rate. An exchange has a `completion_s` if all of it
+    `offered` and `accepted` are a host's traffic as a share of the lab's unit rate, as in the
+    simulator; None if no link has a rate. An exchange has a `completion_s` if all of it
     arrived, and its busiest link needs `completion_bound_s`. `faults` are those at the start.
     If `valid` is false, `reasons` says how the machine was the bottleneck.
     """
@@ -138,6 +150,7 @@ class TrafficReport(Record):
     completion_bound_s: float | None
     loads_as_predicted: bool
     links: tuple[LinkTraffic, ...]
+    host_links: tuple[HostLinkTraffic, ...]
     nodes: tuple[SwitchTraffic, ...]
     events: tuple[EventReport, ...]
     timeline: tuple[Interval, ...]

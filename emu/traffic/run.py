@@ -1,5 +1,6 @@
 """One run of traffic: makes the load, carries out the script, and collects the raw figures."""
 
+import logging
 import math
 import socket
 import time
@@ -10,21 +11,26 @@ import numpy as np
 
 from hoplab.common.errors import InputError, spell
 from hoplab.emu.links.shaper import LinkCounts
-from hoplab.emu.links.sizes import FRAME_OVERHEAD, UDP_HEADERS
+from hoplab.emu.links.sizes import UDP_HEADERS
+from hoplab.emu.linux.buffers import enlarge_send_buffer
 from hoplab.emu.linux.meter import Meter
 from hoplab.emu.live import Job
 from hoplab.emu.probes.sockets import host_sockets
 from hoplab.emu.probes.taps import Taps
+from hoplab.emu.traffic.channels import Channels
 from hoplab.emu.traffic.counters import Counters, socket_drops
 from hoplab.emu.traffic.credits import Exchange
-from hoplab.emu.traffic.demand import connected_matrix, exchange_counts, gentle_rate, host_rate
+from hoplab.emu.traffic.demand import DEFAULT_UTILISATION, asked_rate, exchange_counts, gentle_rate
 from hoplab.emu.traffic.options import SMALLEST_SIZE, TrafficOptions
 from hoplab.emu.traffic.packets import Packets, all_at_once, schedule
 from hoplab.emu.traffic.tcp import TcpFlows
 from hoplab.emu.traffic.timetable import Timetable
 from hoplab.emu.traffic.udp import TICK_SECONDS, Inbox, Stream
 from hoplab.topo.analysis.loads import Floats
+from hoplab.topo.analysis.pattern import Pattern
 from hoplab.topo.faults import Faults
+
+log = logging.getLogger(__name__)
 
 LEAD_NS = 20_000_000  # from announcing the start until it
 QUIET_SECONDS = 0.5  # beyond the transit time, after which nothing more is expected
@@ -35,25 +41,31 @@ MAX_COMPANION_SECONDS = 1000
 
 
 class TrafficRun:
-    """Sends the traffic of a matrix, and keeps the raw figures. Times count from `start_ns`.
+    """Sends the traffic of a pattern, and keeps the raw figures. Times count from `start_ns`.
 
-    `packets` are the probes, which with TCP only accompany the load. `work` is what was to be
-    sent; None for greedy flows. `sent` has the packets of each pair, and `arrivals` has rows of a
-    time and the payload bytes that came. `stack` ends what the run starts.
+    `demand` is the pattern without the pairs that are cut off. `packets` are the probes, which
+    with TCP only accompany the load. `work` is what was to be sent; None for greedy flows. `sent`
+    has the packets of each pair, and `arrivals` has rows of a time and the payload bytes that
+    came. `stack` ends what the run starts.
     """
 
-    def __init__(self, job: Job, options: TrafficOptions, matrix: Floats, stack: ExitStack) -> None:
+    def __init__(
+        self, job: Job, options: TrafficOptions, pattern: Pattern, stack: ExitStack
+    ) -> None:
         self.job, self.lab, self.options = job, job.lab, options
         lab = job.lab
         self.timetable = Timetable(job, options.script_lines, options.seed, stack)
         self.table = table = lab.table()
         self.dead = table.faults | Faults(frozenset(lab.silenced))
-        self.matrix = connected_matrix(options, matrix, table)
-        self.work = self._plan_work(matrix)
+        self.channels = Channels(lab.topology, lab.spec.shaping)
+        self.demand = pattern.surviving(table.faults, share=not options.is_exchange).flows()
+        self.work = self._plan_work(pattern)
         self.packets = packets = (
             self.work if self.work and not options.tcp else self._plan_companions()
         )
         self._sockets = sockets = stack.enter_context(host_sockets(lab, range(packets.hosts)))
+        for udp in sockets.of.values():  # or a host's queue would fill its socket, and not overflow
+            enlarge_send_buffer(udp)
         self._inbox = Inbox(sockets, packets, stack)
         self._stream: Stream | None = None
         self._flows: TcpFlows | None = None
@@ -65,50 +77,54 @@ class TrafficRun:
             self._driver = self._stream = Stream(lab, table, sockets, packets, size, stack)
         if options.tcp:
             self._driver = self._flows = TcpFlows(job, stack, sockets.port, options.size, self.work)
-            self._flows.connect(self.matrix)
+            self._flows.connect(self.demand)
         protocol = socket.IPPROTO_TCP if options.tcp else socket.IPPROTO_UDP
-        self.counters = Counters(lab, protocol, sockets.port, stack)
+        self.counters = Counters(lab, self.channels, protocol, sockets.port, stack)
         self._taps = stack.enter_context(Taps(lab, sockets.port)) if options.script_lines else None
         self._next_tap = 0.0
         self._measure(stack.enter_context(ThreadPoolExecutor(1)))
 
-    def _plan_work(self, asked: Floats) -> Packets | None:
-        options, matrix = self.options, self.matrix
+    def _plan_work(self, pattern: Pattern) -> Packets | None:
+        options, hosts = self.options, self.lab.topology.endpoints
         if options.is_exchange:
-            return all_at_once(exchange_counts(options, matrix))
+            return all_at_once(hosts, exchange_counts(options, self.demand))
         if options.tcp and not options.paced:
-            if not np.allclose(asked[asked > 0], asked.max()):
+            if not np.allclose(weights := pattern.flows().weight, weights.max()):
                 raise InputError(
                     f"TCP flows without a rate take what they can get, so they cannot keep the "
                     f"proportions of '{options.pattern_name}': give {spell('load')}, "
                     f"{spell('host_rate')} or {spell('packets')}"
                 )
             return None
-        rate = host_rate(options, self.table, self.lab.spec.shaping, matrix)
-        rounds = options.pattern == "all-to-all"
-        seconds, seed = options.duration, options.seed
-        return schedule(matrix, rate, seconds, seed, steady=options.steady, rounds=rounds)
+        rate = asked_rate(options, self.lab.spec.shaping) or gentle_rate(
+            self.channels, self.table, self.demand, options.size, DEFAULT_UTILISATION
+        )
+        seconds, rounds = options.duration, options.pattern == "all-to-all"
+        return schedule(
+            hosts, self.demand, rate, seconds, options.seed, steady=options.steady, rounds=rounds
+        )
 
     def _plan_companions(self) -> Packets:
-        bits, shaping = 8 * (SMALLEST_SIZE + FRAME_OVERHEAD), self.lab.spec.shaping
-        rate = gentle_rate(self.table, shaping, self.matrix, bits, COMPANION_UTILISATION)
+        hosts, demand = self.lab.topology.endpoints, self.demand
+        rate = gentle_rate(self.channels, self.table, demand, SMALLEST_SIZE, COMPANION_UTILISATION)
         seconds = self.options.duration
         if math.isinf(seconds):
             seconds = MAX_COMPANION_SECONDS
         rate *= min(1, MAX_COMPANION_SECONDS / seconds)
-        return schedule(self.matrix, rate, seconds, self.options.seed, steady=True)
+        return schedule(hosts, demand, rate, seconds, self.options.seed, steady=True)
 
     def _measure(self, pool: ThreadPoolExecutor) -> None:
         lab, packets, flows = self.lab, self.packets, self._flows
         rerouted_at, silent = lab.control.converged().rerouted_at, bool(lab.silenced)
         link_counts, dropped = lab.wiring.shaper.counts(), lab.switches.drops()
+        log.info("sending %s between %d pairs", self.options.pattern_name, len(self.demand.weight))
         meter = Meter()
         elapsed = self._send()
         self.seconds = min(elapsed, self.options.duration)
-        self.link_pace = self.counters.links / elapsed  # packets a second, while hosts were sending
+        self.pace = self.counters.crossed / elapsed  # packets a second, while hosts were sending
         resources = pool.submit(meter.read)  # slow, and packets are still arriving
-        self.sent = flows.stop(packets.hosts) if flows else packets.matrix(packets.sent)
-        self._await_stragglers(int(self.sent.sum()))
+        self.sent = flows.stop() if flows else packets.flows(packets.sent)
+        self._await_stragglers(int(self.sent.weight.sum()))
         self.timetable.finish()
         counts = zip(link_counts, lab.wiring.shaper.counts(), strict=True)
         self.link_counts = LinkCounts(*(max(0, after - before) for before, after in counts))
@@ -153,7 +169,7 @@ class TrafficRun:
     def _await_stragglers(self, sent: int) -> None:
         """Until all has arrived, or nothing has moved for a while."""
         shaping = self.lab.spec.shaping
-        slowest_frame = max((link.frame_seconds() for link in shaping.links.values()), default=0)
+        slowest_frame = max((link.frame_seconds() for link in shaping.every), default=0)
         quiet = QUIET_SECONDS + shaping.flight_seconds + slowest_frame
         deadline = time.monotonic() + quiet
         limit = deadline + 10 * QUIET_SECONDS + shaping.transit_seconds
@@ -162,7 +178,7 @@ class TrafficRun:
             time.sleep(5 * TICK_SECONDS)
             if len(self._inbox.collect()) + self.counters.update():
                 deadline = time.monotonic() + quiet
-            elif self.counters.hosts.sum() >= sent and not self.packets.lost.any():
+            elif self.counters.at_hosts >= sent and not self.packets.lost.any():
                 break
             self._read_taps()
         self._next_tap = 0

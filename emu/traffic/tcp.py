@@ -1,4 +1,4 @@
-"""Load by parallel TCP flows, one for each pair of the matrix."""
+"""Load by parallel TCP flows, one for each pair of hosts."""
 
 import math
 import select
@@ -17,7 +17,7 @@ from hoplab.emu.links.sizes import TCP_HEADERS
 from hoplab.emu.live import Job, LiveLab
 from hoplab.emu.traffic.packets import Packets
 from hoplab.emu.traffic.udp import TICK_SECONDS
-from hoplab.topo.analysis.loads import Floats
+from hoplab.topo.analysis.pattern import Flows
 
 MAX_FLOWS = 5000
 CONNECTING_AT_ONCE = 16  # so that no queue drops the handshakes
@@ -41,10 +41,8 @@ def _single_segments(lab: LiveLab) -> Iterator[None]:
     def change(membership: Callable[[object], None]) -> None:
         with _segmenting:
             membership(run)
-            for node, host in enumerate(lab.wiring.hosts):
-                host.set_offloading(
-                    lab.addressing.hosts[node].interface, not _runs and not lab.spec.shaping
-                )
+            for namespace, host in zip(lab.wiring.hosts, lab.addressing.hosts, strict=True):
+                namespace.set_offloading(host.interface, not _runs and not lab.spec.shaping)
 
     try:
         change(_runs.add)
@@ -86,27 +84,27 @@ class TcpFlows:
         self._timeout = STALL_SECONDS + 4 * job.lab.spec.shaping.transit_seconds
         self.arrivals: list[tuple[float, int]] = []
 
-    def connect(self, matrix: Floats) -> None:
+    def connect(self, flows: Flows) -> None:
         """Open a flow for each pair that has traffic."""
-        pairs = np.argwhere(matrix).tolist()
-        if len(pairs) > MAX_FLOWS:
+        if len(flows.weight) > MAX_FLOWS:
             raise InputError(
-                f"the pattern has {len(pairs):,} pairs, and TCP takes {MAX_FLOWS:,} at most: "
-                "use probes, or a pattern such as 'permutation'"
+                f"the pattern has {len(flows.weight):,} pairs, and TCP takes {MAX_FLOWS:,} at "
+                "most: use probes, or a pattern such as 'permutation'"
             )
-        listeners = {}
+        pairs = np.column_stack(flows[:2]).tolist()
+        listeners, hosts = {}, self._job.lab.topology.endpoints
         for host in {destination for _, destination in pairs}:
             listener = self._socket(host)
             listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
             listener.bind(("", self._port))
-            listener.listen(len(matrix))
+            listener.listen(hosts)
             listeners[listener.fileno()] = listener
             self._poller.register(listener, select.EPOLLIN)
         deadline = time.monotonic() + self._timeout
         while (connected := len(self._receivers)) < len(pairs):
             self._job.progress(f"connecting: {connected:,} of {len(pairs):,} flows")
             for source, destination in pairs[len(self._flows) : connected + CONNECTING_AT_ONCE]:
-                self._flows[source * len(matrix) + destination] = self._open(source, destination)
+                self._flows[source * hosts + destination] = self._open(source, destination)
             for descriptor, _ in self._poller.poll(0.1):
                 self._accept(listeners[descriptor])
                 deadline = time.monotonic() + self._timeout
@@ -152,14 +150,15 @@ class TcpFlows:
         """Whether all the work has been received."""
         return self._work is not None and self._received == len(self._work) * self._segment
 
-    def stop(self, hosts: int) -> Floats:
+    def stop(self) -> Flows:
         """End all flows. Returns the data segments that each pair sent, repeated ones included."""
-        segments = np.zeros(hosts * hosts)
-        for pair, flow in self._flows.items():
+        rows = []
+        for flow in self._flows.values():
             info = flow.socket.getsockopt(socket.IPPROTO_TCP, socket.TCP_INFO, _SEGMENTS_OUT.size)
             flow.socket.close()
-            (segments[pair],) = _SEGMENTS_OUT.unpack(info)
-        return segments.reshape(hosts, hosts)
+            rows.append((flow.source, flow.destination, *_SEGMENTS_OUT.unpack(info)))
+        source, destination, segments = np.array(rows).T
+        return Flows(source, destination, segments.astype(np.float64))
 
     def _socket(self, host: int) -> socket.socket:
         with self._job.lab.wiring.hosts[host].entered():

@@ -65,7 +65,8 @@ class Timetable:
     def finish(self) -> None:
         """Wait for the last events, and raise what went wrong in carrying them out."""
         self._tasks[0].result()
-        wait(self._tasks, SETTLE_SECONDS)
+        for task in wait(self._tasks, SETTLE_SECONDS).done:
+            task.result()
 
     def _run(self) -> None:
         for event in self._events:
@@ -106,6 +107,8 @@ class Timetable:
         with suppress(Cancelled, NetworkError):
             report = self._job.lab.control.converged(answers, check=check)
             event.rerouted = report.rerouted_at - self._start
+            if event.parts and not event.failing:
+                self._job.lab.switches.connected(event.parts.nodes)
 
 
 def _undoes(later: Event, event: Event) -> bool:

@@ -74,16 +74,16 @@ class Stream:
         stop = int(packets.due[-1] + GRACE_SECONDS * 1e9)
         file = stack.enter_context(tempfile.NamedTemporaryFile(dir=lab.private))  # noqa: SIM115
         columns = np.memmap(file, np.int64, "w+", shape=(len(COLUMNS), len(packets)))
-        tags = table.first_tag[packets.source, packets.destination]
-        columns[:-1] = packets.due, packets.source, packets.destination, tags
+        columns[:-1] = packets.due, packets.source, packets.destination, packets.first_tags(table)
         packets.sent_ns = np.asarray(columns[-1])
-        by_ip = {sockets.addresses[host][0]: fd for host, fd in enumerate(descriptors)}
-        arguments = file.name, json.dumps(by_ip), sockets.port, size - UDP_HEADERS, stop
+        arguments = file.name, sockets.port, size - UDP_HEADERS, stop
         command = python_command("hoplab.emu.traffic.sender", *arguments)
         self._process = stack.enter_context(
             Popen(command, stdin=PIPE, stdout=PIPE, pass_fds=descriptors, text=True)
         )
         stack.callback(self.stop)
+        addresses = [host.ip for host in lab.addressing.hosts]
+        print(json.dumps([descriptors, addresses]), file=self._process.stdin, flush=True)
         if not (self._process.stdout and self._process.stdout.readline()):
             raise MachineError("the sender of the probes did not start")
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from hoplab.common.errors import spell
 from hoplab.emu.linux.meter import SATURATED
 from hoplab.emu.traffic.results import Drops
 from hoplab.emu.traffic.run import TrafficRun
@@ -51,11 +52,12 @@ def validity_warnings(run: TrafficRun, drops: Drops, utilisation: float) -> Iter
     flat_out = options.is_exchange or run.work is None
     hindered = run.lab.spec.shaping.impaired or run.faults_changed
     if flat_out and not hindered and utilisation < MIN_UTILISATION:
-        yield "no link's rate was the limit, so the machine set the pace: lower the rates"
+        hint = spell("slowdown" if run.lab.spec.shaping.unit_rate else "rate")
+        yield f"no link's rate was the limit, so the machine set the pace: give the lab {hint}"
     if (
         options.script_lines
         and not options.tcp
-        and run.packets.hops.sum() < run.counters.links.sum()
+        and run.packets.hops.sum() < run.counters.between_switches.sum()
     ):
         yield "some packets crossed a link unobserved, so the stretch is too low"
 

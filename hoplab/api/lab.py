@@ -34,7 +34,7 @@ from hoplab.emu.probes import report
 from hoplab.emu.supervisor import runtime
 from hoplab.emu.supervisor.client import Client, OtherVersion
 from hoplab.emu.switches.choice import choose_datapath
-from hoplab.emu.traffic.demand import host_matrix
+from hoplab.emu.traffic.demand import chosen_pattern
 from hoplab.emu.traffic.options import TrafficOptions
 from hoplab.emu.traffic.report import traffic
 from hoplab.emu.traffic.results import TrafficReport
@@ -134,8 +134,8 @@ class Lab:
         `packets` as fast as the links take them, as all-to-all does by default. `script` is a
         fault script: a file, or a list such as `["1s fail link 0 1", "2s repair"]`.
         """
-        matrix = host_matrix(options, self._client.call(inspection.topology_of))
-        return self._client.call(traffic, options, matrix)
+        pattern = chosen_pattern(options, self._client.call(inspection.topology_of))
+        return self._client.call(traffic, options, pattern)
 
     @method_takes(CaptureOptions)
     def capture(self, options: CaptureOptions) -> Capture:

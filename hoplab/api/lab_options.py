@@ -31,6 +31,7 @@ class BuildOptions(LinkOptions):
     datapath: str = option(
         "auto", Choice("datapath", DATAPATHS), "Where Open vSwitch forwards.", "|".join(DATAPATHS)
     )
+    slowdown: float = option(1, Number(1, 1e12), "Divide rates and multiply delays by K.", "K")
     bfd: bool = option(False, Flag(), "Run BFD on every link, to find silent faults.")
     progress: Progress | None = option(None, PythonOnly(), "Is told about long steps.")
 

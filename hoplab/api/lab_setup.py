@@ -1,30 +1,28 @@
 """From a lab's options to its specification, refusing early what cannot work."""
 
 from collections.abc import Callable
-from typing import cast
 
 from hoplab.api.lab_options import LabOptions
 from hoplab.common.errors import warn
 from hoplab.controller.addressing import addressing_of
 from hoplab.emu import machine
-from hoplab.emu.links import options as link_options
+from hoplab.emu.links.planning import plan_shaping
 from hoplab.emu.linux.programs import program
 from hoplab.emu.spec import LabSpec
 from hoplab.emu.switches.choice import BACK_ENDS, choose_datapath
 from hoplab.topo.faults import NO_FAULTS
-from hoplab.topo.scenario import LinkOptions
 
 
 def prepare(name: str, options: LabOptions) -> Callable[[], LabSpec]:
     """Make the quick checks now, and return the slow step: planning the routes."""
     topology = options.topology
-    links = cast(link_options.LinkOptions, options.given(LinkOptions))
     datapath = choose_datapath(options.datapath)
-    sharing = BACK_ENDS[datapath].switches_per_namespace(topology, any(links.values()))
+    sharing = BACK_ENDS[datapath].switches_per_namespace(topology)
     faults = options.dead
     for message in addressing_of(topology).warnings:
         warn(message)
-    shaping = link_options.parse_shaping(topology, links, datapath, options.seed)
+    top_rate = BACK_ENDS[datapath].top_rate(datapath)
+    shaping = plan_shaping(topology, options.slowdown, options.seed, top_rate)
     machine.require_machine(datapath)
     if shaping:
         program("tc")

@@ -2,11 +2,14 @@
 
 import sys
 import time
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from itertools import islice
 from typing import TYPE_CHECKING
 
 from hoplab.cli.output import cell, note, print_facts, print_table
+from hoplab.common.wording import count_of
 
 if TYPE_CHECKING:
     from hoplab.api.lab import Lab
@@ -65,14 +68,34 @@ def list_faults(faults: "Faults", topology: "Topology") -> str:
 
 def link_facts(shaping: "ShapingView | None", topology: "Topology") -> Iterator[tuple[str, str]]:
     """Nothing for a lab whose links are not shaped."""
-    if shaping:
+    if not shaping:
+        return
+    if topology.links:
         yield "links", str(shaping.common)
-        for link in shaping.links[:MAX_LISTED]:
-            yield f"link {topology.shown(link.a)}-{topology.shown(link.b)}", str(link.settings)
-        if len(shaping.links) > MAX_LISTED:
-            yield "...", f"{len(shaping.links):,} links have settings of their own"
-        if shaping.impaired_by:
-            yield "delay, loss", f"by {shaping.impaired_by}"
+    own: dict[str, list[str]] = defaultdict(list)  # the links that have each setting
+    for link in shaping.links:
+        own[str(link.settings)].append(f"{topology.shown(link.a)}-{topology.shown(link.b)}")
+    yield from _grouped("link", own)
+    own = defaultdict(list)
+    for host in shaping.hosts:
+        own[str(host.settings)].append(topology.host_name(host.host))
+    yield from _grouped("host link", own)
+    if shaping.slowdown != 1:
+        yield "slowdown", f"{cell(shaping.slowdown)} times, which these figures include"
+    if shaping.impaired_by:
+        yield "delay, loss", f"by {shaping.impaired_by}"
+
+
+def _grouped(noun: str, names: dict[str, list[str]]) -> Iterator[tuple[str, str]]:
+    """A line for each of the first few settings, with the links that have it."""
+    for settings, (first, *others) in islice(names.items(), MAX_LISTED):
+        if others:
+            listed = ", ".join([first, *others[:2], *(["..."] if others[2:] else [])])
+            yield count_of(1 + len(others), noun), f"{settings} ({listed})"
+        else:
+            yield f"{noun} {first}", settings
+    if len(names) > MAX_LISTED:
+        yield "...", f"{count_of(sum(map(len, names.values())), noun)} have settings of their own"
 
 
 def show_probes(report: "ProbeReport") -> None:

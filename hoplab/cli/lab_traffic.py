@@ -13,7 +13,7 @@ from hoplab.common.errors import InputError, spell
 from hoplab.emu.traffic.options import TrafficOptions
 
 if TYPE_CHECKING:
-    from hoplab.emu.traffic.results import EventReport, TrafficReport
+    from hoplab.emu.traffic.results import EventReport, HostLinkTraffic, LinkTraffic, TrafficReport
 
 app = typer.Typer()
 
@@ -27,7 +27,7 @@ def traffic(
     event: Annotated[
         list[str] | None, Option(metavar="TEXT", help="As in '1s fail link 0 1'. Repeatable.")
     ] = None,
-    loads: Annotated[bool, Option("--loads", help="List all links and nodes.")] = False,
+    loads: Annotated[bool, Option("--loads", help="List all links and switches.")] = False,
     as_json: options.Json = False,
     **given: Any,
 ) -> None:
@@ -46,22 +46,39 @@ def _show(report: "TrafficReport", everything: bool) -> None:
     if report.events:
         print()
         _show_events(report.events)
-    links, nodes = list(report.links), list(report.nodes)
+    links = _links(report)
+    nodes = [(report.topology.shown(node.id), node) for node in report.nodes]
+    title = ""
     if not everything:
-        links = sorted((k for k in links if k.packets), key=lambda k: -k.packets)[:BUSIEST]
-        nodes = sorted((n for n in nodes if n.packets), key=lambda n: -n.packets)[:BUSIEST]
-    title = "" if everything else "busiest "
-    print()
-    print_table(
-        (f"{title}links", "packets", "predicted", "expected", "utilisation"),
-        ((f"{k.a}>{k.b}", k.packets, k.predicted, k.expected, k.utilisation) for k in links),
-    )
+        title = "busiest "
+        links.sort(key=lambda row: (-(row[1].utilisation or 0), -row[1].packets))
+        nodes.sort(key=lambda row: -row[1].packets)
+        links = [row for row in links if row[1].packets][:BUSIEST]
+        nodes = [row for row in nodes if row[1].packets][:BUSIEST]
+    if links:
+        print()
+        print_table(
+            (f"{title}links", "packets", "predicted", "expected", "utilisation"),
+            ((name, k.packets, k.predicted, k.expected, k.utilisation) for name, k in links),
+        )
     if nodes:
         print()
         print_table(
-            (f"{title}nodes", "passed on", "predicted", "expected"),
-            ((str(n.id), n.packets, n.predicted, n.expected) for n in nodes),
+            (f"{title}switches", "passed on", "predicted", "expected"),
+            ((name, n.packets, n.predicted, n.expected) for name, n in nodes),
         )
+
+
+def _links(report: "TrafficReport") -> list[tuple[str, "LinkTraffic | HostLinkTraffic"]]:
+    """The links by name. Hosts' own are listed if they are shaped, or share their switches."""
+    topology, shown = report.topology, report.topology.shown
+    rows: list[tuple[str, LinkTraffic | HostLinkTraffic]]
+    rows = [(f"{shown(link.a)}>{shown(link.b)}", link) for link in report.links]
+    if not topology.one_host_each or (report.shaping and report.shaping.hosts):
+        for own in report.host_links:
+            ends = topology.host_name(own.host), shown(topology.host(own.host).switch)
+            rows.append((">".join(ends if own.direction == "up" else ends[::-1]), own))
+    return rows
 
 
 def _facts(report: "TrafficReport") -> Iterator[tuple[str, str]]:
@@ -77,9 +94,10 @@ def _facts(report: "TrafficReport") -> Iterator[tuple[str, str]]:
     if report.duplicates:
         yield "duplicates", cell(report.duplicates)
     yield "throughput", f"{cell(report.mbit_per_s)} Mbit/s of payload"
-    if report.accepted is not None:
+    if report.shaping and report.accepted is not None:
         offered = "" if report.offered is None else f"{report.offered:.3f} offered, "
-        yield "load", f"{offered}{report.accepted:.3f} accepted (of a link's rate, per host)"
+        unit = f"{cell(report.shaping.unit_mbit_per_s)} Mbit/s"
+        yield "load", f"{offered}{report.accepted:.3f} accepted (of {unit}, per host)"
     if report.completion_s or report.completion_bound_s:
         took = f"{report.completion_s:.3f} s" if report.completion_s else "not all of it arrived"
         bound = report.completion_bound_s
@@ -87,9 +105,10 @@ def _facts(report: "TrafficReport") -> Iterator[tuple[str, str]]:
     if report.latency_us.median is not None:
         times = vars(report.latency_us).items()
         yield "latency", ", ".join(f"{name} {cell(us)} us" for name, us in times)
-    differing = sum(abs(link.packets - link.predicted) >= 0.5 for link in report.links)
-    unlike = f"{differing:,} of {len(report.links):,} link directions differ from the prediction"
-    yield "loads", "as predicted on every link and node" if report.loads_as_predicted else unlike
+    links: list[LinkTraffic | HostLinkTraffic] = [*report.links, *report.host_links]
+    differing = sum(abs(link.packets - link.predicted) >= 0.5 for link in links)
+    unlike = f"{differing:,} of {len(links):,} link directions differ from the prediction"
+    yield "loads", "as predicted on every link and switch" if report.loads_as_predicted else unlike
     yield "valid", "yes" if report.valid else f"no: {'; '.join(report.reasons)}"
 
 

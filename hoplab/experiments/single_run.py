@@ -8,7 +8,6 @@ from hoplab.api.lab import Lab
 from hoplab.api.lab_options import LabOptions
 from hoplab.common.errors import InputError
 from hoplab.common.output import make_folder
-from hoplab.emu.links.options import SETTINGS
 from hoplab.emu.probes.report import ProbeReport
 from hoplab.emu.traffic.results import TrafficReport
 from hoplab.experiments.backends import BACKENDS
@@ -17,6 +16,7 @@ from hoplab.experiments.backends.lab_rows import count_links, probe_measurement
 from hoplab.experiments.work import stamped
 from hoplab.report.measurements import FaultSet, Measurement, PointResult, SweepPoint
 from hoplab.topo.faults import Faults
+from hoplab.topo.links import SETTINGS
 from hoplab.topo.topology import Topology
 
 

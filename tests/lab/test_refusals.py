@@ -41,8 +41,9 @@ def test_a_small_machine_shares_daemons_and_then_refuses(monkeypatch):
     network = hoplab.network("hypercube:6")
     monkeypatch.setattr(sizing, "available_bytes", lambda: sizing.estimate_bytes(network, 2))
     assert sizing.switches_per_daemon(network) == 2
+    monkeypatch.setattr(sizing, "available_bytes", lambda: sizing.estimate_bytes(network, 8) - 1)
     with pytest.raises(hoplab.MachineError, match="GB free"):
-        sizing.switches_per_daemon(network, may_share=False)
+        sizing.switches_per_daemon(network)
 
 
 def test_a_missing_program_names_its_package(cli, monkeypatch, tmp_path):

@@ -8,30 +8,31 @@ from hoplab.emu.traffic.outages import judge, periods
 from hoplab.emu.traffic.packets import Packets, schedule
 from hoplab.emu.traffic.script import parse_script
 from hoplab.emu.traffic.timetable import Event
+from hoplab.topo.analysis.pattern import Flows
 from hoplab.topo.faults import NO_FAULTS, Faults
-from tests.scenarios import plan
+from hoplab.topo.scenario import Scenario
 
-UNIFORM = (1 - np.eye(8)) / 7
+UNIFORM = Flows.of_matrix((1 - np.eye(8)) / 7)
 START = 10**18
 
 
 def test_a_poisson_schedule_has_exponential_gaps():
-    packets = schedule(UNIFORM, 500, 5, 0, steady=False)
+    packets = schedule(8, UNIFORM, 500, 5, 0, steady=False)
     gaps = np.diff(packets.due[packets.source == 3]) / 1e9
     assert len(packets) == 20_000 and (packets.source != packets.destination).all()
     assert [gaps.mean(), gaps.std()] == pytest.approx([1 / 500] * 2, rel=0.08)
 
 
 def test_a_steady_schedule_spaces_each_pair_and_the_whole():
-    packets = schedule(UNIFORM, 70, 2, 0, steady=True)
+    packets = schedule(8, UNIFORM, 70, 2, 0, steady=True)
     assert np.diff(packets.due) == pytest.approx(1e9 / 560, abs=2)
     assert np.diff(packets.due[packets.pair == 1]) == pytest.approx(1e8, abs=2)
 
 
 @pytest.mark.parametrize("steady", [False, True])
 def test_rounds_give_every_pair_the_same_number(steady):
-    packets = schedule(UNIFORM, 20, 1, 0, steady=steady, rounds=True)
-    assert (packets.matrix(packets.due >= 0) == 3 * (1 - np.eye(8))).all()
+    packets = schedule(8, UNIFORM, 20, 1, 0, steady=steady, rounds=True)
+    assert packets.flows().weight.tolist() == [3] * 56
 
 
 @pytest.mark.parametrize(
@@ -78,7 +79,7 @@ def test_bad_scripts(text, cause):
 
 def test_an_events_figures_ignore_other_pairs_and_later_losses():
     """On ring:5, 0>1 and 2>3 each send every millisecond, and link 0-1 dies at 0.1 s."""
-    healthy, times = plan("ring:5"), np.repeat(np.arange(400), 2)
+    plan, times = Scenario("ring:5").plan, np.repeat(np.arange(400), 2)
     packets = Packets.of_pairs(5, np.tile([1, 13], 400), times / 1000)
     moved = packets.pair == 1
     packets.sent_ns = START + packets.due
@@ -87,7 +88,7 @@ def test_an_events_figures_ignore_other_pairs_and_later_losses():
     packets.hops = np.where(moved & (times >= 100), np.where(times < 150, 6, 4), 1)
     dead = Faults(frozenset({(0, 1)}))
     event = Event("fail link 0 1", True, False, 0.1, dead, began=0.1, done=0.101, rerouted=0.15)
-    (period,) = periods([event], healthy, NO_FAULTS, packets, START)
-    report = judge(period, healthy, packets, START)
+    (period,) = periods([event], plan, NO_FAULTS, packets, START)
+    report = judge(period, plan.healthy, packets, START)
     assert (report.lost, report.outage_ms, report.resolution_ms) == (7, 7, 1)
     assert (report.stretch, report.max_stretch, report.reroute_ms) == (4, 6, 50)

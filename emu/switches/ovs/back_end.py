@@ -12,10 +12,13 @@ from hoplab.emu.linux.programs import Need, check_program
 from hoplab.emu.spec import Datapath, LabSpec
 from hoplab.emu.switches.back_end import SwitchBackEnd
 from hoplab.emu.switches.ovs import sizing
+from hoplab.emu.switches.ovs.buffers import output_room
 from hoplab.emu.switches.ovs.daemons import FOLDER_VARIABLES, PROGRAMS, Daemon, blank_database
 from hoplab.topo.topology import Topology
 
 TUN = "/dev/net/tun"
+# One TCP flow of single frames over four switches; benchmarks/links.py measures it.
+TOP_RATES = {"user": 200e6, "kernel": 1e9}
 
 
 def has_kernel_datapath() -> bool:
@@ -45,8 +48,15 @@ class OpenVSwitch(SwitchBackEnd):
         yield from (check_program(name, PROGRAMS) for name in PROGRAMS)
 
     @staticmethod
-    def switches_per_namespace(topology: Topology, shaped: bool) -> int:
-        return sizing.switches_per_daemon(topology, may_share=not shaped)
+    def switches_per_namespace(topology: Topology) -> int:
+        return sizing.switches_per_daemon(topology)
+
+    @staticmethod
+    def top_rate(datapath: Datapath) -> float:
+        return TOP_RATES[datapath]
+
+    def queue_room(self) -> int:
+        return 0 if self.in_kernel else output_room()
 
     @property
     def in_kernel(self) -> bool:

@@ -10,17 +10,19 @@ from contextlib import suppress
 from pathlib import Path
 
 from hoplab.common.errors import MachineError
+from hoplab.emu.links.sizes import LARGEST_FRAME
 from hoplab.emu.linux import netlink
+from hoplab.emu.linux.buffers import STOCK_FRAMES
 from hoplab.emu.linux.namespaces import Namespace
 from hoplab.emu.linux.programs import program, run
 from hoplab.emu.spec import LabSpec
-from hoplab.emu.switches.ovs.buffers import enlarge_port_buffers
+from hoplab.emu.switches.ovs.buffers import enlarge_output_buffer, enlarge_port_buffers, output_room
 
 PROGRAMS = {
     **dict.fromkeys(
         ("ovs-vswitchd", "ovsdb-server", "ovsdb-tool", "ovs-vsctl"), ("openvswitch-switch", "labs")
     ),
-    "ovs-ofctl": ("openvswitch-switch", "raw rules"),
+    "ovs-ofctl": ("openvswitch-switch", "raw rules and long queues"),
 }
 FOLDER_VARIABLES = "OVS_RUNDIR", "OVS_LOGDIR", "OVS_DBDIR", "OVS_SYSCONFDIR"
 START_SECONDS = 120
@@ -74,9 +76,29 @@ class Daemon:
         return self.spec.datapath == "user" and not self.spec.shaping
 
     def tune_ports(self) -> None:
-        """Enlarge the ports' buffers, once the daemon has opened them."""
-        if self._switchd and self._takes_large_frames:
+        """Enlarge the buffers of a userspace daemon, once it has opened its ports."""
+        if not self._switchd or self.spec.datapath != "user":
+            return
+        topology, shaping = self.spec.topology, self.spec.shaping
+        # A burst that a long queue would take must not be lost before it gets there.
+        if self._takes_large_frames or shaping.longest_queue > STOCK_FRAMES:
             enlarge_port_buffers(self._switchd.pid)
+        links = [shaping.of(a, b) for a in self.nodes for b in topology.neighbors(a)]
+        links += [shaping.of_host(host) for node in self.nodes for host in topology.hosts_of(node)]
+        if STOCK_FRAMES < sum(link.queue or 0 for link in links) <= output_room():
+            self._enlarge_output(self._switchd.pid)
+
+    def _enlarge_output(self, pid: int) -> None:
+        """The daemon opens that socket for its first frame, so give it one too long to leave."""
+        switch = self.spec.addressing.switches[self.nodes[0]]
+        with suppress(MachineError):  # a fault has stopped the switch again
+            frame = "00" * (LARGEST_FRAME + 100)
+            self.ofctl("packet-out", switch.device, f"in_port=none packet={frame} actions=all")
+        if not enlarge_output_buffer(pid) and self.running:
+            raise MachineError(
+                f"the send buffer of switch {switch.name} cannot be enlarged for its queues: "
+                f"give queues that add up to {STOCK_FRAMES} packets a switch at most"
+            )
 
     def stop_switch(self, node: int) -> None:
         """Kill the daemon, or remove the one switch if the daemon serves others."""

@@ -41,11 +41,11 @@ def available_bytes() -> int:
     return min([psutil.virtual_memory().available, *map(int, filter(str.isdigit, limits))])
 
 
-def switches_per_daemon(topology: Topology, may_share: bool = True) -> int:
+def switches_per_daemon(topology: Topology) -> int:
     """The least sharing with which the lab fits this machine. Refuses a lab that cannot fit."""
     free = available_bytes()
     fewest = min(math.ceil(topology.nodes / MAX_DAEMONS), MAX_SHARING)
-    choices = range(fewest, MAX_SHARING + 1) if may_share else range(1, 2)
+    choices = range(fewest, MAX_SHARING + 1)
     fitting = [sharing for sharing in choices if estimate_bytes(topology, sharing) <= free]
     if not fitting or topology.nodes > MAX_SWITCHES or topology.endpoints > MAX_HOSTS:
         needed = estimate_bytes(topology, fitting[0] if fitting else choices[-1])

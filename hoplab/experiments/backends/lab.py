@@ -65,7 +65,7 @@ class LabBackend(Backend):
         return LabOptions(case.network, **case.keywords(LabOptions))
 
     def check(self, case: Case) -> None:
-        from hoplab.emu.links.options import parse_shaping
+        from hoplab.emu.links.planning import plan_shaping
 
         options, search = self.scenario(case), "saturation" in case.point.settings
         traffic = TrafficOptions(**_traffic(case, 1 if search else case.point.load))
@@ -77,7 +77,7 @@ class LabBackend(Backend):
             raise InputError(
                 "the search for saturation needs constant UDP traffic: leave out script and tcp"
             )
-        parse_shaping(options.topology, case.keywords(LinkOptions), "kernel", 0)  # type: ignore[arg-type]
+        plan_shaping(options.topology, options.slowdown)
         for event in traffic.script_lines:
             _require_parts(options.topology, event.kind, event.names)
 

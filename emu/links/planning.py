@@ -1,0 +1,225 @@
+"""From the links of a topology to the settings that a lab gives them."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
+from heapq import nlargest
+from typing import NamedTuple
+
+from hoplab.common.errors import InputError, spell, warn
+from hoplab.common.values import rate_text, time_text
+from hoplab.emu.links.settings import LinkSettings, Shaping
+from hoplab.emu.linux.buffers import STOCK_FRAMES
+from hoplab.topo.links import PLAIN_LINK, LinkProperties
+from hoplab.topo.topology import Link, Topology
+
+MIN_RATE = 10e3  # probes keep the pace of the slowest link
+MAX_DELAY = 10.0
+HOP_SECONDS = 100e-6  # about what a userspace switch takes for a packet
+
+_PLAIN_HINT = "name the file as FILE:plain to ignore its rates, delays, losses and queues"
+
+
+class _Link(NamedTuple):
+    """A link between switches, or a host's: as the options leave it, and as the network has it."""
+
+    key: Link | int
+    given: LinkProperties
+    own: LinkProperties
+
+
+def plan_shaping(
+    topology: Topology, slowdown: float = 1, seed: int = 0, top_rate: float = math.inf
+) -> Shaping:
+    """The settings of every link, slowed down, with the default queue where none is given.
+
+    What a lab cannot do is refused if an option asks for it, and warned of if the network does.
+    `top_rate` is about the most that the lab's switches carry on a link.
+    """
+    links = [] if topology.plain_links else [*_links(topology)]
+    _require_possible(topology, links, slowdown)
+    _warn_of_own_settings(topology, links, slowdown)
+    settings = {link.key: _settings(link.given, slowdown) for link in links}
+    queue = _default_queue(settings)
+    settings = {key: _with_queue(each, queue) for key, each in settings.items()}
+    between = {key: each for key, each in settings.items() if isinstance(key, tuple)}
+    common = _with_queue(_settings(_common_link(topology), slowdown), queue)
+    if topology.own_properties and between:
+        common = Counter(between.values()).most_common(1)[0][0]
+    if not any(settings.values()):
+        return Shaping(common)
+    _warn_of_speed(topology, [*settings.values()], slowdown, top_rate)
+    hosts = {key: each for key, each in settings.items() if isinstance(key, int) and each}
+    worst_path = (_most_hops(topology), between.values()), (2, hosts.values())
+    return Shaping(
+        common,
+        {link: each for link, each in between.items() if each},
+        hosts,
+        unit_rate=topology.unit_rate and max(topology.unit_rate / slowdown, MIN_RATE),
+        slowdown=slowdown,
+        flight_seconds=sum(sum(nlargest(n, (s.delay for s in some))) for n, some in worst_path),
+        transit_seconds=sum(
+            sum(nlargest(n, (s.slowest_seconds for s in some))) for n, some in worst_path
+        ),
+        seed=seed,
+    )
+
+
+def _links(topology: Topology) -> Iterator[_Link]:
+    for a, b in topology.links:
+        yield _Link((a, b), topology.link(a, b), topology.own_link(a, b))
+    for host in range(topology.endpoints):
+        yield _Link(host, topology.host_link(host), topology.host(host).link)
+
+
+def _common_link(topology: Topology) -> LinkProperties:
+    """What the options ask of every link between switches."""
+    link = PLAIN_LINK
+    for overrides in topology.overrides:
+        link = link.changed(overrides.get(None, {}))
+    return link.timed(topology.cycle_time) if topology.cycle_time else link
+
+
+def _settings(link: LinkProperties, slowdown: float) -> LinkSettings:
+    rate = link.rate and max(link.rate / slowdown, MIN_RATE) / 1e6
+    delay_ms = round(1000 * min(link.delay * slowdown, MAX_DELAY), 9)
+    return LinkSettings(rate, delay_ms, link.loss, link.queue)
+
+
+def _with_queue(settings: LinkSettings, default: int) -> LinkSettings:
+    return replace(settings, queue=(settings.queue or default) if settings.mbit_per_s else None)
+
+
+def _default_queue(links: Mapping[Link | int, LinkSettings]) -> int:
+    """The longest with which the links between switches fit each switch's stock send buffer."""
+    queues: dict[int, list[int]] = defaultdict(list)  # 0 for one that is still to be chosen
+    for key, settings in links.items():
+        for switch in key if isinstance(key, tuple) and settings.mbit_per_s else ():
+            queues[switch].append(settings.queue or 0)
+    # A switch whose given queues do not fit in any case does not shorten the others'.
+    fitting = (own for own in queues.values() if 0 in own and sum(own) <= STOCK_FRAMES)
+    shares = ((STOCK_FRAMES - sum(own)) // own.count(0) for own in fitting)
+    return max(1, min(shares, default=STOCK_FRAMES))
+
+
+def _most_hops(topology: Topology) -> int:
+    """A generous path: twice as long as the network is deep, and a detour."""
+    depths = [topology.distance(node, 0) for node in range(topology.nodes)]
+    return 2 * max(topology.nodes if depth is None else depth for depth in depths) + 2
+
+
+def _name(topology: Topology, link: _Link) -> str:
+    if isinstance(link.key, int):
+        return f"the link of {topology.host_name(link.key)}"
+    return f"link {'-'.join(map(topology.shown, link.key))}"
+
+
+def _too_slow(link: LinkProperties, slowdown: float = 1) -> bool:
+    return link.rate is not None and link.rate < MIN_RATE * slowdown
+
+
+def _too_long(link: LinkProperties, slowdown: float = 1) -> bool:
+    return link.delay * slowdown > MAX_DELAY
+
+
+def _require_possible(topology: Topology, links: list[_Link], slowdown: float) -> None:
+    """Refuse the options that a lab cannot follow, or that would do nothing."""
+    slowed = f" after {spell('slowdown', _plain(slowdown))}" if slowdown != 1 else ""
+    for link in links:
+        _, given, own = link
+        if given.cycles and not given.delay and given.cycles != own.cycles:
+            raise InputError(
+                f"{_name(topology, link)} has a delay in cycles, and a lab needs a time: "
+                f"add {spell('cycle_time', '1us')}, or give the delay as in 2ms"
+            )
+        if _too_slow(given, slowdown) and not (_too_slow(own) and given.rate == own.rate):
+            raise InputError(
+                f"{_name(topology, link)} has a rate of {rate_text((given.rate or 0) / slowdown)}"
+                f"{slowed}, which is out of range: a lab's links have {rate_text(MIN_RATE)} or more"
+            )
+        if _too_long(given, slowdown) and not (_too_long(own) and given.delay == own.delay):
+            raise InputError(
+                f"{_name(topology, link)} has a delay of {time_text(given.delay * slowdown)}"
+                f"{slowed}, which is too long: a lab's links have {time_text(MAX_DELAY)} at most"
+            )
+    rated: set[str | Link | int | None] = set()  # the keys of the overrides that reach a rate
+    for key, given, _ in links:
+        if given.rate:
+            rated |= {key, given.link_class, None if isinstance(key, tuple) else key}
+    for overrides in topology.overrides:
+        for chosen in {key for key in overrides if "queue" in overrides[key]} - rated:
+            hint = "give its link one"
+            if chosen is None:
+                hint = f"give the links between switches {spell('rate')}, or no {spell('queue')}"
+            raise InputError(f"a queue forms only behind a rate: {hint}")
+    if slowdown != 1 and not any(link.given.rate or link.given.delay for link in links):
+        raise InputError(
+            f"{spell('slowdown')} divides rates and multiplies delays, and the links of "
+            f"{topology.name} have neither: give {spell('rate')}, or leave it out"
+        )
+
+
+def _warn_of_own_settings(topology: Topology, links: list[_Link], slowdown: float) -> None:
+    """Warn of what the network itself asks for and a lab does otherwise."""
+
+    def tell(found: Iterable[_Link], problem: str) -> None:
+        if some := list(found):
+            others = f" and {len(some) - 1:,} more" if len(some) > 1 else ""
+            where = f"{topology.name}, {_name(topology, some[0])}{others}"
+            warn(f"{where}: {problem}, or {_PLAIN_HINT}")
+
+    change = f"change it with {spell('links', flag='--link')}"
+    tell(
+        (link for link in links if link.given.cycles and not link.given.delay),
+        f"a delay in cycles is left out, as a lab needs a time: add {spell('cycle_time', '1us')}",
+    )
+    tell(
+        (link for link in links if link.own.queue and not (link.own.rate or link.given.rate)),
+        f"a queue does nothing without a rate: give one with {spell('links', flag='--link')}",
+    )
+    tell(
+        (link for link in links if _too_slow(link.given, slowdown)),
+        f"the rate is raised to {rate_text(MIN_RATE)}, the least in a lab: {change}",
+    )
+    tell(
+        (link for link in links if _too_long(link.given, slowdown)),
+        f"the delay is cut to {time_text(MAX_DELAY)}, the most in a lab: {change}",
+    )
+
+
+def _warn_of_speed(
+    topology: Topology, links: list[LinkSettings], slowdown: float, top_rate: float
+) -> None:
+    """Warn of rates and delays that the switches' own speed would hide, and name the slowdown."""
+    rates = [1e6 * link.mbit_per_s for link in links if link.mbit_per_s]
+    fastest, longest = max(rates, default=0), max(link.delay for link in links)
+    if fastest > top_rate:
+        factor = fastest / top_rate
+        problem = (
+            f"rates of up to {rate_text(fastest)}, and this lab carries about "
+            f"{rate_text(top_rate)} at most, so the CPU will limit its throughput"
+        )
+    elif 0 < longest < HOP_SECONDS:
+        factor = 10 * HOP_SECONDS / longest
+        problem = (
+            f"delays of {time_text(longest)} at most, and a switch of a lab takes up to "
+            f"{time_text(HOP_SECONDS)}, so the CPU will set its latency"
+        )
+    else:
+        return
+    factor = 10 ** math.ceil(round(math.log10(factor), 9))
+    hint = (
+        f"{spell('slowdown', _plain(slowdown * factor))} divides the rates and multiplies the "
+        "delays to fit"
+    )
+    if longest * factor > MAX_DELAY or min(rates, default=math.inf) / factor < MIN_RATE:
+        hint += (
+            f", once you have changed the links that it would take below {rate_text(MIN_RATE)} "
+            f"or beyond {time_text(MAX_DELAY)}"
+        )
+    warn(f"the links of {topology.name} have {problem}: {hint}")
+
+
+def _plain(number: float) -> float:
+    return int(number) if number == int(number) else number
