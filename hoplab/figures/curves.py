@@ -15,10 +15,12 @@ _ALONG = (1 - np.cos(np.linspace(0, np.pi, SAMPLES))) / 2
 
 
 def link_curves(topology: Topology) -> dict[Link, Points]:
-    """For each link, `SAMPLES` points from its lower node to its higher one."""
+    """For each link, `SAMPLES` points from its lower node to its higher one; see `spot`."""
     plan = layout(topology)
     spots = plan.points @ np.array([1, 1j])
-    return {link: _curve(spots, link, plan.in_rows) for link in topology.links}
+    hosts = range(len(spots) - topology.nodes)
+    own = [(topology.host(host).switch, topology.nodes + host) for host in hosts]
+    return {link: _curve(spots, link, plan.in_rows) for link in (*topology.links, *own)}
 
 
 def _curve(spots: NDArray[np.complex128], link: Link, in_rows: bool) -> Points:

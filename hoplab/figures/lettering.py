@@ -13,7 +13,7 @@ from scipy.spatial import KDTree
 from hoplab.topo.families.geometry import Points
 
 CAPTION_HEIGHT = 1.15  # in node radii
-_LONGEST_CAPTION = 28
+_LONGEST_CAPTION, _LONGEST_INSIDE = 28, 4
 _WIDE_FONTS = ("Noto Sans CJK JP", "Noto Sans CJK SC", "WenQuanYi Zen Hei", "Droid Sans Fallback")
 
 
@@ -42,6 +42,24 @@ def printable(text: str) -> str:
     return "".join(letter if letter.isprintable() else " " for letter in text)
 
 
+def fits_inside(name: str) -> bool:
+    """Whether the name would be legible in a node."""
+    return len(name) <= _LONGEST_INSIDE
+
+
+def caption_width(text: str) -> float:
+    """The width of a caption, in node radii."""
+    return CAPTION_HEIGHT * 0.62 * min(len(text), _LONGEST_CAPTION)
+
+
+def write_caption(
+    axes: Axes, centre: Points, text: str, height: float = CAPTION_HEIGHT, opacity: float = 0.75
+) -> None:
+    """Write on a patch of paper, over whatever lines pass there."""
+    paper = {"boxstyle": "round,pad=0.06", "fc": "white", "ec": "none", "alpha": opacity}
+    axes.add_artist(ScaledText(centre[0], centre[1], text, height, bbox=paper))
+
+
 def write_inside(axes: Axes, centre: Points, text: str, color: str) -> None:
     """Write in a node, as large as fits."""
     height = min(1.15, 2.6 / max(len(text), 1))
@@ -57,7 +75,7 @@ def write_beside(axes: Axes, points: Points, captions: dict[int, str], ink: Poin
         text = printable(caption)
         if len(text) > _LONGEST_CAPTION:
             text = text[: _LONGEST_CAPTION - 1] + "…"
-        half = CAPTION_HEIGHT * np.array([0.31 * len(text), 0.55])
+        half = np.array([caption_width(text) / 2, 0.55 * CAPTION_HEIGHT])
         centres = points[node] + sides * (half + 1.25 / np.hypot(*sides.T)[:, None])
         overlap = np.maximum(half + taken[:, 2:] - np.abs(centres[:, None] - taken[:, :2]), 0)
         cost = 20 * np.delete(overlap.prod(axis=2), node, axis=1).sum(axis=1)
@@ -66,6 +84,5 @@ def write_beside(axes: Axes, points: Points, captions: dict[int, str], ink: Poin
             cost += np.maximum(1 - np.asarray(lines.query(probes)[0]), 0).sum(axis=1)
         centre = centres[np.argmin(cost)]
         taken = np.vstack([taken, [*centre, *half]])
-        paper = {"boxstyle": "round,pad=0.06", "fc": "white", "ec": "none", "alpha": 0.75}
-        axes.add_artist(ScaledText(centre[0], centre[1], text, CAPTION_HEIGHT, bbox=paper))
+        write_caption(axes, centre, text)
         axes.update_datalim([centre - half, centre + half])

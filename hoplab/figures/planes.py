@@ -8,8 +8,8 @@ from matplotlib.axes import Axes
 from matplotlib.collections import EllipseCollection
 
 from hoplab.figures.curves import SAMPLES
+from hoplab.figures.drawing import FAINT, FAULT, INK, Drawing
 from hoplab.figures.lettering import ScaledText, write_inside
-from hoplab.figures.network import Drawing
 from hoplab.topo.families.geometry import Points
 from hoplab.topo.families.grid import Grid
 from hoplab.topo.faults import Faults
@@ -18,7 +18,6 @@ from hoplab.topo.topology import Link
 _PITCH, _GAP, _WIDEST = 4.5, 5.0, 1300  # in node radii
 _MAX_IN_A_ROW = 36
 _MAX_NUMBERED_NODES = 128
-_LINK, _OUTLINE, _FAULT = "#a3adba", "#39424e", "#d62728"
 _ALONG = np.linspace(0, 1, SAMPLES)[:, None]
 
 
@@ -53,10 +52,10 @@ def draw_planes(
     radius = 72 * axes.bbox.width / axes.figure.dpi / (np.ptp(points[:, 0]) + 6)
     drawing = Drawing(axes, points, curves, float(np.clip(0.13 * radius, 0.25, 1.2)))
 
-    drawing.add_lines([points[[a, b]] for a, b in flat if not faults.cuts(a, b)], colors=_LINK)
+    drawing.add_lines([points[[a, b]] for a, b in flat if not faults.cuts(a, b)], colors=FAINT)
     dead = [points[[a, b]] for a, b in flat if faults.cuts(a, b) and (a, b) not in faults.links]
     dead += [curves[link] for link in faults.links]
-    drawing.add_lines(dead, colors=_FAULT, linestyles="dashed")
+    drawing.add_lines(dead, colors=FAULT, linestyles="dashed")
     _draw_nodes(drawing, fills, faults)
     height = max(1.2, 7 / radius)
     for plane in range(depth):  # node number `plane` is that plane's lower left corner
@@ -91,7 +90,7 @@ def _draw_nodes(drawing: Drawing, fills: Mapping[int, str], faults: Faults) -> N
         offsets=drawing.points,
         offset_transform=drawing.axes.transData,
         facecolors=[fills[node] for node in nodes],
-        edgecolors=[_FAULT if node in failed else _OUTLINE for node in nodes],
+        edgecolors=[FAULT if node in failed else INK for node in nodes],
         linewidths=[drawing.line_width * (2 if node in failed else 0.9) for node in nodes],
         zorder=5,
     )

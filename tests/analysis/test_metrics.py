@@ -181,7 +181,7 @@ def test_bounds_contain_the_truth(monkeypatch):
 
 def test_sparse_spectrum_equals_the_dense_one():
     network = hoplab.network("jellyfish:80,3")
-    gap, _ = bisection._second_eigenpair(CutProblem(network.adjacency, np.ones(80, int)))
+    gap, _ = bisection.second_eigenpair(CutProblem(network.adjacency, np.ones(80, int)))
     assert gap == pytest.approx(nx.laplacian_spectrum(graph_of(network))[1], abs=1e-6)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from hoplab.topo.analysis.bisection import MAX_SPECTRUM_PORTS, bisection
+from hoplab.topo.analysis.bisection import MAX_SPECTRUM_PORTS, bisection, second_eigenpair
 from hoplab.topo.analysis.cuts import CutProblem, Floats
 from hoplab.topo.analysis.survivors import MAX_WEIGHED_LINKS, Survivors
 from hoplab.topo.links import LinkProperties
@@ -32,7 +32,7 @@ def bisection_bandwidth(network: Survivors, metrics: Metrics) -> Bounds | None:
     several = sum(count for size, count in network.host_counts.items() if size) > 1
     if not rates or network.host_links.total() < 2:
         return _between_switches(network, metrics, _rate) if several else None
-    known = _with_hosts(network, metrics, _between_switches(network, metrics, _rate), min(rates))
+    known = _with_hosts(network, metrics, min(rates))
     hosts, ports = network.host_links.total(), metrics.degree_max + max(network.host_counts)
     if known.lower >= known.upper or (metrics.nodes + hosts) * ports > MAX_SPECTRUM_PORTS:
         return known
@@ -57,38 +57,53 @@ def _between_switches(
     return _least_cut(network.adjacency, network.hosts, network.by_port(capacity), known)
 
 
-def _with_hosts(network: Survivors, metrics: Metrics, fabric: Bounds, slowest: float) -> Bounds:
-    """Bounds on a cut that may take hosts' links, from the cuts between switches.
+def _with_hosts(network: Survivors, metrics: Metrics, slowest: float) -> Bounds:
+    """Bounds on a cut that may take hosts' links, of which the slowest has that rate.
 
-    A cut that leaves x hosts' switches on its lighter side needs hosts' links for what x lacks of
-    a half.
+    Such a cut leaves the switches of x hosts on its lighter side, and takes hosts' links for what
+    x lacks of a half.
     """
+    fabric = _between_switches(network, metrics, _rate)
     hosts, sizes = network.host_links.total(), set(network.host_counts) - {0}
     if len(sizes) == 1:
         parted = network.host_counts[max(sizes)] // 2 * max(sizes)
     else:
         problem = CutProblem(network.adjacency, network.hosts)
         parted = problem.half * hosts // problem.total
-    fastest = max(map(_rate, network.host_links))
-    half = hosts // 2 if fastest < math.inf else parted
-    rest = half - parted
-    upper = min(fabric.upper + (rest and rest * fastest), _cheapest(network, hosts // 2))
-    if fastest == math.inf and parted < hosts // 2:  # cut links may allow a better balance
-        upper = _cheapest(network, hosts // 2)
-    rates = set(map(_rate, network.links))
+    half, fastest = hosts // 2, max(map(_rate, network.host_links))
+    upper = fabric.upper + (0 if parted == half else (half - parted) * fastest)
+    upper = min(upper, _cheapest(network, half))
+    if fastest == math.inf:  # some hosts cannot be cut off, so no better balance is certain
+        half = parted
     lower = 0.0
-    if rates and metrics.congestion:  # the switches' part of the cost is concave in x
-        crossing = 2 * half * (hosts - half) / max(sizes) ** 2
-        lower = half and min(half * slowest, min(rates) * crossing / metrics.congestion)
-    if len(sizes) == 1:  # moving a switch across costs its links at most, and spares its hosts'
-        degree = metrics.degree_max
-        if 0 in network.host_counts:
-            degree = int((network.adjacency[network.hosts > 0] >= 0).sum(axis=1).max())
-        share = min(1, max(sizes) * slowest / (degree * max(rates))) if degree else 1
-        lower = max(lower, (share and share * fabric.lower) + rest * slowest)
-    if min(rates, default=0) == math.inf and metrics.distances.nodes == metrics.nodes:
-        lower = max(lower, half * slowest)
+    if price := half and _price_of_a_pair(network, metrics):
+        lower = min(half * slowest, price * half * (hosts - half))  # the cost is concave in x
+    if (
+        len(sizes) == 1
+    ):  # a switch that changes sides costs its links at most, and spares its hosts'
+        links = _edge_degree(network, metrics) * max(map(_rate, network.links), default=0)
+        share = min(1, max(sizes) * slowest / links) if links > 0 else 1
+        lower = max(lower, (share and share * fabric.lower) + (half - parted) * slowest)
     return Bounds(min(upper, round(lower) if lower < math.inf else lower), upper)
+
+
+def _price_of_a_pair(network: Survivors, metrics: Metrics) -> float:
+    """The least rate that a cut between switches takes for each pair of hosts that it parts."""
+    if not network.links or metrics.distances.nodes < metrics.nodes:
+        return 0
+    most = max(network.host_counts)
+    links = 2 / metrics.congestion / most**2 if metrics.congestion else 0
+    if metrics.nodes * metrics.degree_max <= MAX_SPECTRUM_PORTS:
+        gap, _ = second_eigenpair(CutProblem(network.adjacency, network.hosts))
+        links = max(links, gap / network.host_links.total() / most)
+    return links and links * min(map(_rate, network.links))
+
+
+def _edge_degree(network: Survivors, metrics: Metrics) -> int:
+    """The most links to other switches that a switch with hosts has."""
+    if 0 not in network.host_counts:
+        return metrics.degree_max
+    return int((network.adjacency[network.hosts > 0] >= 0).sum(axis=1).max())
 
 
 def _cheapest(network: Survivors, wanted: int) -> float:

@@ -29,7 +29,7 @@ def bisection(problem: CutProblem, known: Range) -> Range:
     lower, upper = known
     adjacency, fiedler = problem.adjacency, None
     if lower < upper and adjacency.size <= MAX_SPECTRUM_PORTS:
-        gap, fiedler = _second_eigenpair(problem)
+        gap, fiedler = second_eigenpair(problem)
         spread = problem.least_crossing_pairs * int(problem.hosts.max()) / 2 / problem.total
         lower = max(lower, round_up(gap * spread))
     width, cuts = upper, small_cuts(problem, fiedler)
@@ -77,7 +77,7 @@ def _laplacian(problem: CutProblem) -> Floats:
     return matrix
 
 
-def _second_eigenpair(problem: CutProblem) -> tuple[float, Floats | None]:
+def second_eigenpair(problem: CutProblem) -> tuple[float, Floats | None]:
     """The Laplacian's second eigenvalue, rounded down, and its vector; or 0 and None."""
     count, degrees = len(problem.adjacency), problem.capacity.sum(axis=1)
     top = 2.0 * degrees.max() + 1
