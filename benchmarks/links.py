@@ -1,5 +1,9 @@
-"""How closely links keep their rate and their delay, with all 52 links of mh:3,8 shaped at once."""
+"""How closely links keep their rate, their delay and their queue, and the highest rate of a lab.
 
+Rates and delays are measured with all 52 links of mh:3,8 shaped at once.
+"""
+
+import warnings
 from collections import defaultdict
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -23,8 +27,8 @@ TOPOLOGY = hoplab.network(NET)
 
 
 def verdict(met: bool, reports: list) -> str:
-    doubts = [reason for report in reports for reason in report.reasons]
-    return ("met" if met else "MISSED") + (f" (not valid: {doubts[0]})" if doubts else "")
+    reasons = [reason for report in reports for reason in report.reasons]
+    return ("met" if met else "MISSED") + (f" (not valid: {reasons[0]})" if reasons else "")
 
 
 def measure_rate(mbit: float) -> None:
@@ -43,10 +47,10 @@ def measure_rate(mbit: float) -> None:
 
 def crossing_ms(lab: hoplab.Lab) -> tuple[np.ndarray, list]:
     """For each link direction, the `QUANTILES` of its one-way time, while all carry probes."""
-    ways = [way for link in TOPOLOGY.links for way in (link, link[::-1])]
+    directions = [pair for link in TOPOLOGY.links for pair in (link, link[::-1])]
     with TemporaryDirectory() as folder:
         with lab.capture(path := Path(folder) / "hosts.pcap", hosts=range(TOPOLOGY.endpoints)):
-            report = lab.traffic(pairs=ways, seconds=4, size=100)
+            report = lab.traffic(pairs=directions, seconds=4, size=100)
         seen = defaultdict(list)
         for frame in rdpcap(str(path)):
             probe = frame[Probe]
@@ -54,7 +58,9 @@ def crossing_ms(lab: hoplab.Lab) -> tuple[np.ndarray, list]:
     times = defaultdict(list)
     for (source, destination, _), (left, *arrived) in seen.items():
         times[source, destination] += [1000 * float(time - left) for time in arrived]
-    return np.array([np.quantile(times[way], list(QUANTILES.values())) for way in ways]).T, [report]
+    return np.array(
+        [np.quantile(times[pair], list(QUANTILES.values())) for pair in directions]
+    ).T, [report]
 
 
 def measure_delay(delay: float, plain: np.ndarray) -> None:
@@ -71,7 +77,32 @@ def measure_delay(delay: float, plain: np.ndarray) -> None:
         )
 
 
+def measure_queue(packets: int = 1000, mbit: int = 10) -> None:
+    """A flood fills the bottleneck's queue, while another pair uses the same switch."""
+    with hoplab.Lab("dumbbell:3", rate=f"{mbit}mbit", queue=packets) as lab:
+        report = lab.traffic(pairs=["0-3", "1-2"], load=2, seconds=4, steady=True)
+        tcp = lab.iperf(0, 3, seconds=5).mbit_per_s
+    theory_ms, full_ms = packets * 8 * 1518 / mbit / 1000, report.latency_us.p90 / 1000
+    idle = next(k for k in report.host_links if (k.host, k.direction) == (2, "down"))
+    met = abs(full_ms / theory_ms - 1) <= RATE_TOLERANCE and idle.packets == idle.predicted
+    print(
+        f"a full queue of {packets:,} at {mbit} Mbit/s takes {full_ms:,.1f} ms (theory "
+        f"{theory_ms:,.1f}), and an idle port lost {idle.predicted - idle.packets:.0f}: "
+        f"{verdict(met, [report])}; TCP gets {tcp:g} Mbit/s (theory {mbit * 1448 / 1518:.3f})"
+    )
+
+
+def measure_top_rate() -> None:
+    """What the warning that names the slowdown goes by."""
+    quiet = warnings.catch_warnings(action="ignore", category=hoplab.HoplabWarning)
+    with quiet, hoplab.Lab("path:4", rate="100gbit") as lab:
+        flow = lab.iperf(0, 3, seconds=3)
+    print(f"the {flow.datapath} datapath carries {flow.mbit_per_s:,.0f} Mbit/s over 4 switches")
+
+
 def main() -> None:
+    measure_top_rate()
+    measure_queue()
     for mbit in RATES_MBIT:
         measure_rate(mbit)
     with hoplab.Lab(NET) as lab:

@@ -49,7 +49,7 @@ class Channels:
         sent = weight * live[source]
         received = sent * live[destination] * (table.first_tag[switches] >= 0)
         demand = np.zeros(table.first_tag.shape)
-        np.add.at(demand, switches, sent)
+        np.add.at(demand, switches, received)  # the first switch drops what cannot arrive
         routed = loads(table, demand)
         own = np.bincount(source, sent, hosts), np.bincount(destination, received, hosts)
         return Loads(routed.node, np.concatenate((routed.link[self._used], *own)))

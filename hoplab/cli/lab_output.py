@@ -70,7 +70,7 @@ def link_facts(shaping: "ShapingView | None", topology: "Topology") -> Iterator[
     """Nothing for a lab whose links are not shaped."""
     if not shaping:
         return
-    if topology.links:
+    if len(shaping.links) < len(topology.links):
         yield "links", str(shaping.common)
     own: dict[str, list[str]] = defaultdict(list)  # the links that have each setting
     for link in shaping.links:

@@ -1,14 +1,18 @@
 """Several hosts a switch, their own links, and long queues, in real labs."""
 
 import json
+import os
 import sys
+from pathlib import Path
 
 import pytest
 
 import hoplab
+from hoplab.emu.linux.buffers import FRAME_CHARGE
 from hoplab.topo.links import HOST_CLASS, LinkProperties
 from hoplab.topo.topology import Graph, Host
 from tests.lab.helpers import eventually
+from tests.lab.test_rootless import as_nobody
 
 pytestmark = pytest.mark.lab
 
@@ -113,6 +117,8 @@ def test_a_script_takes_the_users_names_and_a_dead_host_leaves_its_neighbour_alo
     host, link = report.events
     assert host.changed.hosts == {BOB} and host.unreachable > 0 and not host.affected
     assert link.changed.links == {(0, 1)} and link.affected > 0 and link.max_stretch >= 4
+    crossing = next(k for k in report.links if (k.a, k.b) == (3, 4))  # bob's are dropped at west
+    assert crossing.predicted <= link.affected
     after = lab.traffic("all-to-all", packets=1, size=64)
     assert after.sent == 4 * 3 and own_link(after, BOB, "down").predicted == 0
     lab.repair()
@@ -140,3 +146,21 @@ def test_a_queue_of_1000_fills_and_spares_other_ports_also_after_a_restart():
             lab.exec("h1", [sys.executable, "-c", BURST, lab.status().hosts[0].ip], check=True)
             eventually(lambda: backlog(lab, "s1") > 990, seconds=8)
             assert lab.ping(1, 2, count=5, interval=0.01, size=1472).received == 5
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can act as another user")
+def test_without_root_a_queue_may_be_longer_than_any_sockets_buffer():
+    queue = 1000 + 2 * int(Path("/proc/sys/net/core/wmem_max").read_text()) // FRAME_CHARGE
+    if queue > 6000 or as_nobody("unshare -Urnm mount -t tmpfs none /tmp", "666").returncode:
+        pytest.skip("any user may fill very long queues here, or none may start a lab")
+    bits = queue * 1518 * 8 // 3  # a second, so that a full queue takes three
+    script = f"""
+        hoplab up path:2 --name mine --rate {bits}bit --queue {queue} >/dev/null
+        hoplab traffic mine --pair 0-1 --load 3 --steady --seconds 2 --json
+        hoplab down mine >/dev/null
+    """
+    report = json.loads(as_nobody(script, "666").stdout)
+    assert report["delivered"] > queue
+    assert (report["drops"]["queues"] and report["latency_us"]["max"] > 2.9e6) or not report[
+        "valid"
+    ]
