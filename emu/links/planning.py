@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from heapq import nlargest
 from typing import NamedTuple
@@ -10,13 +10,10 @@ from typing import NamedTuple
 from hoplab.common.errors import InputError, spell, warn
 from hoplab.common.values import rate_text, time_text
 from hoplab.emu.links.settings import LinkSettings, Shaping
+from hoplab.emu.links.speed import MAX_DELAY, MIN_RATE, Speed, spell_slowdown
 from hoplab.emu.linux.buffers import STOCK_FRAMES
 from hoplab.topo.links import PLAIN_LINK, LinkProperties
 from hoplab.topo.topology import Link, Topology
-
-MIN_RATE = 10e3  # probes keep the pace of the slowest link
-MAX_DELAY = 10.0
-HOP_SECONDS = 100e-6  # about what a userspace switch takes for a packet
 
 _PLAIN_HINT = "name the file as FILE:plain to ignore its rates, delays, losses and queues"
 
@@ -49,20 +46,30 @@ def plan_shaping(
         common = Counter(between.values()).most_common(1)[0][0]
     if not any(settings.values()):
         return Shaping(common)
-    _warn_of_speed(topology, [*settings.values()], slowdown, top_rate)
     hosts = {key: each for key, each in settings.items() if isinstance(key, int) and each}
-    worst_path = (_most_hops(topology), between.values()), (2, hosts.values())
+    depths = [topology.distance(node, 0) for node in range(topology.nodes)]
+    depth = max(topology.nodes if hops is None else hops for hops in depths)
+    generous = 2 * depth + 2  # a path twice as long as the network is deep, and a detour
+
+    def along_path(hops: int, amount: Callable[[LinkSettings], float]) -> float:
+        """The greatest sum over that many links between switches, and two hosts' links."""
+        of_switches, of_hosts = map(amount, between.values()), map(amount, hosts.values())
+        return sum(nlargest(hops, of_switches)) + sum(nlargest(2, of_hosts))
+
+    speed = Speed(topology.name, [*settings.values()], slowdown)
+    relayed_rate = along_path(depth, lambda link: link.rate if link.impaired else 0)
+    if warning := speed.too_fast(top_rate, relayed_rate):
+        warn(warning)
     return Shaping(
         common,
         {link: each for link, each in between.items() if each},
         hosts,
         unit_rate=topology.unit_rate and max(topology.unit_rate / slowdown, MIN_RATE),
         slowdown=slowdown,
-        flight_seconds=sum(sum(nlargest(n, (s.delay for s in some))) for n, some in worst_path),
-        transit_seconds=sum(
-            sum(nlargest(n, (s.slowest_seconds for s in some))) for n, some in worst_path
-        ),
+        flight_seconds=along_path(generous, lambda link: link.delay),
+        transit_seconds=along_path(generous, lambda link: link.slowest_seconds),
         seed=seed,
+        relay_warning=None if warning else speed.too_fast_for_relay(relayed_rate),
     )
 
 
@@ -103,12 +110,6 @@ def _default_queue(links: Mapping[Link | int, LinkSettings]) -> int:
     return max(1, min(shares, default=STOCK_FRAMES))
 
 
-def _most_hops(topology: Topology) -> int:
-    """A generous path: twice as long as the network is deep, and a detour."""
-    depths = [topology.distance(node, 0) for node in range(topology.nodes)]
-    return 2 * max(topology.nodes if depth is None else depth for depth in depths) + 2
-
-
 def _name(topology: Topology, link: _Link) -> str:
     if isinstance(link.key, int):
         return f"the link of {topology.host_name(link.key)}"
@@ -125,7 +126,7 @@ def _too_long(link: LinkProperties, slowdown: float = 1) -> bool:
 
 def _require_possible(topology: Topology, links: list[_Link], slowdown: float) -> None:
     """Refuse the options that a lab cannot follow, or that would do nothing."""
-    slowed = f" after {spell('slowdown', _plain(slowdown))}" if slowdown != 1 else ""
+    slowed = f" after {spell_slowdown(slowdown)}" if slowdown != 1 else ""
     for link in links:
         _, given, own = link
         if given.cycles and not given.delay and given.cycles != own.cycles:
@@ -186,40 +187,3 @@ def _warn_of_own_settings(topology: Topology, links: list[_Link], slowdown: floa
         (link for link in links if _too_long(link.given, slowdown)),
         f"the delay is cut to {time_text(MAX_DELAY)}, the most in a lab: {change}",
     )
-
-
-def _warn_of_speed(
-    topology: Topology, links: list[LinkSettings], slowdown: float, top_rate: float
-) -> None:
-    """Warn of rates and delays that the switches' own speed would hide, and name the slowdown."""
-    rates = [1e6 * link.mbit_per_s for link in links if link.mbit_per_s]
-    fastest, longest = max(rates, default=0), max(link.delay for link in links)
-    if fastest > top_rate:
-        factor = fastest / top_rate
-        problem = (
-            f"rates of up to {rate_text(fastest)}, and this lab carries about "
-            f"{rate_text(top_rate)} at most, so the CPU will limit its throughput"
-        )
-    elif 0 < longest < HOP_SECONDS:
-        factor = 10 * HOP_SECONDS / longest
-        problem = (
-            f"delays of {time_text(longest)} at most, and a switch of a lab takes up to "
-            f"{time_text(HOP_SECONDS)}, so the CPU will set its latency"
-        )
-    else:
-        return
-    factor = 10 ** math.ceil(round(math.log10(factor), 9))
-    hint = (
-        f"{spell('slowdown', _plain(slowdown * factor))} divides the rates and multiplies the "
-        "delays to fit"
-    )
-    if longest * factor > MAX_DELAY or min(rates, default=math.inf) / factor < MIN_RATE:
-        hint += (
-            f", once you have changed the links that it would take below {rate_text(MIN_RATE)} "
-            f"or beyond {time_text(MAX_DELAY)}"
-        )
-    warn(f"the links of {topology.name} have {problem}: {hint}")
-
-
-def _plain(number: float) -> float:
-    return int(number) if number == int(number) else number

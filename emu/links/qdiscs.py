@@ -39,7 +39,7 @@ def commands(device: str, settings: LinkSettings, netem: bool) -> list[str]:
         lines.append(f"root handle 1: netem limit {NETEM_LIMIT} {impairment}")
         place = "parent 1:1"
     if settings.mbit_per_s:
-        rate = min(round(settings.mbit_per_s * 1e6), MAX_RATE)
+        rate = min(round(settings.rate), MAX_RATE)
         burst = LARGEST_FRAME + 8 + round(rate / 8 * TIMER_SLACK_SECONDS)  # tc rounds it down
         lines.append(f"{place} handle 2: tbf rate {rate}bit burst {burst} limit {burst}")
         lines.append(f"parent 2:1 handle 3: pfifo limit {settings.queue}")

@@ -35,6 +35,11 @@ class LinkSettings(Record):
         return ", ".join(part for part in parts if part) or "unshaped"
 
     @property
+    def rate(self) -> float:
+        """The rate in bits a second; 0 without one."""
+        return 1e6 * (self.mbit_per_s or 0)
+
+    @property
     def delay(self) -> float:
         """The delay in seconds."""
         return self.delay_ms / 1000
@@ -96,7 +101,8 @@ class Shaping:
     """The shaped `links` between switches and those of `hosts`. `common` is the usual one.
 
     A load of 1 stands for `unit_rate` bits a second. No packet spends longer than `flight_seconds`
-    on links, nor `transit_seconds` there and in queues. `seed` seeds the relay's loss.
+    on links, nor `transit_seconds` there and in queues. `seed` seeds the relay's loss, and
+    `relay_warning` is for the user if the lab turns out to need the relay.
     """
 
     common: LinkSettings = UNSHAPED
@@ -107,6 +113,7 @@ class Shaping:
     flight_seconds: float = 0.0
     transit_seconds: float = 0.0
     seed: int = 0
+    relay_warning: str | None = None
 
     def __bool__(self) -> bool:
         return bool(self.links or self.hosts)

@@ -15,13 +15,13 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 
 import psutil
 
-from hoplab.common.errors import InputError, MachineError
+from hoplab.common.errors import InputError, MachineError, warn
 from hoplab.emu.linux.sandbox import python_command
 from hoplab.emu.live import Job
 from hoplab.emu.spec import LabSpec
 from hoplab.emu.supervisor import runtime
 from hoplab.emu.supervisor.protocol import Call, Done, Failed, Working, greet
-from hoplab.emu.supervisor.startup import start_lab
+from hoplab.emu.supervisor.startup import start_lab, start_warnings
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
@@ -60,6 +60,8 @@ class Client:
                     log.seek(0)
                     lines = log.read().decode(errors="replace").splitlines() or ["it was ended"]
                     raise MachineError(f"the lab did not start: {lines[-1]}") from None
+                for message in self.call(start_warnings):
+                    warn(message)
             except BaseException:
                 self.down()
                 raise

@@ -24,6 +24,12 @@ def start_lab(spec: LabSpec, private: Path, progress: Callable[[str], None]) -> 
     return job.lab
 
 
+def start_warnings(job: Job) -> list[str]:
+    """What the user must know of the lab, and nobody could know before it started."""
+    slow_relay = job.lab.spec.shaping.relay_warning
+    return [slow_relay] if slow_relay and job.lab.wiring.shaper.relay else []
+
+
 def _require_packets(job: Job) -> None:
     """One probe from every host to the next one that it is connected to."""
     routed = job.lab.table().joined_hosts()

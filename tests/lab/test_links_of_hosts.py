@@ -3,6 +3,7 @@
 import json
 import os
 import sys
+import warnings
 from pathlib import Path
 
 import pytest
@@ -123,6 +124,14 @@ def test_a_script_takes_the_users_names_and_a_dead_host_leaves_its_neighbour_alo
     assert after.sent == 4 * 3 and own_link(after, BOB, "down").predicted == 0
     lab.repair()
     assert lab.ping("bob", "eve", count=1).rtt_ms >= 20
+
+
+def test_rates_that_the_relay_cannot_carry_get_a_warning_and_netems_do_not():
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", hoplab.HoplabWarning)
+        with hoplab.Lab("single:2", links=["host:rate=150mbit,delay=1ms"]) as lab:
+            relayed = lab.status().shaping.impaired_by == "relay"
+    assert sum("slowdown=10 divides" in str(each.message) for each in caught) == relayed
 
 
 def backlog(lab, switch):
