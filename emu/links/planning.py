@@ -42,8 +42,9 @@ def plan_shaping(
     settings = {key: _with_queue(each, queue) for key, each in settings.items()}
     between = {key: each for key, each in settings.items() if isinstance(key, tuple)}
     common = _with_queue(_settings(_common_link(topology), slowdown), queue)
-    if topology.own_properties and between:
-        common = Counter(between.values()).most_common(1)[0][0]
+    for usual, count in Counter(between.values()).most_common(1):
+        if topology.own_properties and count > len(between) / 2:
+            common = usual
     if not any(settings.values()):
         return Shaping(common)
     hosts = {key: each for key, each in settings.items() if isinstance(key, int) and each}

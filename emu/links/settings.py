@@ -27,7 +27,7 @@ class LinkSettings(Record):
 
     def __str__(self) -> str:
         parts = (
-            self.mbit_per_s and f"{self.mbit_per_s:g} Mbit/s",
+            self.mbit_per_s and f"{self.mbit_per_s:,g} Mbit/s",
             self.delay_ms and f"{self.delay_ms:g} ms delay",
             self.loss and f"{100 * self.loss:g}% loss",
             self.queue and f"a queue of {count_of(self.queue, 'packet')}",

@@ -149,7 +149,8 @@ class Shaper:
             qdiscs.run(end.namespace, undo + self._commands(end))
 
     def counts(self) -> LinkCounts:
-        drops = in_parallel(qdiscs.drops, {end.namespace for end in self._settings})
+        with_qdiscs = {end.namespace for end in self._settings if self._commands(end)}
+        drops = in_parallel(qdiscs.drops, with_qdiscs)
         relays = self.relay.counts() if self.relay else [0] * len(relay_process.COUNTERS)
         return LinkCounts(
             queue_drops=sum(full for full, _ in drops),

@@ -45,3 +45,28 @@ def test_the_settings_outlast_a_dead_switch_and_a_silent_link(lab):
     assert lab.ping(0, 1, count=2).received == 0
     lab.repair()
     assert lab.ping(0, 2, count=10).rtt_min_ms >= 80
+
+
+@pytest.fixture(scope="module")
+def dumbbell():
+    links = ["bottleneck:rate=2mbit,queue=1000", "h1:rate=200kbit,delay=30ms,queue=120"]
+    with hoplab.Lab("dumbbell:2", links=links) as lab:
+        yield lab
+
+
+def test_netem_shapes_a_hosts_link_in_both_directions(dumbbell):
+    assert dumbbell.status().shaping.impaired_by == "netem"
+    assert dumbbell.ping(0, 1, count=5).rtt_min_ms >= 60
+    for pair in "0-1", "1-0":
+        report = dumbbell.traffic(pairs=[pair], host_rate="200pps", seconds=1, steady=True)
+        assert report.drops.queues > 0 and 120 < report.delivered < report.sent
+
+
+def test_a_queue_of_1000_fills_and_spares_other_ports(dumbbell):
+    """It takes 6 s to drain, and 165 packets a second leave while 600 arrive."""
+    assert dumbbell.probe().passed  # so that no packet waits for the daemon
+    pairs = ["0-2"] * 59 + ["0-1"]
+    report = dumbbell.traffic(pairs=pairs, host_rate="610pps", seconds=3, steady=True)
+    spared = next(k for k in report.host_links if (k.host, k.direction) == (1, "down"))
+    assert report.delivered > 1000 and spared.packets == spared.predicted > 0
+    assert (report.drops.queues > 0 and report.latency_us.max > 5.5e6) or not report.valid
