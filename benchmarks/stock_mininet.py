@@ -18,13 +18,13 @@ from mininet.topo import Topo
 from mininet.util import specialClass
 
 from hoplab.controller.addressing import addressing_of
-from hoplab.emu.linux.enter import ovs_environment
+from hoplab.emu.switches.ovs.daemons import FOLDER_VARIABLES
 from hoplab.topo.forwarding.table import ForwardingTable
 from hoplab.topo.scenario import Scenario
 
 
 def start_daemons(folder: Path) -> None:
-    os.environ.update(ovs_environment(str(folder)))
+    os.environ.update(dict.fromkeys(FOLDER_VARIABLES, str(folder)))
     quiet = "--pidfile --detach -vconsole:off -vsyslog:off"
     for command in (
         "ovsdb-tool create",
