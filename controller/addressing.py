@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from ipaddress import IPv4Address, IPv4Interface
 from itertools import chain, count
+from socket import inet_ntoa
 
 from hoplab.common.errors import InputError
 from hoplab.common.wording import count_of
@@ -71,9 +72,9 @@ class Addressing:
         self._renamed: list[tuple[str, str]] = []
         self._host_ports: dict[int, int] = {}
         self.switches = list(map(self._switch, range(topology.nodes), self._datapath_ids()))
-        addresses = self._addresses()
-        self.hosts = list(map(self._host, range(topology.endpoints), addresses))
-        taken = {int(address) for address in addresses}
+        addresses, prefixes = self._addresses()
+        self.hosts = list(map(self._host, range(topology.endpoints), addresses, prefixes))
+        taken = set(addresses)
         gateways = chain([_FIRST_GATEWAY], count(_OTHER_GATEWAYS))
         self.gateway = str(IPv4Address(next(_unused(gateways, taken))))
         blocks = {address - address % _PINNED_BLOCK for address in taken}
@@ -139,8 +140,8 @@ class Addressing:
         interfaces = tuple(f"{device}-eth{port}" for port in links)
         return SwitchAddress(name, device, datapath_id, links, interfaces)
 
-    def _addresses(self) -> list[IPv4Interface]:
-        """A switch's hosts share an aligned block of addresses, so one mask covers them."""
+    def _addresses(self) -> tuple[list[int], list[int]]:
+        """The hosts' addresses and prefixes. Those of a switch usually share an aligned block."""
         topology = self.topology
         given = [topology.host(host).ip for host in range(topology.endpoints)]
         own = [self._read_ip(host, text) if text else None for host, text in enumerate(given)]
@@ -150,17 +151,18 @@ class Addressing:
             for place, host in enumerate(topology.hosts_of(node)):
                 usual[host] = _FIRST_HOST + node * block + place
         numbers = _filled([int(address) if address else None for address in own], usual)
-        broadcasts = {a.network.broadcast_address for a in own if a and a.network.prefixlen < 31}
+        broadcasts = {
+            int(a.network.broadcast_address) for a in own if a and a.network.prefixlen < 31
+        }
         seen: dict[int, int] = {}
         for host, number in enumerate(numbers):
             if (first := seen.setdefault(number, host)) != host:
                 raise self._refusal(host, f"shares its address with {topology.host_name(first)}")
-            if IPv4Address(number) in broadcasts:
+            if number in broadcasts:
                 raise self._refusal(
                     host, f"has {IPv4Address(number)}, a subnet's broadcast address"
                 )
-        pairs = zip(own, numbers, strict=True)
-        return [address or IPv4Interface((number, DEFAULT_PREFIX)) for address, number in pairs]
+        return numbers, [a.network.prefixlen if a else DEFAULT_PREFIX for a in own]
 
     def _read_ip(self, host: int, text: str) -> IPv4Interface:
         try:
@@ -171,17 +173,17 @@ class Addressing:
             raise self._refusal(host, f"has {text}, which no host can be reached at")
         return address
 
-    def _host(self, host: int, address: IPv4Interface) -> HostAddress:
+    def _host(self, host: int, address: int, prefix: int) -> HostAddress:
         own, name = self.topology.host(host), self.topology.host_name(host)
-        mac = (own.mac or "02:00:" + address.packed.hex(":")).lower()
+        mac = (own.mac or "02:00:" + address.to_bytes(4).hex(":")).lower()
         if int(mac[:2], 16) & 1 or not mac.strip("0:"):
             raise self._refusal(host, f"has the MAC address {mac}, which no interface may have")
         port, own_port = self._host_ports[host], own.own_port or 0
         return HostAddress(
             name=name,
             switch=own.switch,
-            ip=str(address.ip),
-            prefix=address.network.prefixlen,
+            ip=inet_ntoa(address.to_bytes(4)),
+            prefix=prefix,
             mac=mac,
             port=port,
             own_port=own_port,

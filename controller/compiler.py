@@ -137,8 +137,8 @@ class Compiler:
             rules = [*_EVERY_SWITCH, *self._host_rules(node)]
             for tag, block, by_switch in entries:
                 for value, wildcards, depth, label in by_switch[node]:
-                    match = (IPV4, has_vlan(tag_vlan(tag)), block.match(value, wildcards))
                     actions = _forward(tag, decisions[node][label], ports, groups)
+                    match = _route_match(tag, block, value, wildcards)
                     rules.append(Rule(FlowTable.ROUTE, Priority.MASKED + depth, match, actions))
             switches.append(_with(failover, rules, groups.values()))
         return switches
@@ -188,6 +188,11 @@ def _extends(table: ForwardingTable, healthy: ForwardingTable) -> bool:
 
 def _with(switch: SwitchRules, rules: Iterable[Rule], groups: Iterable[Group] = ()) -> SwitchRules:
     return SwitchRules(switch.rules.union(rules), switch.groups.union(groups))
+
+
+@lru_cache(1 << 16)
+def _route_match(tag: int, block: Block, cell: int, wildcards: int) -> tuple[Condition, ...]:
+    return IPV4, has_vlan(tag_vlan(tag)), block.match(cell, wildcards)
 
 
 @lru_cache(1 << 16)

@@ -8,8 +8,8 @@ so neither more hosts on a switch nor gaps between subnets enlarge them.
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property, lru_cache, reduce
-from ipaddress import IPv4Address
 from operator import or_
+from socket import inet_aton
 
 import numpy as np
 
@@ -39,7 +39,7 @@ class Destinations:
     """The `blocks` of a network, and for each switch with hosts the matches of its `cells`."""
 
     def __init__(self, topology: Topology) -> None:
-        self.hosts = [int(IPv4Address(host.ip)) for host in addressing_of(topology).hosts]
+        self.hosts = [int.from_bytes(inet_aton(host.ip)) for host in addressing_of(topology).hosts]
         self._switch_of = dict(zip(self.hosts, topology.switch_of.tolist(), strict=True))
         self.blocks = list(_blocks(self._switch_of))
         self.cells: list[list[Condition]] = [[] for _ in range(topology.edge_switches)]
@@ -52,10 +52,10 @@ class Destinations:
                 if switch == NOBODY:
                     self._empty.append(first)
                     continue
-                self.cells[switch].append(block.match(cell))
+                self.cells[switch].append(match := block.match(cell))
                 for address in _addresses_in(first, block.free):
                     if address not in self._switch_of:
-                        self.gaps[switch][block.match(cell)] = address
+                        self.gaps[switch][match] = address
                         break
 
     @cached_property

@@ -39,7 +39,6 @@ def prove(table: ForwardingTable, switches: Sequence[SwitchRules]) -> None:
     """Raise unless every switch does as `table` says, in every state that a packet can reach."""
     for node, switch in enumerate(switches):
         _prove_routes(table, node, switch, first_tag=0)
-        _prove_deliveries(table, node, switch)
         if node < table.topology.edge_switches:
             _prove_entries(table, node, switch)
 
@@ -73,7 +72,7 @@ def look_up(rules: Sequence[Rule], vlan_vid: Ints, address: Ints) -> Ints:
         values, indices = np.array(sorted(entries)).T
         masked = keys & mask
         place = values[:-1].searchsorted(masked)
-        hit = np.flatnonzero(values[place] == masked)
+        (hit,) = (values[place] == masked).nonzero()
         found[hit] = np.where(best[hit] == priority, AMBIGUOUS, indices[place[hit]])
         best[hit] = priority
     return found
@@ -94,8 +93,8 @@ def _pattern(match: tuple[Condition, ...]) -> tuple[int, int]:
 def _prove_entries(table: ForwardingTable, node: int, switch: SwitchRules) -> None:
     rules = [rule for rule in switch.rules if rule.table == FlowTable.ENTER]
     destinations = destinations_of(table.topology)
+    blocks = [_pattern((block.match(0, -1),)) for block in destinations.blocks]
     for value, mask in (_pattern(rule.match) for rule in rules if rule.actions):
-        blocks = (_pattern((block.match(0, -1),)) for block in destinations.blocks)
         if not any((mask & fixed, value & fixed) == (fixed, base) for base, fixed in blocks):
             raise _differs(table, node, "addresses outside the lab")
     address, target = destinations.samples
@@ -109,18 +108,16 @@ def _prove_entries(table: ForwardingTable, node: int, switch: SwitchRules) -> No
         raise _differs(table, node, f"the first tag for {IPv4Address(int(address[wrong][0]))}")
 
 
-def _prove_deliveries(table: ForwardingTable, node: int, switch: SwitchRules) -> None:
-    """With any tag, a host gets its packets, and those for no host of the switch go no further."""
-    rules = [rule for rule in switch.rules if rule.table == FlowTable.ROUTE]
+def _prove_deliveries(
+    table: ForwardingTable, node: int, rules: Sequence[Rule], samples: Ints, found: Ints
+) -> None:
+    """A host gets its packets, and those for no host of the switch go no further."""
     hosts = addressing_of(table.topology).hosts
-    address, target = destinations_of(table.topology).samples
-    own = np.flatnonzero(target == node)
-    tag, sample = np.repeat(np.arange(table.tags), len(own)), np.tile(own, table.tags)
-    found = look_up(rules, VLAN_PRESENT + tag_vlan(0) + tag, address[sample])
-    for index, rule in zip(sample.tolist(), found.tolist(), strict=True):
-        wanted = (POP_VLAN, *hand_to(hosts[index])) if index < len(hosts) else ()
+    for sample, rule in zip(samples.tolist(), found.tolist(), strict=True):
+        wanted = (POP_VLAN, *hand_to(hosts[sample])) if sample < len(hosts) else ()
         if rule == AMBIGUOUS or (() if rule == NO_RULE else rules[rule].actions) != wanted:
-            raise _differs(table, node, f"delivering to {IPv4Address(int(address[index]))}")
+            address = IPv4Address(int(destinations_of(table.topology).samples[0][sample]))
+            raise _differs(table, node, f"delivering to {address}")
 
 
 def _prove_routes(table: ForwardingTable, node: int, switch: SwitchRules, first_tag: int) -> None:
@@ -128,7 +125,7 @@ def _prove_routes(table: ForwardingTable, node: int, switch: SwitchRules, first_
     groups = {group.id: group for group in switch.groups}
     address, target = destinations_of(table.topology).samples
     port = table.port[:, node, :, : table.live_choices]
-    asked = (port[:, target, 0] >= 0) & (target != NOBODY)
+    asked = (port[:, target, 0] >= 0) & (target != NOBODY) | (target == node)
     asked[:first_tag] = False
     tag, sample = np.nonzero(asked)
     state, width = (tag, target[sample]), port.shape[2]
@@ -137,6 +134,8 @@ def _prove_routes(table: ForwardingTable, node: int, switch: SwitchRules, first_
     codes = ports[port[state]] * HOP + table.next_tag[:, node, :, :width][state]
     wanted = np.sort(np.maximum(codes, -1), axis=1)
     found = look_up(rules, VLAN_PRESENT + tag_vlan(0) + tag, address[sample])
+    here = target[sample] == node
+    _prove_deliveries(table, node, rules, sample[here], found[here])
     effects: dict[tuple[Action, ...], int] = {(): 0}
     effect = [effects.setdefault(rule.actions, len(effects)) for rule in rules]
     taken = np.array([*effect, 0, 0])[found]  # AMBIGUOUS and NO_RULE count as a drop

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from enum import IntEnum
+from functools import cache
 from typing import Literal, NamedTuple, TypeAlias
 
 from hoplab.controller.addressing import HostAddress
@@ -123,6 +124,7 @@ POP_VLAN = Action("pop_vlan")
 FORGET_IN_PORT = Action("in_port_nxm", 0)
 
 
+@cache
 def has_vlan(vlan: int) -> Condition:
     """Matches the outer VLAN id."""
     return Condition("vlan_vid", VLAN_PRESENT | vlan)
@@ -133,6 +135,7 @@ def has_vlan_in(vlans: range) -> Condition:
     return Condition("vlan_vid", VLAN_PRESENT | vlans.start, 2 * VLAN_PRESENT - len(vlans))
 
 
+@cache
 def set_vlan(vlan: int) -> Action:
     """Rewrites the outer VLAN id."""
     return Action("vlan_vid", VLAN_PRESENT | vlan)

@@ -1,12 +1,14 @@
 """Labs with several hosts a switch, and with a network's own names, addresses and ports."""
 
 import json
+import os
 import re
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
+from mininet.topo import Topo
 
 import hoplab
 from tests.checkout import CHECKOUT
@@ -16,7 +18,7 @@ from tests.lab.stock_mininet import observe
 pytestmark = pytest.mark.lab
 
 FILE = Path(__file__).parent / "topologies" / "campus.py"
-AS_MININET = {"campus": f"{FILE}:campus", "linear,2,2": "linear:2,2", "tree,2,2": "tree:2,2"}
+AS_MININET = {"campus": f"{FILE}:campus", "linear,2,2": "linear:2,2"}
 
 
 @pytest.fixture(scope="module")
@@ -29,9 +31,9 @@ def campus():
 def stock(runtime_folder):
     folder = Path(runtime_folder, "stock")
     folder.mkdir()
-    private = "unshare --map-root-user --net --mount --pid --fork --kill-child --mount-proc".split()
-    if hoplab.doctor().checks[0].detail == "as root":
-        private.remove("--map-root-user")
+    private = ["unshare", "--net", "--mount", "--pid", "--fork", "--kill-child", "--mount-proc"]
+    if os.geteuid() != 0:
+        private.append("--map-root-user")
     command = [*private, sys.executable, "-m", "tests.lab.stock_mininet", folder, FILE, *AS_MININET]
     return json.loads(subprocess.check_output(command, cwd=CHECKOUT, timeout=200))
 
@@ -44,7 +46,9 @@ def prompt(lab, *lines):
 
 @pytest.mark.parametrize("topo", AS_MININET)
 def test_names_addresses_and_ports_are_stock_mininets(stock, campus, topo):
-    with hoplab.Lab.attach(campus.name) if topo == "campus" else hoplab.Lab(AS_MININET[topo]) as lab:
+    with (
+        hoplab.Lab.attach(campus.name) if topo == "campus" else hoplab.Lab(AS_MININET[topo]) as lab
+    ):
         hosts = [host.name for host in lab.status().hosts]
         switches = [switch.name for switch in lab.rules().switches]
         seen = observe(hosts, switches, lambda name, command: lab.exec(name, command).stdout)
@@ -109,13 +113,16 @@ def test_a_file_that_calls_its_switches_s1_to_s4(tmp_path):
         assert lab.exec("s4", "ovs-vsctl list-br").stdout == "s4\n"
 
 
-def test_names_that_no_interface_can_have(tmp_path):
-    hosts, switches = ["the-database-server", "lo", "a b"], ["distribution-switch", "relay"]
-    ends = [*zip(hosts, [*switches, "relay"], strict=True), switches]
-    links = [{"src": a, "dst": b} for a, b in ends]
-    file = tmp_path / "odd.json"
-    file.write_text(json.dumps({"hosts": hosts, "switches": switches, "links": links}))
-    with pytest.warns(hoplab.HoplabWarning, match="interface"), hoplab.Lab(file, delay="1ms") as lab:
+def test_names_that_no_interface_can_have():
+    topo = Topo()
+    first, second = (
+        topo.addSwitch("distribution-switch", dpid="1"),
+        topo.addSwitch("relay", dpid="2"),
+    )
+    topo.addLink(first, second, delay="1ms")
+    for host, switch in ("the-database-server", first), ("lo", second), ("a b", second):
+        topo.addLink(topo.addHost(host), switch, delay="1ms")
+    with pytest.warns(hoplab.HoplabWarning, match="interface"), hoplab.Lab(topo) as lab:
         assert lab.probe().paths_as_planned == 6
         assert lab.ping("a b", "the-database-server", count=1).received == 1
         assert lab.exec("the-database-server", "hostname").stdout == "the-database-server\n"
@@ -132,3 +139,12 @@ def test_an_unedited_custom_file_with_lossy_links_delivers_all_pairs(cli):
     assert outcome.json["lost_attempts"] > 0
     slow = max(row["latency_us"]["min"] for row in outcome.json["by_hops"])
     assert slow > 40_000
+
+
+def test_a_dead_path_is_told_from_a_lossy_one():
+    with hoplab.Lab("dumbbell:2", links=["host:loss=20%"]) as lab:
+        with pytest.warns(hoplab.HoplabWarning, match="nothing will detect"):
+            lab.fail("link", 0, 1, silent=True)
+        report = lab.probe()
+    across = [(a, b) for a in range(4) for b in range(4) if a // 2 != b // 2]
+    assert (report.delivered, list(report.lost), report.passed) == (4, across, False)

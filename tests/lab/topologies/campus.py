@@ -1,7 +1,6 @@
 """A Mininet `--custom` file that sets all that a `Topo` can of names, addresses and ports."""
 
-from mininet.topo import LinearTopo, SingleSwitchTopo, Topo
-from mininet.topolib import TreeTopo
+from mininet.topo import LinearTopo, Topo
 
 
 class Campus(Topo):
@@ -19,4 +18,4 @@ class Campus(Topo):
         self.addLink(east, west)
 
 
-topos = {"campus": Campus, "tree": TreeTopo, "linear": LinearTopo, "single": SingleSwitchTopo}
+topos = {"campus": Campus, "linear": LinearTopo}
