@@ -1,13 +1,11 @@
 """Files as people have them give the clean file's graph, or a message that settles the doubt."""
 
 import gzip
-import warnings
 
 import networkx as nx
 import pytest
 
 import hoplab
-from hoplab.common.errors import HoplabWarning
 from hoplab.topo.files.imported import ReadingChanges
 from hoplab.topo.links import LinkProperties
 
@@ -28,16 +26,6 @@ def rows(pattern):
     return "".join(pattern.format(a, b) + "\n" for a, b in LINKS)
 
 
-@pytest.fixture
-def load(tmp_path):
-    def read(content, name="net.txt", options=""):
-        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
-        with warnings.catch_warnings(action="ignore", category=HoplabWarning):
-            return hoplab.network(f"{tmp_path / name}{options}")
-
-    return read
-
-
 SAME_GRAPH = {
     **{f"separator {s!r}": EDGES.replace(" ", s) for s in [*",;\t|-", ", ", "   ", " -> ", " -- "]},
     **{code: EDGES.encode(code) for code in ("utf-8-sig", "utf-16", "utf-16-be", "utf-32")},
@@ -55,6 +43,7 @@ SAME_GRAPH = {
     "one-word title": "Backbone\n" + EDGES,
     "count of nodes": "4\n" + EDGES,
     "columns in another order": ",weight,target,source\n" + rows("7,1.5,{1},{0}"),
+    "ids of links": "linkID\tnodeID\tnodeID\tkm\n1\t0\t1\t9\n2\t0\t2\t9\n3\t1\t2\t8\n4\t2\t3\t7\n",
     "excel": 'sep=;\n"a";"b";"w"\n' + rows('"{}";"{}";"1,5"'),
     "weights": rows("{} {} 1"),
     "decimal commas": rows("{} {} 0,5"),
@@ -81,6 +70,13 @@ SAME_GRAPH = {
     "two-way digraph": "digraph { 0->1->0; edge [dir=none]; 0->2; subgraph s { 1->2 } 2->3 }",
     "anynet": "router 0 node 0 router 1 router 2 5\nrouter 1 node 1 router 0 router 2\n"
     "node 2 router 2\nrouter 3 router 2 node 3\n",
+    "d3 with ids": '{"nodes": [{"id": "a"}, {"id": "b"}, {"id": "c"}, {"id": "d"}], "links": ['
+    + rows('{{"source": {}, "target": {}}},').rstrip(",\n")
+    + "]}",
+    "cytoscape's list": '{"elements": ['
+    + rows('{{"data": {{"source": "{}", "target": "{}"}}}},')
+    + ", ".join(f'{{"data": {{"id": "{node}"}}}}' for node in range(4))
+    + "]}",
     "d3": '{"nodes": [{"name": "a"}, {"name": "b"}, {"name": "c"}, {"name": "d"}], "links": ['
     + rows('{{"source": {}, "target": {}}},').rstrip(",\n")
     + "]}",
@@ -164,6 +160,15 @@ def test_yed_labels_and_groups(load):
         ("Network 1\n" + EDGES, "skip=1", LINKS),
         ("Oslo,Rome\nBern,Nice\n", "skip=0", ((0, 1), (2, 3))),
         ("0 1 2\n1 2\n2 3\n3\n", "format=adjlist", LINKS),
+        ("9 4\n" + EDGES, "skip=1", LINKS),
+        ("4 4 4\n" + rows("{} {} 7.5"), "skip=1", LINKS),
+        ("0 1\n0 2\n1 2 7.5\n2 3\n", "format=edges", LINKS),
+        ("1 0 1\n2 0 2\n3 1 2\n4 2 3\n", "ends=2-3", LINKS),
+        (rows("n{} to n{}"), "ends=1-3", LINKS),
+        ("0 1 2 9999\n1 0 3 9999\n2 3 0 1\n9999 9999 1 0\n", "nolink=9999", LINKS),
+        ("0 1 2 -1\n1 0 3 -1\n2 3 0 1\n-1 -1 1 0\n", "nolink=-1", LINKS),
+        (rows("{} {} 1.5") + "0 3 0\n1 3 0\n", "nolink=0", LINKS),
+        (":An\n:Cda\n", "graph=1", ((0, 1),)),
     ],
 )
 def test_doubt_names_the_option_that_settles_it(load, text, option, links):
@@ -184,6 +189,10 @@ BOMB = '<!DOCTYPE g [<!ENTITY a "aa"><!ENTITY b "&a;&a;">]><graphml>&b;</graphml
         ("a.txt", EDGES + "Total 4\n", "line 5"),
         ("a.csv", rows("{},{}") + "#REF!,1\n", "line 5"),
         ("a.txt", "Oslo Rome\nRome New York\n", "quote"),
+        ("a.csv", "node1,node2\n", "no links below its header"),
+        ("a.csv", "source,target\n", "no links"),
+        ("a.csv", "from,to,bw\n0,1,2\n1,2,2,5\n2,0,1\n", "line 3: '1 2 2 5' has 4 cells"),
+        ("a.txt", '"from" "to"\n"1" 0 1\n"2" 0 2\n', "names too few columns"),
         ("a.txt", MATRIX[:-8], "3 rows of 4 cells"),
         ("a.txt", MATRIX.replace("0 1\n", "0 ?\n"), "'\\?' in line 3"),
         ("a.txt", MATRIX.replace("1", "-1"), "positive"),
@@ -195,7 +204,7 @@ BOMB = '<!DOCTYPE g [<!ENTITY a "aa"><!ENTITY b "&a;&a;">]><graphml>&b;</graphml
         ("a.gml", GML.replace("id 1 ", "id 0 "), "two nodes have the id"),
         ("a.graphml", BOMB, "entities"),
         ("a.graphml", "<graphml><graph>", "not well-formed"),
-        ("a.xml", "<gexf/>", "save it as GraphML"),
+        ("a.xml", "<gexf/>", "kind <gexf>, so it is in no format"),
         ("a.dot", "graph {\n a -- }", "line 2"),
         ("a.dot", "graph " + "{" * 5000, "nested"),
         ("a.json", "[" * 100_000, "nested"),
@@ -212,6 +221,39 @@ BOMB = '<!DOCTYPE g [<!ENTITY a "aa"><!ENTITY b "&a;&a;">]><graphml>&b;</graphml
 def test_broken_files_are_refused_with_the_cause(load, name, content, message):
     with pytest.raises(hoplab.InputError, match=message):
         load(content, name)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "topology = mesh;\nk = 3;\nn = 2;\n",
+        "name: pair\nkind: linux\n",
+        "name: pair\ntopology:\n  links:\n    - endpoints: [a, b]\n",
+        "ENABLE_QCN 1\nPAYLOAD 1000\nCC_MODE 1\nFLOW_FILE flow.txt\n",
+        "h1-eth0<->s1-eth1 (OK OK)\ns1-eth2<->s2-eth2 (OK OK)\n",
+        "4 2 3\n0 4\n1 4\n2 5\n3 5\n4 5\n",
+        "4 6\n1 2 3\n0 2 3\n0 1 3\n0 1 2\n",
+        "Dear reader, this is no network.\n",
+        "def main():\n    print(1)\n    return x[0]\n",
+        '{"name": "pair"}',
+    ],
+)
+def test_other_text_is_refused_with_the_formats_and_no_advice(load, text):
+    with pytest.raises(hoplab.InputError, match=r"no format that Hoplab reads.*ibnet") as refusal:
+        load(text)
+    assert "net.txt:" not in str(refusal.value).replace("net.txt: ", "")
+
+
+def test_a_telling_suffix_wins_over_the_content(load):
+    line = nx.to_graph6_bytes(nx.path_graph(60), header=False)  # which begins with a brace
+    assert load(line, "a.g6").nodes == load(line, "a").nodes == 60
+    with pytest.raises(hoplab.InputError, match="not DOT"):
+        load(GML, "a.dot")
+
+
+def test_names_that_are_almost_alike_get_a_warning(load):
+    load("source,target\nOslo,Bern\nBern,Rome\nRome,OSLO\n")
+    assert "'Oslo', 'OSLO' are spelt almost alike" in load.said
 
 
 def test_size_limit_holds_after_unpacking(load, monkeypatch):

@@ -19,6 +19,8 @@ from hoplab.common.rows import (
 )
 from hoplab.common.text import read_text
 from hoplab.topo.analysis.pattern import Flows
+from hoplab.topo.files import sndlib
+from hoplab.topo.files.imported import ImportedGraph
 from hoplab.topo.topology import Topology
 
 WEIGHT_NAMES = {"weight", "rate", "load", "demand", "traffic", "value", "share", "bw", "bandwidth"}
@@ -26,8 +28,12 @@ WEIGHT_NAMES = {"weight", "rate", "load", "demand", "traffic", "value", "share",
 
 def read_traffic_file(path: str, topology: Topology) -> Flows:
     """The flows in the file. A pair may occur more than once."""
-    rows = without_empty_columns(read_rows(read_text(path, "traffic file"), path))
+    text = read_text(path, "traffic file")
+    is_sndlib = text.lstrip().startswith("?SNDlib")
+    rows = sndlib.demands(text, path) if is_sndlib else without_empty_columns(read_rows(text, path))
     try:
+        if is_sndlib:
+            return _from_flows(Columns(rows), topology)
         _require_one_decimal_mark(rows)
         if table := named_columns(rows):
             return _from_flows(table, topology)
@@ -60,7 +66,8 @@ def _from_unnamed(rows: Sequence[Row], topology: Topology) -> Flows:
     if width == hosts and len(rows) == hosts + 1 and rows[0].cells == [*map(str, range(hosts))]:
         rows = rows[1:]
     if width == len(rows) == hosts:
-        return Flows.of_matrix(np.array([_weights(row, 0, hosts) for row in rows]))
+        order = topology.hosts_by_number() if isinstance(topology, ImportedGraph) else range(hosts)
+        return _from_matrix(order, order, [_weights(row, 0, hosts) for row in rows])
     if width in (2, 3):
         return _from_flows(Columns(rows), topology)
     raise InputError(
@@ -76,12 +83,18 @@ def _is_header(row: Row) -> bool:
 def _from_labelled_matrix(rows: Sequence[Row], topology: Topology) -> Flows:
     header, *body = rows
     hosts = topology.endpoints
-    destinations = np.array([_host(header, name, topology) for name in header.cells[-hosts:]])
-    sources = np.array([_host(row, row.cells[0], topology) for row in body])
+    destinations = [_host(header, name, topology) for name in header.cells[-hosts:]]
+    sources = [_host(row, row.cells[0], topology) for row in body]
     if len(set(sources)) < hosts or len(set(destinations)) < hosts:
         raise InputError(f"the rows and the columns must each name all {hosts} hosts once")
-    cells = Flows.of_matrix(np.array([_weights(row, 1, hosts) for row in body]))
-    return Flows(sources[cells.source], destinations[cells.destination], cells.weight)
+    return _from_matrix(sources, destinations, [_weights(row, 1, hosts) for row in body])
+
+
+def _from_matrix(
+    sources: Sequence[int], destinations: Sequence[int], weights: list[list[float]]
+) -> Flows:
+    row, column, weight = Flows.of_matrix(np.array(weights))
+    return Flows(np.array(sources)[row], np.array(destinations)[column], weight)
 
 
 def _from_flows(table: Columns, topology: Topology) -> Flows:

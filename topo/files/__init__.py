@@ -13,7 +13,7 @@ from hoplab.topo.files.assembly import assemble
 from hoplab.topo.files.draft import Draft, require_size
 from hoplab.topo.files.imported import ImportedGraph
 from hoplab.topo.files.outline import Outline
-from hoplab.topo.files.source import GraphFile, open_source
+from hoplab.topo.files.source import GraphFile, UnknownFormat, open_source
 from hoplab.topo.topology import Topology
 
 
@@ -33,6 +33,11 @@ class Format:
 
 _LINKS = ("classes", "rates", "delays", "cycles", "losses", "queues", "parallel links")
 _ALL = (*_LINKS, "labels", "hosts", "addresses", "ports")
+# A line of three or more counts, any lines of ids, and then a link with a rate.
+_NS3 = (
+    r"\d++(?:[ \t]++\d++){2,}(?:[ \t]++[a-z]\S*+)?[ \t]*+(?:#.*+)?\n\s*+"
+    r"(?:[\d \t]++(?:#.*+)?\n\s*+)*\d+\s+\d+\s+[\d.]+[a-z]\S*\s+\S+[ \t]+\S"
+)
 FORMATS = {
     "edges": Format("edge_list:read_edges", "edge_list:write_edges", "edges edgelist el txt"),
     "csv": Format("edge_list:read", "edge_list:write_csv", "csv", holds=_LINKS),
@@ -40,14 +45,20 @@ FORMATS = {
     "matrix": Format("matrix:read", "matrix:write", "matrix adj"),
     "adjlist": Format("edge_list:read_adjacency_list", None, "adjlist"),
     "mtx": Format("matrix:read_market", None, "mtx", r"%%MatrixMarket"),
-    "graphml": Format("graphml:read", "graphml:write", "graphml xml", r"<[?!]|<\S*graphml", _ALL),
-    "gml": Format("gml:read", "gml:write", "gml", r"(?:\w+[ \t].*\n\s*){0,9}graph\s*\[", _ALL),
+    "graphml": Format("graphml:read", "graphml:write", "graphml xml", r"<[?!a-z]", _ALL),
     "dot": Format(
-        "dot:read", "dot:write", "dot gv", r"(?:strict\s+)?(?:di)?graph\b[^{;\n]*\s*\{", _ALL
+        "dot:read", "dot:write", "dot gv", r"(?:strict\s+)?(?:di)?graph\b[^[{;\n]*\s*\{", _ALL
     ),
-    "json": Format("node_link:read", "node_link:write", "json", r'\[?\s*\{\s*["}]', _ALL),
+    "gml": Format("gml:read", "gml:write", "gml", r"(?:\w+[ \t].*\n\s*){0,9}graph\s*\[", _ALL),
+    "json": Format("json_file:read", "json_file:write", "json", r'\[?\s*\{\s*(?:"|\}\s*\Z)', _ALL),
+    "miniedit": Format("json_file:read", None, "mn"),
+    "ns3": Format("ns3:read", None, "", _NS3),
+    "ibnet": Format("ibnet:read", None, "ibnet", r'(?:.*\n){0,30}?\s*(?:switch|h?ca)\s+\d+\s+"'),
+    "sndlib": Format("sndlib:read", None, "", r"\?SNDlib native format"),
     "graph6": Format("graph6:read", "graph6:write_graph6", "g6 graph6", r">>graph6<<"),
-    "sparse6": Format("graph6:read", "graph6:write_sparse6", "s6 sparse6", r">>sparse6<<|:[?-~]+$"),
+    "sparse6": Format(
+        "graph6:read", "graph6:write_sparse6", "s6 sparse6", r">>sparse6<<|:[?-~]+(?:\n|$)"
+    ),
     "anynet": Format(
         "anynet:read",
         "anynet:write",
@@ -56,6 +67,7 @@ FORMATS = {
         ("hosts", "cycles"),
     ),
 }
+_VAGUE_SUFFIXES = (".txt", ".adj", ".xml")
 _LEADING_COMMENTS = re.compile(r"(?:\s+|(?:#|//).*|/\*(?s:.*?)\*/)*")
 
 
@@ -68,6 +80,11 @@ def read_network(name: str) -> ImportedGraph:
     read: Callable[[GraphFile], Draft] = resolve_name(f"{__name__}.{FORMATS[kind].reader}")
     try:
         draft = read(source)
+    except UnknownFormat as error:
+        raise InputError(
+            f"{error}, so it is in no format that Hoplab reads: those are {', '.join(FORMATS)}, "
+            "and Python files with a NetworkX graph or a Mininet Topo"
+        ) from None
     except RecursionError:
         raise source.error("it is nested too deeply to be a graph file") from None
     hint = f"to make every link two-way, write {source.with_option('undirected')}"
@@ -105,13 +122,14 @@ def _format_of(path: str | os.PathLike[str]) -> str | None:
 
 
 def _recognise(source: GraphFile) -> str:
-    """The content decides, then the suffix. All else is a table, of links or a matrix."""
-    comments = _LEADING_COMMENTS.match(source.text)
-    start = source.text[comments.end() if comments else 0 :][:4000]
-    for name, form in FORMATS.items():
-        if form.opening and re.match(form.opening, start, re.IGNORECASE):
-            return name
-    by_suffix = _format_of(source.path.removesuffix(".gz"))
-    if by_suffix is None and re.fullmatch(r"[?-~\n]+", start):
-        return "graph6"
-    return "csv" if by_suffix in (None, "edges", "matrix") else by_suffix
+    """A telling suffix decides, then the content. All else must prove to be a table."""
+    path = source.path.removesuffix(".gz")
+    kind = None if path.lower().endswith(_VAGUE_SUFFIXES) else _format_of(path)
+    if kind is None:
+        comments = _LEADING_COMMENTS.match(source.text)
+        start = source.text[comments.end() if comments else 0 :][:100_000]
+        openings = ((name, form.opening) for name, form in FORMATS.items() if form.opening)
+        kind = next((name for name, opening in openings if re.match(opening, start, re.I)), None)
+        if kind is None and _format_of(path) is None and re.fullmatch(r"[?-~\n]+", start):
+            return "graph6"
+    return "csv" if kind in (None, "edges", "matrix") else str(kind)

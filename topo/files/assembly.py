@@ -166,7 +166,7 @@ def _hosts(draft: Draft, order: list[str], bundles: dict[Pair, Cable]) -> list[t
             hosts += [(key, Host(0))] * (unsaid if node.hosts is None else node.hosts)
         elif near := neighbours[key]:
             host = Host(0, shown_label(node.label), ip=ips.get(key), mac=macs.get(key))
-            if len(near) > 1 or neighbours.get(near[0]) == [key]:
+            if len(near) > 1 or neighbours.get(near[0]) == [key] or len(neighbours) == len(order):
                 hosts.append((key, host))  # it forwards, so it is a switch as well
                 continue
             cable = bundles[_pair(key, near[0])]

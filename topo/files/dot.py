@@ -1,7 +1,9 @@
-"""Graphviz's DOT, with chains, subgraphs and `node:port` ends. Ports are not kept."""
+"""Graphviz's DOT, read as Graphviz reads it: with chains, subgraphs and default attributes."""
 
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass, field
+from html import unescape
 from typing import NamedTuple
 
 from hoplab.common.errors import InputError
@@ -17,7 +19,8 @@ _TOKEN = re.compile(
     re.VERBOSE,
 )
 _KEYWORDS = frozenset(["strict", "graph", "digraph", "subgraph", "node", "edge"])
-_ESCAPES = {'"': '"', "\\": "\\", "\n": "", "n": " ", "l": " ", "r": " "}
+_STRING_ESCAPES = {'\\"': '"', "\\\n": ""}
+_LABEL_ESCAPES = {"\\": "\\", "n": " ", "l": " ", "r": " "}
 
 
 class Token(NamedTuple):
@@ -26,6 +29,25 @@ class Token(NamedTuple):
     kind: str
     text: str
     offset: int
+
+
+@dataclass
+class _Subgraph:
+    """A graph or subgraph. One that is opened again keeps its members and its defaults."""
+
+    parent: "_Subgraph | None" = None
+    members: dict[str, None] = field(default_factory=dict)
+    children: dict[str, "_Subgraph"] = field(default_factory=dict)
+    own: dict[str, dict[str, str]] = field(default_factory=dict)
+
+    def defaults(self, kind: str) -> dict[str, str]:
+        """The attributes that a new `node` or `edge` gets."""
+        return (self.parent.defaults(kind) if self.parent else {}) | self.own.get(kind, {})
+
+    def add(self, key: str) -> None:
+        self.members[key] = None
+        if self.parent:
+            self.parent.add(key)
 
 
 def read(source: GraphFile) -> Draft:
@@ -41,7 +63,7 @@ def _tokens(text: str) -> Iterator[Token]:
     while match := _TOKEN.match(text, offset):
         offset = match.end()
         if (quoted := match["quoted"]) is not None:
-            plain = re.sub(r"\\(?s:(.))", lambda pair: _ESCAPES.get(pair[1], pair[0]), quoted)
+            plain = re.sub(r"\\(?s:.)", lambda pair: _STRING_ESCAPES.get(pair[0], pair[0]), quoted)
             yield Token("name", plain, offset)
         elif word := match["word"]:
             yield Token(word.lower() if word.lower() in _KEYWORDS else "name", word, offset)
@@ -68,54 +90,69 @@ class _Parser:
         self._source = source
         self._tokens = _tokens(source.text)
         self._draft = Draft(source.path)
+        self._graph_name, self._is_strict = "", False
+        self._edges: dict[tuple[str, ...], dict[str, str]] = {}  # those that a repeat is part of
         self.next = next(self._tokens)
 
     def graph(self) -> Draft:
-        self._draft = Draft(self._source.path)
-        self._take("strict")
+        self._draft, self._edges = Draft(self._source.path), {}
+        self._is_strict = bool(self._take("strict"))
         if not self._take("graph", "digraph"):
             raise self._unexpected("'graph' or 'digraph'")
-        self._take("name")
-        self._body({"node": {}, "edge": {}})
+        self._graph_name = self._name() if self.next.kind in ("name", "html") else ""
+        self._body(_Subgraph())
         self._take(";")
         return self._draft
 
-    def _body(self, inherited: dict[str, dict[str, str]]) -> list[str]:
-        """Read `{ statements }`. Returns the nodes that they name."""
-        defaults = {kind: dict(values) for kind, values in inherited.items()}
-        members: list[str] = []
+    def _body(self, graph: _Subgraph) -> None:
+        """Read `{ statements }`."""
         self._expect("{")
         while not self._take("}"):
             if keyword := self._take("graph", "node", "edge"):
-                defaults.get(keyword.kind, {}).update(self._attributes())
+                graph.own.setdefault(keyword.kind, {}).update(self._attributes())
             elif not self._take(";"):
-                members += self._statement(defaults)
-        return list(dict.fromkeys(members))
+                self._statement(graph)
 
-    def _statement(self, defaults: dict[str, dict[str, str]]) -> list[str]:
-        ends, arrows = [self._ends(defaults)], []
+    def _statement(self, graph: _Subgraph) -> None:
+        ends, arrows = [self._ends(graph)], []
         while arrow := self._take("--", "->"):
             arrows.append(arrow.kind)
-            ends.append(self._ends(defaults))
+            ends.append(self._ends(graph))
         attributes = self._attributes()
-        if not arrows:
+        if not arrows and isinstance(ends[0], list):  # after a subgraph they mean nothing
             for key in ends[0]:
                 self._describe(key, attributes)
-        attributes = defaults["edge"] | attributes
-        two_way = attributes.pop("dir", "") in ("both", "none")
         for kind, tails, heads in zip(arrows, ends, ends[1:], strict=False):
             for tail in tails:
                 for head in heads:
-                    self._draft.link(tail, head, attributes, one_way=kind == "->" and not two_way)
-        return [key for keys in ends for key in keys]
+                    self._link(tail, head, kind == "->", graph.defaults("edge"), attributes)
 
-    def _ends(self, defaults: dict[str, dict[str, str]]) -> list[str]:
-        """A subgraph or a list of nodes. An assignment such as `rankdir=LR` names none."""
-        if self._take("subgraph"):
-            self._take("name")
-            return self._body(defaults)
-        if self.next.kind == "{":
-            return self._body(defaults)
+    def _link(
+        self, a: str, b: str, is_arrow: bool, defaults: dict[str, str], given: dict[str, str]
+    ) -> None:
+        """In a strict graph, or with the same `key`, a repeated edge is the same edge."""
+        edge = (
+            *((a, b) if is_arrow else sorted((a, b))),
+            "" if self._is_strict else given.get("key", ""),
+        )
+        if edge in self._edges:
+            self._edges[edge].update(given)
+            return
+        attributes = defaults | given
+        if self._is_strict or "key" in given:
+            self._edges[edge] = attributes
+        two_way = attributes.pop("dir", "") in ("both", "none")
+        self._draft.link(a, b, attributes, one_way=is_arrow and not two_way)
+
+    def _ends(self, graph: _Subgraph) -> list[str] | dict[str, None]:
+        """A list of nodes, or a subgraph's members. An assignment such as `rankdir=LR` has none."""
+        if self._take("subgraph") or self.next.kind == "{":
+            inner = _Subgraph(graph)
+            if self.next.kind in ("name", "html"):
+                inner = graph.children.setdefault(self._name(), inner)
+            if self.next.kind == "{":
+                self._body(inner)
+            return inner.members
         keys: list[str] = []
         while not keys or self._take(","):
             keys.append(self._name())
@@ -123,24 +160,28 @@ class _Parser:
                 self._name()
                 return []
             while self._take(":"):
+                self._draft.ignored[:] = ["the ports in node:port"]
                 self._name()
             if keys[-1] not in self._draft.nodes:
-                self._describe(keys[-1], defaults["node"])
+                self._describe(keys[-1], {"label": "\\N"} | graph.defaults("node"))
+            graph.add(keys[-1])
         return keys
 
     def _describe(self, key: str, attributes: dict[str, str]) -> None:
         label = attributes.get("label", "")
-        is_record = re.search(r"<\w+>.*\||\|.*<\w+>", label[:1000])
-        unnamed = is_record or label == "\\N"
-        self._draft.describe(key, attributes | {"label": "" if unnamed else label})
+        if re.search(r"<\w+>.*\||\|.*<\w+>", label[:1000]):  # a record's fields are no name
+            label = "\\N"
+        label = _expanded(label, {"N": _expanded(key, {}), "G": self._graph_name})
+        self._draft.describe(key, attributes | {"label": label})
 
     def _attributes(self) -> dict[str, str]:
         found = {}
         while self._take("["):
             while not self._take("]"):
                 name = self._name()
-                if self._take("=") and not self._take("html"):
-                    found[name] = self._name()
+                if self._take("="):
+                    html = self._take("html")
+                    found[name] = _text_of(html.text) if html else self._name()
                 self._take(",", ";")
         return found
 
@@ -169,6 +210,17 @@ class _Parser:
         found = f"'{self.next.text[:30]}'" if self.next.kind else "the end of the file"
         problem = f"it is not DOT: expected {wanted} but found {found}"
         return self._source.error(problem, self._source.line_at(self.next.offset))
+
+
+def _expanded(label: str, names: dict[str, str]) -> str:
+    """The label as Graphviz shows it, on one line."""
+    escapes = _LABEL_ESCAPES | names
+    return re.sub(r"\\(.)", lambda pair: escapes.get(pair[1], pair[0]), label)
+
+
+def _text_of(html: str) -> str:
+    words = re.sub("<[^<>]*>", "", re.sub("(?i)<(?:br|/td)[^<>]*>", " ", html)).split()
+    return unescape(" ".join(words))
 
 
 def write(outline: Outline) -> Iterator[str]:

@@ -2,7 +2,7 @@
 
 import re
 from ast import literal_eval
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
@@ -10,26 +10,31 @@ from hoplab.common.rows import NUMBER, Columns, Row, named_columns, plain_intege
 from hoplab.common.values import SHARE, Quantity
 from hoplab.common.wording import count_of
 from hoplab.topo.files import matrix
-from hoplab.topo.files.draft import Draft
+from hoplab.topo.files.draft import Draft, some
 from hoplab.topo.files.headers import find_links
 from hoplab.topo.files.outline import LINK_ATTRIBUTES, Outline
+from hoplab.topo.files.row_checks import require_links, require_names
 from hoplab.topo.files.source import GraphFile
 from hoplab.topo.links import RATE, TIME
 
+_WEIGHT = re.compile(r"(?i)column \d+|weight|cost|distance|metric|length|value")
 _UNITS = {"rate": RATE, "delay": TIME, "loss": SHARE}
 
 
 def read(source: GraphFile) -> Draft:
     """A list of links, a matrix or an adjacency list, whichever the rows can only be."""
     if re.search(r"(?im)^\*vertices", source.text[:1000]):
-        raise source.error("it is a Pajek file: save it as GraphML, GML or an edge list")
+        raise source.unknown_format("it is a Pajek file")
     rows = source.rows()
     if table := named_columns(rows):
         return _draft(source, table)
+    if source.ends:
+        return read_edges(source)
     if square := matrix.find_square(rows, certain=False):
         return matrix.draft_of(source, square)
-    if all(row.cells[0].endswith(":") for row in rows):
+    if _has_heads(rows):
         return read_adjacency_list(source)
+    require_names(source, rows)
     if _could_be_matrix(rows):
         raise matrix.not_square(source, rows)
     table = find_links(source, rows)
@@ -56,7 +61,17 @@ def read_adjacency_list(source: GraphFile) -> Draft:
         for far in others:
             draft.link(node, far)
     draft.pair_if_mirrored()
+    _note_look_alikes(draft)
     return draft
+
+
+def _has_heads(rows: Sequence[Row]) -> bool:
+    """Whether rows are as `0: 1 2`. Settings such as `name: ring` share no names."""
+    if not all(row.cells[0].endswith(":") for row in rows):
+        return False
+    heads = {row.cells[0][:-1] for row in rows}
+    others = {name.rstrip(",") for row in rows for name in row.cells[1:]}
+    return all(map(str.isdecimal, heads | others)) or 2 * len(heads & others) >= len(heads) - 1 > 0
 
 
 def _could_be_matrix(rows: Sequence[Row]) -> bool:
@@ -84,22 +99,57 @@ def _could_be_adjacency_list(rows: Sequence[Row]) -> bool:
 
 
 def _draft(source: GraphFile, table: Columns) -> Draft:
-    rows = [row for row in table.rows if not table.header or row.cells != table.header.cells]
+    if source.ends:
+        first, second = (int(column) - 1 for column in source.ends.split("-"))
+        table = table._replace(ends=(first, second))
+    header = table.header.cells if table.header else None
+    rows = [row for row in table.rows if row.cells != header]  # it is repeated after page breaks
     ends = _whole_numbers([[*row.cells, *[""] * max(table.ends)] for row in rows], table.ends)
-    _require_regular(source, table, rows, ends)
+    require_links(source, table._replace(rows=rows), ends)
     draft = Draft(source.path)
     for name in dict.fromkeys(name for pair in ends for name in pair if name):
         draft.node(name)
     names = _column_names(table, rows)
+    absent = _absent_lines(source, rows, ends, names, len(draft.nodes))
     for row, (a, b) in zip(rows, ends, strict=True):
-        if b:
+        if b and row.line not in absent:
             cells = {name: row.cells[at] for at, name in names.items() if at < len(row.cells)}
             draft.link(a, b, cells | _dictionary(source, row), line=row.line)
     draft.pair_if_mirrored()
+    _note_look_alikes(draft)
     if table.titles:
-        first = table.titles[0]
-        draft.notes.append(f"{count_of(len(table.titles), 'title row')} skipped ('{first}')")
+        skipped = count_of(len(table.titles), "title row")
+        draft.notes.append(f"{skipped} skipped ('{table.titles[0]}')")
     return draft
+
+
+def _absent_lines(
+    source: GraphFile,
+    rows: Sequence[Row],
+    ends: Sequence[tuple[str, str]],
+    names: dict[int, str],
+    nodes: int,
+) -> set[int]:
+    """The lines whose one weight stands for "no link"."""
+    weights = [column for column, name in names.items() if _WEIGHT.fullmatch(name)]
+    links = [
+        matrix.Weighted(a, b, weight, row.line)
+        for row, (a, b) in zip(rows, ends, strict=True)
+        if len(weights) == 1 and b and row.cells[weights[0] :]
+        if (weight := matrix.cell_value(row.cells[weights[0]])) is not None
+    ]
+    kept = matrix.without_stand_ins(source, links, nodes)
+    return {link.line for link in links} - {link.line for link in kept}
+
+
+def _note_look_alikes(draft: Draft) -> None:
+    """A table declares no nodes, so a slip of the hand makes a new one."""
+    spellings = defaultdict(list)
+    for key in draft.nodes:
+        spellings[key.casefold().replace(" ", "").lstrip("0")].append(key)
+    if alike := [keys for keys in spellings.values() if len(keys) > 1]:
+        more = f", as are {count_of(len(alike) - 1, 'more such group')}" if alike[1:] else ""
+        draft.notes.append(f"{some(alike[0])} are spelt almost alike but are different nodes{more}")
 
 
 def _column_names(table: Columns, rows: Sequence[Row]) -> dict[int, str]:
@@ -136,30 +186,6 @@ def _whole_numbers(rows: Sequence[list[str]], columns: tuple[int, int]) -> list[
     if not reals or not all(map(str.isdecimal, whole.values())):
         return ends
     return [(whole.get(a, a), whole.get(b, b)) for a, b in ends]
-
-
-def _require_regular(
-    source: GraphFile, table: Columns, rows: Sequence[Row], ends: Sequence[tuple[str, str]]
-) -> None:
-    """Refuse the rows that are probably no links: cut short, run together, or a footer."""
-    linked = Counter(name for pair in ends if all(pair) for name in pair)
-    if not linked and (len(set(ends)) < len(ends) or not all(a.isdecimal() for a, _ in ends)):
-        raise source.error("it holds no links: write two nodes to a line, as in '0 1'")
-    words = {name for pair in ends for name in pair if name and not NUMBER.fullmatch(name)}
-    numbered = len(linked) > 2 * len(words) and all(linked[word] <= 1 for word in words)
-    widths = Counter(len(row.cells) for row in rows if len(row.cells) > 1)
-    usual = len(table.header.cells) if table.header else min(widths, default=2)
-    for row, (a, b) in zip(rows, ends, strict=True):
-        if not a or (not b and (a in linked or len(row.cells) > 1 or re.search(r"[\s,;]", a))):
-            raise source.error(f"'{row}' is no link: give two nodes", row.line)
-        if numbered and source.skip is None and words & {a, b} and row.line > rows[0].line:
-            keep = source.with_option(f"skip={rows[0].line - 1}")
-            problem = f"'{row}' is no link between numbered nodes: remove it, or write {keep}"
-            raise source.error(f"{problem} to keep it", row.line)
-        if len(row.cells) > usual == 2 and not NUMBER.fullmatch(row.cells[2]):
-            raise source.error(
-                f"'{row}' has more than two names: quote those with spaces", row.line
-            )
 
 
 def write_edges(outline: Outline) -> Iterator[str]:

@@ -52,7 +52,7 @@ def _parse(source: GraphFile) -> Element:
     for element in root.iter():
         element.tag = element.tag.rpartition("}")[2]
     if root.tag != "graphml":
-        raise source.error(f"it is XML of the kind <{root.tag}>: save it as GraphML")
+        raise source.unknown_format(f"it is XML of the kind <{root.tag}>")
     return root
 
 

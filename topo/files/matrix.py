@@ -24,6 +24,13 @@ class Square(NamedTuple):
     rows: Sequence[Row]
 
 
+class Weighted(NamedTuple):
+    a: str
+    b: str
+    weight: float
+    line: int
+
+
 def require_matrix_size(name: str, nodes: int) -> None:
     if nodes > MAX_MATRIX_NODES:
         raise InputError(
@@ -43,7 +50,7 @@ def read(source: GraphFile) -> Draft:
 def not_square(source: GraphFile, rows: Sequence[Row]) -> InputError:
     widths = sorted({len(row.cells) for row in rows})
     cells = widths[0] if len(widths) == 1 else f"{widths[0]} to {widths[-1]}"
-    odd = [(row, cell) for row in rows[1:] for cell in row.cells[1:] if _value(cell) is None]
+    odd = [(row, cell) for row in rows[1:] for cell in row.cells[1:] if cell_value(cell) is None]
     found = (
         f"'{odd[0][1]}' in line {odd[0][0].line}" if odd else f"{len(rows)} rows of {cells} cells"
     )
@@ -117,7 +124,7 @@ def _is_no_list(rows: Sequence[Row]) -> bool:
     if len(rows) > 6:
         return True
     values = [
-        [_value(cell) for cell in [*row.cells, *[""] * len(rows)][: len(rows)]] for row in rows
+        [cell_value(cell) for cell in [*row.cells, *[""] * len(rows)][: len(rows)]] for row in rows
     ]
     binary = all(value in (0, 1) for row in values for value in row)
     hollow = not any(row[index] for index, row in enumerate(values))
@@ -128,10 +135,10 @@ def _is_no_list(rows: Sequence[Row]) -> bool:
 
 
 def _all_cells(cells: Sequence[str]) -> bool:
-    return all(_value(cell) is not None for cell in cells)
+    return all(cell_value(cell) is not None for cell in cells)
 
 
-def _value(cell: str) -> float | None:
+def cell_value(cell: str) -> float | None:
     return float(cell.replace(",", ".")) if NUMBER.fullmatch(cell) else _WORDS.get(cell.lower())
 
 
@@ -141,20 +148,56 @@ def draft_of(source: GraphFile, square: Square) -> Draft:
     draft = Draft(source.path)
     for node, name in enumerate(square.names):
         draft.declare(str(node), {"label": name})
-    weights = set()
+    cells: list[Weighted] = []
     for node, row in enumerate(square.rows):
         if not len(row.cells) <= size <= row.width:
             raise source.error(f"the row has {len(row.cells)} cells, not {size}", row.line)
         for column, cell in zip(square.columns, row.cells, strict=False):
-            value = 0 if cell == "0" else _value(cell)
-            if value is None or value < 0:
+            if (value := 0 if cell == "0" else cell_value(cell)) is None:
                 raise source.error(f"write 0 or a positive number in place of '{cell}'", row.line)
             if value:
-                weights.add(value)
-                draft.link(str(node), str(column), one_way=True)
-    if weights - {1}:
+                cells.append(Weighted(str(node), str(column), value, row.line))
+                require_size(source.path, links=len(cells) // 2)
+    links = without_stand_ins(source, cells, size)
+    for a, b, value, line in links:
+        if value < 0:
+            raise source.error(f"write 0 or a positive number in place of '{value:g}'", line)
+        draft.link(a, b, one_way=True)
+    if any(link.weight != 1 for link in links):
         draft.notes.append("weights ignored: every cell but 0 is one link")
     return draft
+
+
+def without_stand_ins(source: GraphFile, links: list[Weighted], nodes: int) -> list[Weighted]:
+    """The links, less those whose weight the `nolink` option names.
+
+    Without that option, a weight that could stand for "no link" is refused: 9999 among small
+    ones, and in a table that has all pairs, also 0, -1 and any weight far above the others.
+    """
+    if source.nolink is not None:
+        nothing = None if source.nolink == "none" else cell_value(source.nolink)
+        kept = [link for link in links if link.weight != nothing]
+        if source.nolink != "none" and len(kept) == len(links):
+            raise source.error(f"no weight is {source.nolink}: leave out nolink={source.nolink}")
+        return kept
+    between = [link for link in links if link.a != link.b]
+    if len(weights := sorted({link.weight for link in between})) < 2:
+        return links
+    has_all = len({frozenset(link[:2]) for link in between}) == nodes * (nodes - 1) // 2
+    least, second, most = weights[0], weights[-2], weights[-1]
+    is_nines = re.fullmatch("9{2,}", f"{most:.0f}") is not None
+    if has_all and least <= 0 < weights[1] and nodes > 3:
+        odd = least
+    elif (has_all and is_nines) or (most >= 100 * second > 0 and (has_all or is_nines)):
+        odd = most
+    else:
+        return links
+    leave, keep = (source.with_option(f"nolink={word}") for word in (f"{odd:.15g}", "none"))
+    raise source.error(
+        f"{odd:.15g} could be a weight or stand for no link: write {leave} to leave such links "
+        f"out, or {keep} to keep them",
+        next(link.line for link in between if link.weight == odd),
+    )
 
 
 def read_market(source: GraphFile) -> Draft:
@@ -173,7 +216,7 @@ def read_market(source: GraphFile) -> Draft:
         a, b, value = [*row.cells, "1", "1"][:3]
         if len(row.cells) < 2:
             raise source.error("give a row and a column", row.line)
-        if _value(value) != 0:
+        if cell_value(value) != 0:
             draft.link(a, b, one_way="general" in banner, declared=True, line=row.line)
     return draft
 

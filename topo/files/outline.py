@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import TypeAlias
 
+from hoplab.topo.families.product import Product
 from hoplab.topo.files.imported import ImportedGraph
 from hoplab.topo.links import HOST_LINK, PLAIN_LINK, LinkProperties
 from hoplab.topo.topology import Host, Topology
@@ -59,8 +60,8 @@ class Outline:
     def switch_links(self) -> list[tuple[int, int, Values]]:
         """The links between switches, with their attributes."""
         topology = self.topology
-        # A grid's classes are its dimensions, which the addresses give already.
-        bare = topology.plain_links and not self.lists_hosts and hasattr(topology, "factors")
+        # A product's classes are its dimensions, which its addresses give already.
+        bare = topology.plain_links and not self.lists_hosts and isinstance(topology, Product)
         return [
             (a, b, _link(PLAIN_LINK if bare else topology.link(a, b), PLAIN_LINK))
             for a, b in topology.links

@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from hoplab.common.errors import InputError
 from hoplab.common.rows import MAX_LEADING_ROWS, Row, read_rows
@@ -13,7 +13,14 @@ from hoplab.topo.files.draft import MAX_FILE_NODES, require_size
 
 Item = TypeVar("Item")
 
-_OPTION = re.compile(r"undirected|plain|format=[\w-]+|graph=[0-9]{1,9}|skip=[0-9]{1,9}")
+_OPTION = re.compile(
+    r"undirected|plain|format=[\w-]+|(?:graph|skip)=[0-9]{1,9}|nolink=[\w.+-]+"
+    r"|ends=([1-9][0-9]?)-(?!\1$)[1-9][0-9]?"
+)
+
+
+class UnknownFormat(InputError):
+    """A file of no format that Hoplab reads. The message lacks the list of those that it does."""
 
 
 @dataclass(frozen=True)
@@ -28,6 +35,8 @@ class GraphFile:
     plain: bool = False
     graph: int | None = None
     skip: int | None = None
+    nolink: str | None = None
+    ends: str | None = None
 
     def with_option(self, option: str) -> str:
         """The name to give in order to add an option."""
@@ -35,6 +44,9 @@ class GraphFile:
 
     def error(self, problem: str, line: int | None = None) -> InputError:
         return file_error(self.path, problem, line)
+
+    def unknown_format(self, cause: str, line: int | None = None) -> InputError:
+        return UnknownFormat(*self.error(cause, line).args)
 
     def line_at(self, offset: int) -> int:
         return self.text.count("\n", 0, offset) + 1
@@ -67,24 +79,23 @@ def open_source(name: str) -> GraphFile:
     """Read and decode the file that `name` begins with."""
     path, options = _split_name(name)
     text = read_text(path, "network file")
-    graph, skip = (int(options[key]) if key in options else None for key in ("graph", "skip"))
-    flags = "undirected" in options, "plain" in options
-    source = GraphFile(name, path, text, options.get("format"), *flags, graph, skip)
+    source = GraphFile(name, path, text, **options)
     if not text.strip():
         raise source.error("it is empty")
     return source
 
 
-def _split_name(name: str) -> tuple[str, dict[str, str]]:
+def _split_name(name: str) -> tuple[str, dict[str, Any]]:
     path, colon, tail = name.rpartition(":")
     if not colon or os.path.exists(os.path.expanduser(name)):
         return name, {}
     wrong = [option for option in tail.split(",") if not _OPTION.fullmatch(option)]
     if not wrong:
-        return path, {key: value for key, _, value in (o.partition("=") for o in tail.split(","))}
+        pairs = (option.partition("=")[::2] for option in tail.split(","))
+        return path, {k: int(v) if k in ("graph", "skip") else v or True for k, v in pairs}
     if os.path.exists(os.path.expanduser(path)):
         raise InputError(
             f"{path}: unknown option '{wrong[0]}': choose from undirected, plain, hosts=P, "
-            "graph=N, skip=N and format=NAME, with commas between them"
+            "graph=N, skip=N, ends=A-B, nolink=VALUE and format=NAME, with commas between them"
         )
     return name, {}
