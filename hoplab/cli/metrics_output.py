@@ -50,8 +50,8 @@ def show_info(result: "Info") -> None:
         facts.append(("largest component", f"{count_of(part.nodes, 'switch')}, {distances}"))
     facts += [(name, cell(n)) for key, name in _ONLY_IF_ANY.items() if (n := getattr(result, key))]
     facts += [(f"dead {kind}", " ".join(names)) for kind, names in result.dead.items() if names]
+    facts += [(name, text) for name, text in _classes([result])]
     print_facts(facts)
-    _show_classes([result])
     if result.node_list is not None:
         print()
         rows = [
@@ -70,13 +70,13 @@ def show_comparison(result: "Comparison") -> None:
     for key, name in _ONLY_IF_ANY.items():
         if any(counts := [getattr(network, key) for network in networks]):
             rows.append([name, *map(cell, counts)])
+    if any(_properties(each) for network in networks for each in network.link_classes):
+        rows += _classes(networks)
     print_table(["", *(network.network for network in networks)], rows)
     if any(network.bounds for network in networks):
-        print("\nBelow the components, a range gives proved bounds; all else is exact.")
+        print("\nA range of distances or cuts gives proved bounds; all else is exact.")
     else:
         print("\nAll are exact.")
-    if any(_properties(each) for network in networks for each in network.link_classes):
-        _show_classes(networks)
 
 
 def _sizes(result: "Info") -> dict[str, str]:
@@ -110,27 +110,28 @@ def _metric(result: "Info", key: str) -> str:
     return cell(None) if (value := getattr(result, key)) is None else text(value)
 
 
-def _show_classes(results: Sequence["Info"]) -> None:
-    """The table of link classes, unless it would say nothing but how many links there are."""
-    classes = [(result, each) for result in results for each in result.link_classes]
-    cells = [_properties(each) for _, each in classes]
-    if not any(cells) and {each.name for _, each in classes} <= {DEFAULT_CLASS, HOST_CLASS}:
-        return
-    shown = [name for name in ("cables", *_PROPERTIES) if any(name in own for own in cells)]
-    rows = [
-        [result.network, each.name, each.links, *(own.get(name) for name in shown)]
-        for (result, each), own in zip(classes, cells, strict=True)
+def _classes(results: Sequence["Info"]) -> list[list[str]]:
+    """A row for each class of link, unless they would say nothing but how many links there are."""
+    names = {each.name: None for result in results for each in result.link_classes}
+    plain = not any(_properties(each) for result in results for each in result.link_classes)
+    if plain and names.keys() <= {DEFAULT_CLASS, HOST_CLASS}:
+        return []
+    texts = [
+        {
+            each.name: ", ".join([count_of(each.links, "link"), *_properties(each)])
+            for each in result.link_classes
+        }
+        for result in results
     ]
-    first = 0 if len(results) > 1 else 1
-    print()
-    print_table(["network", "class", "links", *shown][first:], [row[first:] for row in rows])
+    hosts_last = sorted(names, key=HOST_CLASS.__eq__)
+    return [[f"class {name}", *(cell(own.get(name)) for own in texts)] for name in hosts_last]
 
 
-def _properties(links: "LinkClass") -> dict[str, object]:
-    found: dict[str, object] = {"cables": links.cables} if links.cables > links.links else {}
+def _properties(links: "LinkClass") -> list[str]:
+    found = [count_of(links.cables, "cable")] if links.cables > links.links else []
     for name, text in _PROPERTIES.items():
         if span := getattr(links, name):
-            found[name] = _from_to(span.min, span.max, text)
+            found.append(f"{name} {_from_to(span.min, span.max, text)}")
     return found
 
 

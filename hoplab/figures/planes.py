@@ -1,6 +1,6 @@
 """A 3D mesh as its planes side by side, so that no node hides another."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 from itertools import pairwise
 
 import numpy as np
@@ -56,7 +56,7 @@ def draw_planes(
     dead = [points[[a, b]] for a, b in flat if faults.cuts(a, b) and (a, b) not in faults.links]
     dead += [curves[link] for link in faults.links]
     drawing.add_lines(dead, colors=FAULT, linestyles="dashed")
-    _draw_nodes(drawing, fills, faults)
+    _draw_nodes(drawing, fills, faults.nodes | {mesh.host(host).switch for host in faults.hosts})
     height = max(1.2, 7 / radius)
     for plane in range(depth):  # node number `plane` is that plane's lower left corner
         x, y = points[plane] + ((mesh.sizes[0] - 1) * _PITCH / 2, -1.4 - height)
@@ -79,9 +79,8 @@ def _curve(mesh: Grid, points: Points, link: Link) -> Points:
     return curve
 
 
-def _draw_nodes(drawing: Drawing, fills: Mapping[int, str], faults: Faults) -> None:
+def _draw_nodes(drawing: Drawing, fills: Mapping[int, str], failed: Set[int]) -> None:
     nodes = range(len(drawing.points))
-    failed = faults.nodes | faults.hosts
     circles = EllipseCollection(
         2,
         2,

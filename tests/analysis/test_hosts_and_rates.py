@@ -150,7 +150,7 @@ def test_info_shows_the_classes_and_the_users_names(cli):
     options = "--link", "tier1:rate=10mbit,loss=1%", "--link", "s1-s2:rate=1mbit,delay=2ms"
     arguments = "info", "tree:2,3", *options, "--fail-host", "h2", "--nodes"
     lines = [" ".join(line.split()) for line in cli(*arguments).out.splitlines()]
-    assert "tier1 3 1mbit to 10mbit 0s to 2ms 1%" in lines
+    assert "class tier1 3 links, rate 1mbit to 10mbit, delay 0s to 2ms, loss 1%" in lines
     assert {"dead hosts h2", "0 s2 3 h1 h3", "bisection bandwidth 1mbit exact"} <= set(lines)
     tier, hosts = cli(*arguments, "--json").json["link_classes"]
     assert (tier["rate"], hosts["links"], hosts["rate"]) == ({"min": 1e6, "max": 1e7}, 8, None)
