@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import Any, TypeAlias
 
 from hoplab.common.errors import InputError, unknown
@@ -53,6 +54,12 @@ class LinkProperties:
         if self.cycles:
             return replace(self, delay=float(f"{self.cycles * cycle_time:.12g}"))
         return replace(self, cycles=max(1, round(self.delay / cycle_time))) if self.delay else self
+
+
+@cache
+def plain_link(link_class: str) -> LinkProperties:
+    """One cable with nothing but a class. All such links share one object, which is quicker."""
+    return LinkProperties(link_class)
 
 
 PLAIN_LINK = LinkProperties()

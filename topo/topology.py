@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass
@@ -15,7 +16,14 @@ from numpy.typing import NDArray
 from hoplab.common.errors import InputError
 from hoplab.common.values import Whole
 from hoplab.topo.distances import Ints as Ints
-from hoplab.topo.links import DEFAULT_CLASS, HOST_CLASS, HOST_LINK, Changes, LinkProperties
+from hoplab.topo.links import (
+    DEFAULT_CLASS,
+    HOST_CLASS,
+    HOST_LINK,
+    Changes,
+    LinkProperties,
+    plain_link,
+)
 from hoplab.topo.names import Names
 from hoplab.topo.switches import MAX_BUILT_NODES as MAX_BUILT_NODES
 from hoplab.topo.switches import Link as Link
@@ -149,12 +157,16 @@ class Topology(SwitchGraph):
 
     def own_link(self, a: int, b: int) -> LinkProperties:
         """The link as the family or the file defines it, before any option; `a` is below `b`."""
-        return LinkProperties(self.link_class(a, b))
+        return plain_link(self.link_class(a, b))
+
+    def link_census(self) -> Counter[LinkProperties]:
+        """How many links there are with each set of properties, before any option."""
+        return Counter(self.own_link(a, b) for a, b in self.links)
 
     @cached_property
     def link_classes(self) -> tuple[str, ...]:
         """The classes of the links between switches."""
-        return tuple(dict.fromkeys(self.own_link(a, b).link_class for a, b in self.links))
+        return tuple(dict.fromkeys(link.link_class for link in self.link_census()))
 
     def link(self, a: int, b: int) -> LinkProperties:
         """The properties of the link between two switches."""

@@ -10,7 +10,6 @@ from mininet.topo import LinearTopo, SingleSwitchTopo
 from mininet.topolib import TreeTopo
 
 import hoplab
-from hoplab.topo.families.family import link_census
 from tests.families.graphs import graph_of
 from tests.families.test_families import EXAMPLES, links
 from tests.families.test_families import product as cartesian
@@ -188,7 +187,7 @@ def test_link_classes(name, wanted):
 @pytest.mark.parametrize("name", EXAMPLES)
 def test_links_counted_by_formula_are_those_of_the_built_graph(name):
     network = hoplab.network(name)
-    assert link_census(network) == Counter(network.link(*link) for link in network.links)
+    assert network.link_census() == Counter(network.link(*link) for link in network.links)
 
 
 def test_a_product_says_that_it_drops_its_factors_hosts():

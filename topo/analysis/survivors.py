@@ -9,7 +9,6 @@ import numpy as np
 
 from hoplab.topo.analysis.cuts import Floats
 from hoplab.topo.analysis.graph_metrics import hosts_by_switch, subgraph
-from hoplab.topo.families.family import link_census
 from hoplab.topo.faults import Faults
 from hoplab.topo.links import HOST_CLASS, HOST_LINK, LinkProperties
 from hoplab.topo.topology import Ints, Topology
@@ -63,7 +62,7 @@ class Survivors:
         for node in self.faults.nodes:
             dead.update((min(node, far), max(node, far)) for far in topology.neighbors(node))
         named = {key for each in topology.overrides for key in each if isinstance(key, tuple)}
-        own = link_census(topology) - Counter(topology.own_link(*pair) for pair in named | dead)
+        own = topology.link_census() - Counter(topology.own_link(*pair) for pair in named | dead)
         census: Counter[LinkProperties] = Counter()
         for link, count in own.items():
             census[topology.overridden(link, None, link.link_class)] += count

@@ -3,7 +3,6 @@
 from abc import abstractmethod
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -29,18 +28,13 @@ class Family(Topology):
         return {}
 
     def link_census(self) -> Counter[LinkProperties]:
-        """How many links there are with each set of properties, before any option."""
         if not (orbits := self.orbits()):
-            return _counted(self)
+            return super().link_census()
         ends: Counter[LinkProperties] = Counter()
         for node, size in orbits.items():
             for far in self.neighbors(node):
                 ends[self.own_link(min(node, far), max(node, far))] += size
         return Counter({link: count // 2 for link, count in ends.items()})
-
-    @cached_property
-    def link_classes(self) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(link.link_class for link in self.link_census()))
 
     def bisection_width(self) -> int | None:
         """The bisection width, where a theorem gives it and `formulas` does not."""
@@ -61,15 +55,6 @@ class Family(Topology):
     def layout(self) -> Layout | None:
         """The natural picture."""
         return None
-
-
-def link_census(topology: Topology) -> Counter[LinkProperties]:
-    """As `Family.link_census`, for any network."""
-    return topology.link_census() if isinstance(topology, Family) else _counted(topology)
-
-
-def _counted(topology: Topology) -> Counter[LinkProperties]:
-    return Counter(topology.own_link(a, b) for a, b in topology.links)
 
 
 class Regular(Family):

@@ -9,7 +9,7 @@ import numpy as np
 
 from hoplab.common.errors import warn
 from hoplab.topo.families.arguments import MAX_NODES, require
-from hoplab.topo.families.family import Family, link_census
+from hoplab.topo.families.family import Family
 from hoplab.topo.links import DEFAULT_CLASS, LinkProperties
 from hoplab.topo.topology import Ints, Topology
 
@@ -73,7 +73,7 @@ class Product(Family):
     def link_census(self) -> Counter[LinkProperties]:
         census: Counter[LinkProperties] = Counter()
         for index, factor in enumerate(self.factors):
-            for link, count in link_census(factor).items():
+            for link, count in factor.link_census().items():
                 census[self._inherited(index, link)] += count * (self.nodes // factor.nodes)
         return census
 
