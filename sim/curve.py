@@ -69,4 +69,4 @@ def _first_guess(simulator: Simulator) -> float:
     traffic, router = simulator.traffic, simulator.router
     copies = 1 + traffic.broadcast_share * traffic.senders
     sending = 1 + router.startup / router.packet_flits if router else 0
-    return 0.7 / max(traffic.busiest_link, copies * sending, 1 / simulator.max_load)
+    return 0.7 / max(float(simulator.utilisation.max()), copies * sending, 1 / simulator.max_load)

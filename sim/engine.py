@@ -8,20 +8,18 @@ from threading import Event
 from hoplab.common.errors import NetworkError
 from hoplab.sim.arrays import Records
 from hoplab.sim.results import FlitAccount, WaitingChannel
-from hoplab.topo.forwarding.table import ForwardingTable
 from hoplab.topo.topology import Ints
 
 
 class Engine(ABC):
     """A network in motion. Setting `cancelled` ends a call of `advance` in another thread."""
 
-    def __init__(self, table: ForwardingTable, cancelled: Event | None = None) -> None:
-        self.table = table
+    def __init__(self, cancelled: Event | None = None) -> None:
         self.cancelled = cancelled or Event()
         self.now = 0
 
     def advance(self, offers: Records, until: int) -> Records:
-        """Runs up to `until`, creating `offers` on the way. Returns the packets that arrived."""
+        """Runs up to `until`, creating `offers` on the way. Returns the packets that ended."""
         self._offer(offers)
         while not self.cancelled.is_set():
             if self._run_towards(until):
@@ -41,6 +39,10 @@ class Engine(ABC):
     @abstractmethod
     def carried(self) -> Ints:
         """The flits that each directed link has carried."""
+
+    def dropped(self) -> Ints:
+        """The packets that each directed link's full queue has dropped."""
+        return 0 * self.carried()
 
     @abstractmethod
     def account(self) -> FlitAccount:
@@ -63,10 +65,6 @@ class Engine(ABC):
     def checked_account(self) -> FlitAccount:
         """The account, which must balance."""
         flits = self.account()
-        if flits.created != flits.delivered + flits.in_network + flits.queued:
+        if flits.created != flits.delivered + flits.in_network + flits.queued + flits.dropped:
             raise RuntimeError(f"the simulator has lost count of its flits: {flits}")
         return flits
-
-    def busiest(self, carried: Ints) -> int:
-        """The time that the busiest sender needs for these flits on each link."""
-        return int(carried.max(initial=0))

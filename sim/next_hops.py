@@ -16,6 +16,7 @@ class NextHops(NamedTuple):
     port: Ints
     next_tag: Ints
     link: Ints
+    switch_of: Ints
     hashed: bool
 
 
@@ -39,15 +40,17 @@ def next_hops_of(table: ForwardingTable) -> NextHops:
     )
     present = table.topology.adjacency >= 0
     link = present.cumsum(dtype=np.int32).reshape(present.shape) - 1
-    return NextHops(port, next_tag, link, table.mode == "hashed")
+    return NextHops(
+        port, next_tag, link, table.topology.switch_of.astype(np.int32), table.mode == "hashed"
+    )
 
 
 @stage
 def open_choices(next_hops: NextHops, packet: Row, node: int) -> tuple[int, int]:
     """The range of the table's choices that a packet may take: one by its hash, or else all."""
-    count = 0
+    goal, count = next_hops.switch_of[packet.destination], 0
     while count < next_hops.port.shape[3]:
-        if next_hops.port[packet.tag, node, packet.destination, count] < 0:
+        if next_hops.port[packet.tag, node, goal, count] < 0:
             break
         count += 1
     if next_hops.hashed and count > 1:
@@ -59,7 +62,7 @@ def open_choices(next_hops: NextHops, packet: Row, node: int) -> tuple[int, int]
 @stage
 def hop(next_hops: NextHops, packet: Row, node: int, choice: int) -> tuple[int, int]:
     """The link and the new tag of one choice."""
-    state = packet.tag, node, packet.destination, choice
+    state = packet.tag, node, next_hops.switch_of[packet.destination], choice
     return next_hops.link[node, next_hops.port[state]], next_hops.next_tag[state]
 
 

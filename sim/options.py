@@ -78,18 +78,6 @@ class RouterParameters(RouterOptions, Record):
     packet_flits: int = 8
     ports: int | None = 1
 
-    @property
-    def credit_delay(self) -> int:
-        """The cycles that a credit takes: it goes back over the wire but through no allocator."""
-        return max(1, self.hop_delay - 1)
-
-    def zero_load_latency(self, hops: float) -> float:
-        """From a packet's creation to its tail's arrival, over `hops` links of an idle network."""
-        windows, rest = divmod(self.packet_flits - 1, self.buffer)
-        round_trip = max(self.hop_delay, self.injection_delay) + self.credit_delay
-        tail = windows * max(self.buffer, round_trip) + rest
-        return self.startup + self.injection_delay + self.hop_delay * (hops + 1) + tail
-
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class WormholeOnly(RouterOptions):
@@ -176,7 +164,7 @@ class SimulateOptions(SimulatorOptions, Scenario):
     load: float | Iterable[float] | None = option(
         None,
         _Loads(),
-        "Loads such as 0.1,0.2, in flits/cycle/host: 1 fills a link. "
+        "Loads such as 0.1,0.2, in flits/cycle/host: 1 fills the fastest host's link. "
         "Default: a curve up to saturation.",
         "LOADS",
     )

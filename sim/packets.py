@@ -9,15 +9,17 @@ from hoplab.sim.arrays import NONE, Records, Row, layout, records
 from hoplab.topo.topology import Ints
 
 EVERYONE = -1  # the destination of a broadcast
+NEVER = np.inf  # when a dropped packet arrives
 
 PACKET = layout(
     created="f8",
     time="f8",  # when it may start, while queued; when it arrived, once finished
-    source="i4",
+    source="i4",  # a host, as is the destination
     destination="i4",
-    tag="i4",
+    tag="i2",
+    hops="u2",  # links between switches
+    extra="f4",  # the cycles that its links add to plain ones
     salt="i4",  # random; picks among hashed hops
-    hops="i4",
     next="i4",  # the packet behind it in a queue
     broadcast="i4",  # the slot of the broadcast that it belongs to, or NONE
     leg="i4",  # its place on a worm's path, or NONE if it follows the table

@@ -14,12 +14,13 @@ Status: TypeAlias = Literal["stable", "saturated", "deadlock"]
 
 @dataclass(frozen=True)
 class FlitAccount(Record):
-    """Where the flits of a whole run are at its end. The last three add up to `created`."""
+    """Where the flits of a whole run are at its end. The others add up to `created`."""
 
     created: int
     delivered: int
     in_network: int
     queued: int
+    dropped: int = 0
 
 
 @dataclass(frozen=True)
@@ -34,10 +35,11 @@ class WaitingChannel(Record):
 
 @dataclass(frozen=True)
 class LinkUtilisation(Record):
-    """The share of the time in which a directed link was sending."""
+    """A directed link's `load`, in flits a cycle, and the share of its rate that this is."""
 
     link: Link
     load: float
+    utilisation: float
 
 
 @dataclass(frozen=True)
@@ -76,10 +78,12 @@ class Point(Record):
     population: float | None
     packets: int
     broadcasts: int
+    dropped: int
     warmup: int
     cycles: int
     flits: FlitAccount
     max_link_load: float
+    max_host_link_load: float | None
     link_loads: tuple[LinkUtilisation, ...] | None
     cycle: tuple[WaitingChannel, ...]
 
@@ -101,7 +105,9 @@ class Saturation(Record):
 class LoadCurve(Record):
     """A point for each load. `hardware` belongs to wormhole switching, `server` to the other.
 
-    `options` are the simulator's options that differ from their defaults.
+    `options` are the simulator's options that differ from their defaults. A load of 1 stands for
+    `unit_mbit_per_s`, and a cycle for `cycle_time` seconds. `buffer_needed` is the buffer that
+    would cover every credit round trip, if the one in use does not.
     """
 
     network: str
@@ -114,7 +120,12 @@ class LoadCurve(Record):
     algorithm: str | None
     faults: Faults
     seed: int
+    unit_mbit_per_s: float | None
+    cycle_time: float | None
+    buffer_needed: int | None
+    warnings: tuple[str, ...]
     zero_load_latency: float
+    throughput_bound: float | None
     saturation: Saturation | None
     points: tuple[Point, ...]
     options: Mapping[str, object] = field(hash=False)

@@ -10,10 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hoplab.sim.arrays import Records
-from hoplab.sim.next_hops import directed_links
 from hoplab.sim.options import BATCHES, MAX_BACKLOG, MAX_CYCLES
-from hoplab.sim.packets import EVERYONE
+from hoplab.sim.packets import EVERYONE, NEVER
 from hoplab.sim.results import LinkUtilisation, Point, Status, WaitingChannel
+from hoplab.sim.saturation import TOLERATED_LOSS
 from hoplab.sim.simulator import Simulator
 from hoplab.sim.statistics import Tally
 from hoplab.topo.topology import Ints
@@ -23,6 +23,7 @@ PACKETS_AT_ONCE = 30_000
 MIN_BATCH_CYCLES = 1000
 MIN_BATCH_PACKETS = 20
 ALWAYS_BUSY = 0.995
+FEW_DROPS = 10  # on a link that is seldom used, this many prove nothing
 KNEE = 3  # times the zero-load latency
 
 log = logging.getLogger(__name__)
@@ -33,6 +34,7 @@ class _Mark(NamedTuple):
 
     now: int
     carried: Ints
+    dropped: Ints
     packet_cycles: float
 
 
@@ -59,6 +61,9 @@ class _Run:
 
     def step(self, offers: Records, until: int) -> Records:
         arrived = self.engine.advance(offers, until)
+        if (dropped := arrived["time"] == NEVER).any():
+            self.all.drop(arrived[dropped])
+            arrived = arrived[~dropped]
         self.all.add(offers, arrived)
         if self.unicasts is not self.all:
             new, done = offers["destination"] == EVERYONE, arrived["destination"] == EVERYONE
@@ -79,13 +84,19 @@ class _Run:
         return True
 
     def mark(self) -> _Mark:
-        return _Mark(self.engine.now, self.engine.carried(), self.engine.packet_cycles())
+        return _Mark(
+            self.engine.now,
+            self.engine.carried(),
+            self.engine.dropped(),
+            self.engine.packet_cycles(),
+        )
 
     def queues_grow(self, start: _Mark, end: _Mark) -> bool:
         """Whether the backlog rose beyond chance, or rose at all behind a link that never rests."""
         simulator, load = self.simulator, self.load or 0
         growth = max(self.unicasts.growth(), self.broadcasts.growth())
-        busiest = self.engine.busiest(end.carried - start.carried) / (end.now - start.now)
+        link_loads = (end.carried - start.carried) / (end.now - start.now)
+        busiest = simulator.links.busiest(simulator.links.utilisation(link_loads))
         idle_backlog = (
             load / simulator.packet_flits * simulator.traffic.senders * simulator.zero_load_latency
         )
@@ -93,15 +104,24 @@ class _Run:
             return True
         return growth > 0 and busiest > ALWAYS_BUSY
 
+    def queues_overflow(self, start: _Mark, end: _Mark) -> bool:
+        """Whether some link's finite queue dropped more than it does short of saturation."""
+        dropped, carried = end.dropped - start.dropped, end.carried - start.carried
+        return bool((dropped > np.maximum(TOLERATED_LOSS * (carried + dropped), FEW_DROPS)).any())
+
     def point(self, status: Status, start: _Mark, end: _Mark) -> Point:
-        simulator, unicasts = self.simulator, self.unicasts
+        simulator, unicasts, links = self.simulator, self.unicasts, self.simulator.links
         cycles = max(1, end.now - start.now)
         arrivals = self.all.arrivals(with_warmup=start.now == 0)
         link_loads = (end.carried - start.carried) / cycles
         population = (end.packet_cycles - start.packet_cycles) / cycles
-        hops = unicasts.hops / unicasts.count if unicasts.count else None
-        links = zip(*map(np.ndarray.tolist, directed_links(simulator.table.topology)), strict=True)
-        by_link = map(LinkUtilisation, links, link_loads.tolist())
+        shares = link_loads / (links.width * links.ports)
+        hops = waiting = None
+        if unicasts.mean is not None:
+            hops = unicasts.hops / unicasts.count
+            waiting = unicasts.mean - simulator.idle_latency(hops, unicasts.extra / unicasts.count)
+        ends = zip(links.tail.tolist(), links.head.tolist(), strict=True)
+        by_link = map(LinkUtilisation, ends, link_loads.tolist(), shares.tolist())
         steady = status == "stable"
         log.info("load %s: %s by cycle %d", self.load, status, self.engine.now)
         return Point(
@@ -110,22 +130,24 @@ class _Run:
             latency=self.all.mean,
             latency_ci=self.all.interval if steady else None,
             status=status,
-            flit_hops=int(self.engine.carried().sum()),
+            flit_hops=int(self.engine.carried()[links.between].sum()),
             percentiles=self.all.percentiles,
             unicast_latency=unicasts.mean,
             unicast_latency_ci=unicasts.interval if steady else None,
             broadcast_latency=self.broadcasts.mean,
             broadcast_latency_ci=self.broadcasts.interval if steady else None,
             hops=hops,
-            waiting=None if hops is None else (unicasts.mean or 0) - simulator.idle_latency(hops),
+            waiting=waiting,
             network_load=(unicasts.hops + unicasts.count) / simulator.table.topology.nodes,
             population=None if math.isnan(population) else population,
             packets=self.all.count,
             broadcasts=self.broadcasts.count,
+            dropped=self.all.dropped,
             warmup=start.now,
             cycles=end.now - start.now,
             flits=self.engine.checked_account(),
-            max_link_load=float(link_loads.max(initial=0)),
+            max_link_load=float(shares[links.between].max(initial=0)),
+            max_host_link_load=float(shares[links.up.start :].max()) if links.hosts_apart else None,
             link_loads=tuple(by_link) if simulator.options.link_loads else None,
             cycle=self.cycle,
             cpu_seconds=time.thread_time() - self.began,
@@ -144,12 +166,13 @@ def measure(
         start = run.mark()
         going = all(run.run_to(int(edge)) for edge in edges)
     end = run.mark()
-    going = going and not run.queues_grow(start, end)
-    step = settling_cycles(simulator) // 4
+    going = going and not run.queues_grow(start, end) and not run.queues_overflow(start, end)
+    step = settling_cycles(simulator, load) // 4
     deadline = end.now + max(cycles, 16 * step)
     while going and run.all.missing:
         going = run.run_to(run.engine.now + step) and run.engine.now < deadline
-    return run.point("deadlock" if run.cycle else "stable" if going else "saturated", start, end)
+    stable = going and load <= simulator.throughput_bound  # a short run may not show an overload
+    return run.point("deadlock" if run.cycle else "stable" if stable else "saturated", start, end)
 
 
 def measure_packets(
@@ -161,7 +184,7 @@ def measure_packets(
     unsent = simulator.options.packets or 0
     while (unsent or run.all.backlog) and not run.cycle:
         if load is None or not unsent:
-            until = engine.now + settling_cycles(simulator) + engine.now // 8
+            until = engine.now + settling_cycles(simulator, load or 0) + engine.now // 8
             offers = simulator.traffic.at_once(run.rng, unsent)
         else:
             until = engine.now + slice_cycles(simulator, load)
@@ -174,7 +197,7 @@ def measure_packets(
 
 def _periods(simulator: Simulator, load: float, cycles: int | None) -> tuple[int, int]:
     """The warm-up and the measured cycles: the user's, or else enough for each batch to count."""
-    settling, warmup = settling_cycles(simulator), simulator.options.warmup
+    settling, warmup = settling_cycles(simulator, load), simulator.options.warmup
     if cycles is None:
         rate = load / simulator.packet_flits * simulator.traffic.senders
         wanted = min(MIN_BATCH_PACKETS / (simulator.traffic.broadcast_share or 1), PACKETS_AT_ONCE)
@@ -194,16 +217,26 @@ def _cycles_for(packets: float, rate: float) -> int:
     return most if rate * most <= packets else math.ceil(packets / rate)
 
 
-def settling_cycles(simulator: Simulator) -> int:
-    """The cycles that an empty network needs to fill."""
-    unicast = simulator.idle_latency(simulator.traffic.mean_hops)
-    return math.ceil(max(MIN_BATCH_CYCLES, 5 * unicast, 2 * simulator.idle_broadcast_latency))
+def settling_cycles(simulator: Simulator, load: float) -> int:
+    """The cycles that an empty network needs to fill.
+
+    A slow bottleneck gets the time for as many flits as a plain link, unless the load overruns it
+    or the rest of the network sends very many packets meanwhile.
+    """
+    links, traffic = simulator.links, simulator.traffic
+    bottleneck = simulator.utilisation.argmax()
+    flits_a_cycle = max(links.capacity[bottleneck], load * traffic.link_loads[bottleneck])
+    filling = min(MIN_BATCH_CYCLES / flits_a_cycle, slice_cycles(simulator, load))
+    longest = links.extra[traffic.link_loads > 0].max()
+    latencies = 5 * simulator.idle_unicast_latency, 2 * simulator.idle_broadcast_latency
+    return math.ceil(min(max(MIN_BATCH_CYCLES, filling, 2 * longest, *latencies), MAX_CYCLES))
 
 
 def _max_broadcasts(simulator: Simulator) -> float:
     """A backlog that means saturation: a host's port takes in one copy per message time."""
     if simulator.router is None:
         return 0
+    topology = simulator.table.topology
     rate = simulator.max_load / (simulator.router.startup + simulator.packet_flits)
     plausible = max(MIN_BROADCAST_BACKLOG, KNEE * rate * simulator.idle_broadcast_latency)
-    return min(plausible, 2 * MAX_BACKLOG / simulator.table.topology.nodes)
+    return min(plausible, 2 * MAX_BACKLOG / max(topology.nodes, topology.endpoints))

@@ -3,6 +3,8 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
+TOLERATED_LOSS = 0.02  # a finite queue drops a little before its link is full
+
 
 def rounded_load(load: float) -> float:
     """The load to three digits."""

@@ -1,5 +1,6 @@
 """A network, its switching and its traffic: all that the runs at different loads share."""
 
+import math
 from collections.abc import Callable
 from functools import cached_property, lru_cache
 from threading import Event
@@ -9,13 +10,15 @@ import numpy as np
 from hoplab.common.errors import InputError
 from hoplab.sim.arrays import Records
 from hoplab.sim.engine import Engine
-from hoplab.sim.options import RouterParameters, SimulateOptions
+from hoplab.sim.options import SimulateOptions
 from hoplab.sim.packets import new_packets
-from hoplab.sim.store_and_forward import StoreAndForward
+from hoplab.sim.store_and_forward import QueuedLinks, StoreAndForward
 from hoplab.sim.traffic import Traffic
 from hoplab.sim.wormhole.broadcasts import Script, write_script
-from hoplab.sim.wormhole.state import host_ports, vc_classes
+from hoplab.sim.wormhole.flit_links import MAX_LANES, FlitLinks
+from hoplab.sim.wormhole.state import vc_classes
 from hoplab.sim.wormhole.switching import Wormhole, lone_broadcast
+from hoplab.sim.wormhole.zero_load import mean_tail_lag
 from hoplab.topo.analysis.patterns import traffic_pattern
 from hoplab.topo.broadcast import build_schedule
 from hoplab.topo.forwarding.table import ForwardingTable
@@ -26,65 +29,82 @@ PROBED_SOURCES = 8
 
 
 class Simulator:
-    """Switching is wormhole if there is a `router`, and else store-and-forward with `server`."""
+    """Makes the engines and their packets. `router` is None under store-and-forward switching."""
 
     def __init__(self, options: SimulateOptions) -> None:
-        require_table_size(options.topology)
+        topology = options.topology
+        require_table_size(topology)
         pattern = traffic_pattern(
-            options.pattern, options.topology, seed=options.seed, self_traffic=options.self_traffic
+            options.pattern, topology, seed=options.seed, self_traffic=options.self_traffic
         )
         self.options, self.table = options, options.table
-        wormhole = options.switching == "wormhole"
-        self.router = router_for(options, self.table) if wormhole else None
-        self.server = None if wormhole else options.server or "link"
+        self.server = None if options.switching == "wormhole" else options.server or "link"
+        self.links: FlitLinks | QueuedLinks = (
+            QueuedLinks(topology, self.server) if self.server else flit_links(options, self.table)
+        )
+        self.router = self.links.router if isinstance(self.links, FlitLinks) else None
+        self.packet_flits, self.max_load = self.links.packet_flits, self.links.max_load
         self.algorithm = (options.algorithm or "tree") if options.broadcast_share else None
         self.traffic = Traffic(self.table, pattern, options.broadcast_share)
+        self.utilisation = self.links.utilisation(self.traffic.link_loads)
         if (load := max(options.loads or (), default=0)) > self.max_load:
             raise options.refusal(
                 "load",
                 f"is {load:g}, more than a host can send: a load of 1 fills a link, "
                 f"so give 0 to {self.max_load:g}",
             )
-
-    @property
-    def packet_flits(self) -> int:
-        """The flits of a packet. One that is stored and forwarded counts as one flit."""
-        return self.router.packet_flits if self.router else 1
-
-    @property
-    def max_load(self) -> float:
-        """The most that a host can create and inject; queued switching has no such limit."""
-        if self.router is None:
-            return 1000
-        return min(host_ports(self.table, self.router.ports), self.packet_flits)
+        if self.router and self.links.width[self.utilisation.argmax()] > MAX_LANES:
+            self.links.warn(f"a link carries {MAX_LANES} flits a cycle at most, whatever its rate")
 
     def engine(self, cancelled: Event | None = None) -> Engine:
         """An empty network, with its kernel loaded."""
         engine = (
-            Wormhole(self.table, self.router, self._scripts, cancelled)
-            if self.router
-            else StoreAndForward(self.table, self.server or "link", cancelled)
+            Wormhole(self.table, self.links, self._scripts, cancelled)
+            if isinstance(self.links, FlitLinks)
+            else StoreAndForward(self.table, self.links, cancelled)
         )
         engine.advance(new_packets(0), 0)
         return engine
+
+    @cached_property
+    def throughput_bound(self) -> float:
+        """The load at which the unicasts fill a link or server; no higher one can be stable.
+
+        Where packets choose their hops, only the loads on the hosts' links are certain.
+        """
+        needed = self.traffic.link_loads / self.links.capacity * (1 - self.traffic.broadcast_share)
+        if self.table.live_choices < self.table.port.shape[3]:
+            needed[self.links.between] = 0
+        busiest = self.links.busiest(needed)
+        return float(f"{1 / busiest:.6g}") if busiest else math.inf
 
     def offers(self, rng: np.random.Generator, load: float, start: int, until: int) -> Records:
         """The packets that `load` creates in a span of time."""
         arrivals = self.traffic.bernoulli if self.router else self.traffic.poisson
         return arrivals(rng, load / self.packet_flits, start, until)
 
-    def idle_latency(self, hops: float) -> float:
-        """A unicast's latency in an idle network."""
-        return self.router.zero_load_latency(hops) if self.router else hops
+    def idle_latency(self, hops: float, extra: float) -> float:
+        """The idle latency of unicasts with these mean hops, whose links add `extra` cycles."""
+        return self.links.plain_latency(hops) + extra + self._tail_lag
+
+    @cached_property
+    def _tail_lag(self) -> float:
+        return mean_tail_lag(self.links, self.traffic) if isinstance(self.links, FlitLinks) else 0
+
+    @cached_property
+    def idle_unicast_latency(self) -> float:
+        """The mean over the pattern in an idle network."""
+        extra = float(self.traffic.link_loads @ self.links.extra) / self.traffic.senders
+        return self.idle_latency(self.traffic.mean_hops, extra)
 
     @cached_property
     def idle_broadcast_latency(self) -> float:
         """A broadcast's latency in an idle network, simulated from a few sources."""
-        if self._scripts is None or self.router is None:
+        if self._scripts is None or not isinstance(self.links, FlitLinks):
             return 0
         sources = np.random.default_rng(0).permutation(np.flatnonzero(self.traffic.weights))
         runs = (
-            lone_broadcast(self.table, self.router, self._scripts(source), source)
+            lone_broadcast(self.table, self.links, self._scripts(source), source)
             for source in sources[:PROBED_SOURCES].tolist()
         )
         return float(np.mean([relays["arrival"].max() for relays in runs]))
@@ -92,7 +112,7 @@ class Simulator:
     @property
     def zero_load_latency(self) -> float:
         """The mean over all messages in an idle network."""
-        share, unicast = self.traffic.broadcast_share, self.idle_latency(self.traffic.mean_hops)
+        share, unicast = self.traffic.broadcast_share, self.idle_unicast_latency
         return (1 - share) * unicast + share * self.idle_broadcast_latency
 
     @cached_property
@@ -101,7 +121,9 @@ class Simulator:
         if algorithm is None or router is None:
             return None
 
-        @lru_cache(maxsize=MAX_SCRIPTED_SENDS // table.topology.nodes)
+        @lru_cache(
+            maxsize=MAX_SCRIPTED_SENDS // max(table.topology.nodes, table.topology.endpoints)
+        )
         def script(source: int) -> Script:
             schedule = build_schedule(
                 algorithm, table.topology, source, ports=router.ports, faults=table.faults
@@ -111,8 +133,8 @@ class Simulator:
         return script
 
 
-def router_for(options: SimulateOptions, table: ForwardingTable) -> RouterParameters:
-    """The options' routers, which must have a virtual channel for each class of the table."""
+def flit_links(options: SimulateOptions, table: ForwardingTable) -> FlitLinks:
+    """The links between the options' routers, which need a channel for each class of the table."""
     classes = vc_classes(table)
     router = options.router_parameters(classes)
     if router.vcs < classes:
@@ -122,4 +144,4 @@ def router_for(options: SimulateOptions, table: ForwardingTable) -> RouterParame
             f"give {options.spell('vcs', classes)} or more",
             option="vcs",
         )
-    return router
+    return FlitLinks(table.topology, router)

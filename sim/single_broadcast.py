@@ -7,8 +7,9 @@ from hoplab.sim.arrays import Records
 from hoplab.sim.options import MAX_BACKLOG, SimulateOptions
 from hoplab.sim.packets import EVERYONE, new_packets
 from hoplab.sim.runs import measure, settling_cycles, slice_cycles
-from hoplab.sim.simulator import Simulator, router_for
+from hoplab.sim.simulator import Simulator, flit_links
 from hoplab.sim.wormhole.broadcasts import Script, write_script
+from hoplab.sim.wormhole.flit_links import FlitLinks
 from hoplab.sim.wormhole.switching import Wormhole, lone_broadcast
 from hoplab.topo.broadcast.schedule import Schedule
 from hoplab.topo.forwarding.table import ForwardingTable
@@ -33,15 +34,15 @@ def simulate_broadcast(options: SimulateOptions, schedule: Schedule) -> Records:
     script = write_script(schedule, table)
     if load:
         return _loaded_broadcast(Simulator(options), load, script, schedule.source)
-    return lone_broadcast(table, router_for(options, table), script, schedule.source)
+    return lone_broadcast(table, flit_links(options, table), script, schedule.source)
 
 
 def _loaded_broadcast(simulator: Simulator, load: float, script: Script, source: int) -> Records:
     """As `lone_broadcast`, starting when the simulator's traffic has warmed the network up."""
-    assert simulator.router is not None
-    idle = int(lone_broadcast(simulator.table, simulator.router, script, source)["arrival"].max())
-    engine = Wormhole(simulator.table, simulator.router, lambda _: script)
-    rng, start = np.random.default_rng(simulator.options.seed), settling_cycles(simulator)
+    assert isinstance(simulator.links, FlitLinks)
+    idle = int(lone_broadcast(simulator.table, simulator.links, script, source)["arrival"].max())
+    engine = Wormhole(simulator.table, simulator.links, lambda _: script)
+    rng, start = np.random.default_rng(simulator.options.seed), settling_cycles(simulator, load)
     if measure(simulator, load, cycles=3 * start).status == "saturated":
         warn(f"a load of {load:g} saturates the network: arrivals grow with the warm-up")
     step, backlog = min(slice_cycles(simulator, load), max(idle // 4, 100)), 0

@@ -22,9 +22,8 @@ class Tally:
 
     def __init__(self, edges: NDArray[np.float64]) -> None:
         self._edges = edges
-        self._created, self._arrived, self._count, self._latency, self._hops = np.zeros(
-            (5, len(edges) + 1)
-        )
+        self._created, self._arrived, self._count, self._dropped = np.zeros((4, len(edges) + 1))
+        self._latency, self._hops, self._extra = np.zeros((3, len(edges) + 1))
         self._samples: list[NDArray[np.float32]] = []
         self._stride = 1
         self._slowest = 0.0
@@ -38,7 +37,12 @@ class Tally:
         self._count += np.bincount(period, minlength=periods)
         self._latency += np.bincount(period, latency, periods)
         self._hops += np.bincount(period, arrived["hops"], periods)
+        self._extra += np.bincount(period, arrived["extra"], periods)
         self._sample(latency[(period > 0) & (period < periods - 1)])
+
+    def drop(self, packets: Records) -> None:
+        """Counts packets that will never arrive."""
+        self._dropped += np.bincount(self._period(packets["created"]), minlength=len(self._count))
 
     def _period(self, time: NDArray[np.float64]) -> NDArray[np.intp]:
         return np.searchsorted(self._edges, time, "right")
@@ -57,14 +61,19 @@ class Tally:
         return int(self._count[1:-1].sum())
 
     @property
+    def dropped(self) -> int:
+        """The packets that were created in the batches and have been dropped."""
+        return int(self._dropped[1:-1].sum())
+
+    @property
     def missing(self) -> int:
-        """The packets that were created in the batches and have not arrived."""
-        return int(self._created[1:-1].sum()) - self.count
+        """The packets that were created in the batches and are still under way."""
+        return int(self._created[1:-1].sum()) - self.count - self.dropped
 
     @property
     def backlog(self) -> int:
         """All the packets under way."""
-        return int(self._created.sum() - self._count.sum())
+        return int(self._created.sum() - self._count.sum() - self._dropped.sum())
 
     def arrivals(self, *, with_warmup: bool) -> int:
         """The packets that arrived during the batches, whenever they were created."""
@@ -74,6 +83,11 @@ class Tally:
     def hops(self) -> int:
         """The links that the measured packets crossed."""
         return int(self._hops[1:-1].sum())
+
+    @property
+    def extra(self) -> float:
+        """The cycles that the measured packets' links added to plain ones."""
+        return float(self._extra[1:-1].sum())
 
     @property
     def mean(self) -> float | None:
@@ -102,5 +116,6 @@ class Tally:
         The unit is the square root of the number of packets, which is how far chance alone
         moves the backlog of a network that is loaded exactly to its limit.
         """
-        first, _, last = np.array_split((self._created - self._arrived).cumsum()[:-1], 3)
+        backlog = (self._created - self._arrived - self._dropped).cumsum()
+        first, _, last = np.array_split(backlog[:-1], 3)
         return float(last.mean() - first.mean()) / math.sqrt(max(1, self.count + self.missing))

@@ -15,6 +15,7 @@ class Traffic:
     """A pattern, less the pairs that faults cut off; their share goes to a source's other pairs.
 
     `senders` is what all hosts send together, by which a load per host becomes the network's.
+    `link_loads` are those of an offered load of 1, in the order of `DirectedLinks`.
     """
 
     def __init__(
@@ -24,9 +25,10 @@ class Traffic:
         self.pattern = pattern.surviving(table.faults)
         self.weights = self.pattern.sent
         self.hosts, self.senders = len(self.weights), float(self.weights.sum())
-        link_loads = loads(table, self.pattern.demand()).link
-        self.mean_hops = float(link_loads.sum()) / self.senders
-        self.busiest_link = float(link_loads.max())
+        between = loads(table, self.pattern.demand()).link
+        self.mean_hops = float(between.sum()) / self.senders
+        between = between[table.topology.adjacency >= 0]
+        self.link_loads = np.concatenate([between, self.pattern.sent, self.pattern.received])
 
     def bernoulli(self, rng: np.random.Generator, rate: float, start: int, until: int) -> Records:
         """In each cycle, the busiest hosts create a packet with probability `rate`."""
@@ -43,9 +45,12 @@ class Traffic:
 
     def at_once(self, rng: np.random.Generator, count: int) -> Records:
         """`count` packets at time 0."""
+        return self._packets(rng, np.zeros(count), *self.draw(rng, count))
+
+    def draw(self, rng: np.random.Generator, count: int) -> tuple[Ints, NDArray[np.float64]]:
+        """The sources of `count` packets, and for each the number that picks its destination."""
         source = rng.choice(self.hosts, count, p=self.weights / self.senders)
-        rung = rng.random(count) * self.weights[source] * (1 - 1e-9)
-        return self._packets(rng, np.zeros(count), source, rung)
+        return source, rng.random(count) * self.weights[source] * (1 - 1e-9)
 
     def _packets(
         self,
@@ -58,12 +63,13 @@ class Traffic:
         destination = self.pattern.destinations(source, rung)
         kept = destination >= 0
         source, destination = source[kept], destination[kept]
+        switch_of = self.table.topology.switch_of
         packets = new_packets(
             len(source),
             created=time[kept],
             source=source,
             destination=destination,
-            tag=self.table.first_tag[source, destination],
+            tag=self.table.first_tag[switch_of[source], switch_of[destination]],
             salt=rng.integers(1 << 31, size=len(source)),
         )
         if self.broadcast_share:

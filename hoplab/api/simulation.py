@@ -1,5 +1,6 @@
 """Latency against load, by simulation."""
 
+import math
 import os
 from dataclasses import dataclass
 
@@ -24,7 +25,7 @@ class Simulation(LoadCurve):
 
 @takes(SimulateOptions)
 def simulate(options: SimulateOptions) -> Simulation:
-    """Simulate `net` at each `load`, a host's traffic as a share of one link's capacity.
+    """Simulate `net` at each `load`, a host's traffic as a share of the network's unit rate.
 
     `saturation` adds the search for the saturation load and throughput. Without a load, the
     search is made and its result places the loads. With `packets`, just that many are sent into
@@ -39,6 +40,7 @@ def simulate(options: SimulateOptions) -> Simulation:
     whole_curve = options.loads is None and not options.packets
     found = find_saturation(simulator) if options.saturation or whole_curve else None
     loads = curve_loads(simulator, found) if found and whole_curve else options.loads
+    links, rate, bound = simulator.links, options.topology.unit_rate, simulator.throughput_bound
     return Simulation(
         network=options.topology.name,
         routing=simulator.table.routing,
@@ -50,7 +52,12 @@ def simulate(options: SimulateOptions) -> Simulation:
         algorithm=simulator.algorithm,
         faults=simulator.table.faults,
         seed=options.seed,
+        unit_mbit_per_s=rate and rate / 1e6,
+        cycle_time=links.cycle_time,
+        buffer_needed=links.buffer_needed,
+        warnings=tuple(links.warnings),
         zero_load_latency=zero_load_latency,
+        throughput_bound=bound if bound < math.inf else None,
         saturation=found,
         points=measure_all(simulator, loads),
         options=options.given(SimulatorOptions),

@@ -25,18 +25,19 @@ class Script(NamedTuple):
 def write_script(schedule: Schedule, table: ForwardingTable) -> Script:
     """Adaptive sends follow the table; the others follow their own paths."""
     topology = table.topology
-    turns = [(send.path[0], n, send) for n, step in enumerate(schedule.steps) for send in step]
+    turns = [(send.sender, n, send) for n, step in enumerate(schedule.steps) for send in step]
     turns.sort(key=lambda turn: turn[0])
     sends = [send for _, _, send in turns]
     sender, step = (np.array([turn[i] for turn in turns], dtype=np.int32) for i in (0, 1))
-    destination = np.array([send.path[-1] for send in sends], dtype=np.int32)
+    destination = np.array([send.deliver[-1] for send in sends], dtype=np.int32)
     length = np.array([len(send.path) for send in sends], dtype=np.int32)
     adaptive = np.array([send.adaptive for send in sends], dtype=bool)
     tag = np.zeros_like(sender)
-    tag[adaptive] = table.first_tag[sender[adaptive], destination[adaptive]]
-    bounds = np.searchsorted(sender, np.arange(topology.nodes + 1))
+    ends = topology.switch_of[sender[adaptive]], topology.switch_of[destination[adaptive]]
+    tag[adaptive] = table.first_tag[ends]
+    bounds = np.searchsorted(sender, np.arange(topology.endpoints + 1))
     return Script(
-        relays=records(topology.nodes, RELAY, send=bounds[:-1], end=bounds[1:]),
+        relays=records(topology.endpoints, RELAY, send=bounds[:-1], end=bounds[1:]),
         sends=records(
             len(sends),
             SEND,
@@ -58,7 +59,10 @@ def _legs(sends: list[Send], topology: Topology) -> Records:
     wanted = np.repeat(base, [len(send.deliver) for send in sends])
     link = links_between(topology, node, np.roll(node, -1))
     link[np.diff(on_path, append=NONE) != 0] = NONE
-    return records(len(node), LEG, link=link, keeps=np.isin(on_path + node, wanted + kept))
+    visits, keeper = on_path + node, np.full(len(node), NONE)
+    order = np.argsort(visits, kind="stable")
+    keeper[order[np.searchsorted(visits[order], wanted + topology.switch_of[kept])]] = kept
+    return records(len(node), LEG, link=link, keeper=keeper)
 
 
 def with_script(broadcasts: Broadcasts, script: Script) -> tuple[Broadcasts, int]:

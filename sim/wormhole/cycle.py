@@ -4,8 +4,10 @@ from collections.abc import Callable
 
 from hoplab.common.kernels import stage, staged_kernel
 from hoplab.sim.arrays import NONE, WORK_PER_CALL
+from hoplab.sim.heap import next_event_time
 from hoplab.sim.packets import next_offer_time
-from hoplab.sim.wormhole.hosts import create_packets, end_startups, inject_flits
+from hoplab.sim.wormhole.delay_lines import next_due
+from hoplab.sim.wormhole.hosts import create_packets, end_startups, inject_flits, receive_copies
 from hoplab.sim.wormhole.routers import (
     allocate_channels,
     cross_switches,
@@ -24,16 +26,20 @@ def _run_cycle(state: State, now: int) -> None:
     receive_flits(state, now)
     allocate_channels(state)
     cross_switches(state, now)
+    receive_copies(state, now)
 
 
 @stage
-def _next_cycle(state: State, now: int, until: int) -> int:
+def _next_cycle(state: State, now: int) -> int:
     """Skips the cycles in which nothing can happen."""
     counts = state.counts[0]
-    if now < counts.quiet_from or counts.heads > 0 or counts.sending > 0:
+    if counts.retry <= now + 1:
         return now + 1
-    wake = until if counts.first == NONE else state.injectors[counts.first].wake
-    return max(now + 1, int(min(next_offer_time(state.pool), wake, until)))
+    soonest = next_due(state.flits, now, next_due(state.credits, now, counts.retry))
+    if counts.first != NONE:
+        soonest = min(soonest, state.injectors[counts.first].wake)
+    timed = min(next_offer_time(state.pool), next_event_time(state.copies))
+    return max(now + 1, int(min(timed, soonest)))
 
 
 @staged_kernel
@@ -45,9 +51,10 @@ def run_cycles(sources: str) -> Callable[[State, int], bool]:
         counts = state.counts[0]
         work = 0
         while counts.now < until and work < WORK_PER_CALL:
+            counts.retry = until
             _run_cycle(state, counts.now)
-            counts.now = _next_cycle(state, counts.now, until)
-            work += 1 + counts.sending + counts.heads + counts.moving
+            counts.now = _next_cycle(state, counts.now)
+            work += len(state.flits.lines) + counts.sending + counts.heads + counts.moving
         return bool(counts.now >= until)
 
     return run

@@ -37,7 +37,9 @@ def _waits(state: State, full: Ints) -> tuple[Ints, Ints]:
         np.arange(state.options.shape[1]) < state.channels["options"][heads, None]
     )
     options = state.options[heads[head], choice]
-    option, offset = np.nonzero(np.arange(state.router.vcs) < options["count"][:, None])
+    option, offset = np.nonzero(
+        np.arange(options["count"].max(initial=0)) < options["count"][:, None]
+    )
     return (
         np.concatenate([holding, heads[head[option]]]),
         np.concatenate([out[out != NONE], options["channel"][option] + offset]),

@@ -2,32 +2,33 @@
 
 from hoplab.common.kernels import stage
 from hoplab.sim.arrays import NONE, Row
+from hoplab.sim.heap import push
 from hoplab.sim.next_hops import hop, open_choices
 from hoplab.sim.packets import dequeue, discard, enqueue, finish
-from hoplab.sim.wormhole.hosts import keep_copy, post
+from hoplab.sim.wormhole.delay_lines import is_due, post, take
+from hoplab.sim.wormhole.flit_links import TICKS
+from hoplab.sim.wormhole.hosts import keep_copy
 from hoplab.sim.wormhole.state import State
 
 
 @stage
 def receive_credits(state: State, now: int) -> None:
     """The credits due in this cycle arrive."""
-    row = now & (len(state.credits.filled) - 1)
-    for place in range(state.credits.filled[row]):
-        state.channels[state.credits.channels[row, place]].credits += 1
-    state.credits.filled[row] = 0
+    for line in state.credits.lines:
+        while is_due(state.credits, line, now):
+            state.channels[take(state.credits, line)].credits += 1
 
 
 @stage
 def receive_flits(state: State, now: int) -> None:
     """The flits due in this cycle enter their buffers."""
-    row = now & (len(state.flits.filled) - 1)
-    for place in range(state.flits.filled[row]):
-        number = state.flits.channels[row, place]
-        channel = state.channels[number]
-        channel.flits += 1
-        if channel.packet == NONE:
-            _next_packet(state, number)
-    state.flits.filled[row] = 0
+    for line in state.flits.lines:
+        while is_due(state.flits, line, now):
+            number = take(state.flits, line)
+            channel = state.channels[number]
+            channel.flits += 1
+            if channel.packet == NONE:
+                _next_packet(state, number)
 
 
 @stage
@@ -45,34 +46,35 @@ def _route(state: State, number: int) -> None:
     """Notes the hops that the front packet may take."""
     channel = state.channels[number]
     packet, port = state.pool.packets[channel.packet], state.ports[channel.port]
-    is_worm = packet.broadcast != NONE
+    channel.keeper = NONE
     if packet.leg != NONE:
-        leg = state.broadcasts.legs[packet.broadcast, packet.leg]
+        leg, vcs = state.broadcasts.legs[packet.broadcast, packet.leg], state.vc_range[0]
         packet.leg += 1
-        channel.keeps = leg.keeps
+        channel.keeper = leg.keeper
         if leg.link != NONE:
-            _add_option(
-                state, number, leg.link, 0, state.vc_range[0].start, state.vc_range[0].count
-            )
+            _add_option(state, number, leg.link, 0, vcs.start, vcs.count)
             return
-    elif port.node != packet.destination:
-        channel.keeps = False
+    elif port.node != state.next_hops.switch_of[packet.destination]:
         for choice in range(*open_choices(state.next_hops, packet, port.node)):
             link, tag = hop(state.next_hops, packet, port.node, choice)
-            _add_option(
-                state, number, link, tag, state.vc_range[tag].start, state.vc_range[tag].count
-            )
+            vcs = state.vc_range[tag]
+            _add_option(state, number, link, tag, vcs.start, vcs.count)
         return
-    channel.keeps = is_worm
-    way_out = state.constants.first_sink + channel.port if is_worm else port.exit
-    _add_option(state, number, way_out, 0, 0, state.router.vcs)
+    if packet.broadcast == NONE:
+        host = state.hosts[packet.destination]
+        last_port = host.exit + port.side % host.exits
+    else:
+        channel.keeper, last_port = packet.destination, state.constants.first_sink + channel.port
+    _add_option(state, number, last_port, 0, 0, state.router.vcs)
 
 
 @stage
-def _add_option(state: State, number: int, port: int, tag: int, start: int, count: int) -> None:
-    channel = state.channels[number]
+def _add_option(state: State, number: int, out: int, tag: int, start: int, count: int) -> None:
+    """Offers `count` virtual channels from `start` on, in each lane of the port `out`."""
+    channel, port = state.channels[number], state.ports[out]
     option = state.options[number, channel.options]
-    option.channel, option.count, option.tag = port * state.router.vcs + start, count, tag
+    option.channel, option.count = port.channel + start * port.lanes, count * port.lanes
+    option.tag = tag
     channel.options += 1
 
 
@@ -99,15 +101,20 @@ def allocate_channels(state: State) -> None:
 
 @stage
 def _roomiest_option(state: State, number: int) -> int:
-    """The hop whose free channels have the most credits; NONE if every channel is held."""
-    best, most = NONE, 0
-    for choice in range(state.channels[number].options):
+    """The hop whose free channels have the most credits a lane; NONE if every channel is held."""
+    best, most, choices = NONE, 0.0, state.channels[number].options
+    for choice in range(choices):
         option = state.options[number, choice]
-        room = 0
+        credits = 0
         for candidate in range(option.channel, option.channel + option.count):
-            room += 0 if state.channels[candidate].held else 1 + state.channels[candidate].credits
-        if room > most:
-            best, most = choice, room
+            if not state.channels[candidate].held:
+                if choices == 1:
+                    return 0
+                credits += 1 + state.channels[candidate].credits
+        if credits > 0:
+            room = credits / state.ports[state.channels[option.channel].port].lanes
+            if room > most:
+                best, most = choice, room
     return best
 
 
@@ -121,8 +128,9 @@ def _take_channel(state: State, channel: Row, option: Row) -> None:
         if not out.held:
             break
     out.held = True
+    packet = state.pool.packets[channel.packet]
+    packet.extra += state.ports[out.port].extra
     if out.port < state.constants.first_injection:
-        packet = state.pool.packets[channel.packet]
         packet.tag = option.tag
         packet.hops += 1
         enqueue(state.pool.packets, out, channel.packet)
@@ -133,7 +141,8 @@ def cross_switches(state: State, now: int) -> None:
     """A separable, input-first allocation in which the least recently served channel wins.
 
     Each input port puts forward its first channel that has a flit and a credit, and each output
-    port takes the first that asks for it. The winners go to the back of the list.
+    port takes the first that asks for it; a wide port does so several times a cycle. The winners
+    go to the back of the list.
     """
     counts = state.counts[0]
     waiting, served = 0, 0
@@ -146,27 +155,30 @@ def cross_switches(state: State, now: int) -> None:
             waiting += 1
             continue
         _move_flit(state, number, channel, out, now)
+        counts.retry = now + 1
         if channel.left > 0:
             state.served[served] = number
             served += 1
         else:
-            _pass_tail(state, number, channel, out, now + state.router.hop_delay)
+            _pass_tail(state, number, channel, out, now)
     for place in range(served):
         state.moving[waiting + place] = state.served[place]
-    if counts.moving > 0:
-        counts.quiet_from = now + len(state.flits.filled)
     counts.moving = waiting + served
 
 
 @stage
 def _wins_switch(state: State, channel: Row, out: Row, now: int) -> bool:
     source, target = state.ports[channel.port], state.ports[out.port]
-    if channel.flits == 0 or out.credits == 0 or source.read == now:
+    if channel.flits == 0 or out.credits == 0 or source.read >= (now + 1) * source.lanes:
         return False
-    source.read = now
-    if target.written == now:
+    busy = target.free >= (now + 1) * TICKS
+    if busy and target.period > TICKS:  # no channel asks for a slow port while that is sending
+        state.counts[0].retry = min(state.counts[0].retry, target.free // TICKS)
         return False
-    target.written = now
+    source.read = max(source.read, now * source.lanes) + 1
+    if busy:
+        return False
+    target.free = max(target.free, now * TICKS) + target.period
     return True
 
 
@@ -174,23 +186,41 @@ def _wins_switch(state: State, channel: Row, out: Row, now: int) -> bool:
 def _move_flit(state: State, number: int, channel: Row, out: Row, now: int) -> None:
     channel.flits -= 1
     channel.left -= 1
-    post(state.credits, now + state.constants.credit_delay, number)
-    state.ports[out.port].carried += 1
+    post(state.credits, state.ports[channel.port].credit_line, now, number)
+    target = state.ports[out.port]
+    target.carried += 1
     if out.port < state.constants.first_injection:  # hosts and sinks always have room
         out.credits -= 1
-        post(state.flits, now + state.router.hop_delay, channel.out)
+        post(state.flits, target.flit_line, now, channel.out)
+    if channel.keeper != NONE:
+        _copy_flit(state, channel, now)
 
 
 @stage
-def _pass_tail(state: State, number: int, channel: Row, out: Row, arrival: int) -> None:
-    """Frees the next channel, and delivers the packet or its copy if this node wants it."""
+def _copy_flit(state: State, channel: Row, now: int) -> None:
+    """A worm's copy never holds the worm up, but takes its turn on a link that has a rate."""
+    host = state.hosts[channel.keeper]
+    port, start = state.ports[host.exit], now * TICKS
+    if host.rated:
+        start = max(port.free, start)
+        port.free = start + port.period
+        host.copied += 1
+    if channel.left == 0:
+        slot, due = state.pool.packets[channel.packet].broadcast, start // TICKS + port.extra
+        if due > now:
+            push(state.copies, due, slot, channel.keeper)
+        else:
+            keep_copy(state, slot, channel.keeper, now + state.router.hop_delay)
+
+
+@stage
+def _pass_tail(state: State, number: int, channel: Row, out: Row, now: int) -> None:
+    """Frees the next channel, and ends the packet if that was its last."""
     out.held = False
-    if channel.keeps:
-        slot = state.pool.packets[channel.packet].broadcast
-        keep_copy(state, slot, state.ports[channel.port].node, arrival)
     if out.port >= state.constants.first_sink:
         discard(state.pool, channel.packet)
     elif out.port >= state.constants.first_ejection:
+        arrival = now + state.router.hop_delay + state.ports[out.port].extra
         finish(state.pool, channel.packet, arrival)
     channel.packet, channel.out = NONE, NONE
     if channel.flits > 0:

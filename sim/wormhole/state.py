@@ -1,10 +1,10 @@
 """The arrays that hold a wormhole network.
 
-A *port* is a wire that carries one flit a cycle. Ports are numbered: the directed links, then
-the hosts' injection ports, their ejection ports, and a sink for each link, which absorbs the
-worms that end there. Port `p` has the virtual *channels* `p*vcs` to `p*vcs + vcs - 1`. A channel
-is the buffer at the port's far end together with the credits at its near end. Flits are only
-counted: they keep their order, so a buffer needs no more than the queue of its packets.
+A *port* is a wire. Ports are numbered: the directed links between switches, the hosts' injection
+ports, their ejection ports, and, where there are broadcasts, a sink for each link and injection
+port, which absorbs the worms that end there. A port has `vcs` virtual *channels* for each of its
+lanes. A channel is the buffer at the port's far end together with the credits at its near end.
+Flits are only counted: they keep their order, so a buffer needs only the queue of its packets.
 """
 
 from collections import namedtuple
@@ -14,21 +14,31 @@ import numpy as np
 
 from hoplab.common.errors import InputError
 from hoplab.sim.arrays import NONE, Records, layout, records
-from hoplab.sim.next_hops import NextHops, directed_links, links_between, next_hops_of
-from hoplab.sim.options import RouterOptions, RouterParameters
+from hoplab.sim.heap import Heap, empty_heap
+from hoplab.sim.next_hops import NextHops, next_hops_of
+from hoplab.sim.options import RouterOptions
 from hoplab.sim.packets import Pool, empty_pool
+from hoplab.sim.wormhole.delay_lines import DelayLines, delay_lines
+from hoplab.sim.wormhole.flit_links import FlitLinks
 from hoplab.topo.forwarding.table import ForwardingTable
 from hoplab.topo.topology import Ints
 
 MAX_CHANNELS = 8_000_000
-MAX_WHEEL_ENTRIES = 64_000_000
+MAX_FLITS_ON_WIRES = 64_000_000
 
 PORT = layout(
-    read="i8",  # the last cycle in which one of its buffers asked for the switch
-    written="i8",  # the last cycle in which a flit entered it
+    read="i8",  # its buffers' next turn at the switch; cycle t has `lanes` turns, from t * lanes
+    free="i8",  # the tick from which another flit may enter it
+    period="i8",
     carried="i8",  # flits so far
+    lanes="i4",
+    flit_line="i4",
+    credit_line="i4",
+    extra="i4",  # the cycles that it adds to a plain link's
+    channel="i4",  # its first
+    link="i4",  # the directed link that it is a part of
     node="i4",  # the router at its far end
-    exit="i4",  # the ejection port for the packets that end there
+    side="i4",  # picks the ejection port for the packets that end there
 )
 CHANNEL = layout(
     flits="i4",  # in the buffer
@@ -39,14 +49,23 @@ CHANNEL = layout(
     out="i4",  # the channel that it holds at the next port
     first="i4",  # the queue of the packets behind it
     last="i4",
+    keeper="i4",  # the host here that keeps a copy of the front packet, a worm; or NONE
     options="i2",  # how many hops it may choose from
     turn="i2",  # where its search for a free channel starts
     held="?",  # a packet is being sent into the buffer
-    keeps="?",  # the front packet is a worm that leaves a copy here
 )
 OPTION = layout(channel="i4", count="i2", tag="i2")  # a hop, as a range of channels
 VC_RANGE = layout(start="i4", count="i4")
-HOST = layout(first="i4", last="i4")  # the queue of its packets that wait for a port
+HOST = layout(
+    copied="i8",  # the flits of broadcasts that have taken their turn on its link
+    first="i4",  # the queue of its packets that wait for a port
+    last="i4",
+    injector="i4",  # the first of its `injectors`
+    injectors="i4",
+    exit="i4",  # the first of its `exits`, which are its ejection ports
+    exits="i4",
+    rated="?",  # its link has a rate
+)
 INJECTOR = layout(
     wake="i8",  # when it leaves the queue of those in start-up; `start` may be a hop later
     start="i8",
@@ -58,7 +77,7 @@ INJECTOR = layout(
 )
 COUNTS = layout(
     now="i8",
-    quiet_from="i8",  # no flit or credit is on a wire from this cycle on
+    retry="i8",  # the next cycle in which a flit may move, if nothing new arrives
     sending="i8",  # these three are the lengths of the lists of the same names
     heads="i8",
     moving="i8",
@@ -67,7 +86,7 @@ COUNTS = layout(
     last="i4",
 )
 BROADCAST = layout(message="i4", missing="i4", used="?")
-RELAY = layout(  # a node's part in a broadcast
+RELAY = layout(  # a host's part in a broadcast
     arrival="i8",  # of its first copy
     copies="i4",
     send="i4",  # its next send
@@ -75,27 +94,19 @@ RELAY = layout(  # a node's part in a broadcast
     unsent="i4",  # the sends of its current step that have not left yet
 )
 SEND = layout(destination="i4", tag="i4", leg="i4", ends_step="?")
-LEG = layout(link="i4", keeps="?")  # a node on a worm's path; the last has the link NONE
+LEG = layout(link="i4", keeper="i4")  # a switch on a worm's path; the last has the link NONE
 
 
-# The router's options by name, in a form that Numba takes.
+# The router's options by name, in a form that Numba takes: None is 0.
 RouterValues = namedtuple("RouterValues", RouterOptions.options())  # type: ignore[misc]
 
 
 class Constants(NamedTuple):
-    """What follows from the router's options, and where each kind of port begins."""
+    """Where each kind of port begins."""
 
-    credit_delay: int
     first_injection: int
     first_ejection: int
     first_sink: int
-
-
-class Wheel(NamedTuple):
-    """The channels that get a flit, or a credit, in cycle `t`: row `t` modulo the rows."""
-
-    channels: Ints
-    filled: Ints
 
 
 class Broadcasts(NamedTuple):
@@ -116,14 +127,15 @@ class State(NamedTuple):
     vc_range: Records  # by tag
     pool: Pool
     broadcasts: Broadcasts
+    copies: Heap  # those on a host's link that is not plain: the broadcast's slot, and the host
     counts: Records
     ports: Records
     channels: Records
     options: Records  # by channel and choice
     hosts: Records
     injectors: Records
-    flits: Wheel
-    credits: Wheel
+    flits: DelayLines
+    credits: DelayLines
     sending: Ints  # the injectors that are past their start-up
     heads: Ints  # the channels whose front packet needs a next channel, longest waiting first
     moving: Ints  # the channels whose front packet has one, least recently served first
@@ -135,26 +147,23 @@ def vc_classes(table: ForwardingTable) -> int:
     return max(table.vc_class) + 1
 
 
-def empty_state(table: ForwardingTable, router: RouterParameters) -> State:
+def empty_state(table: ForwardingTable, links: FlitLinks, *, sinks: bool) -> State:
     """An empty network at cycle 0."""
-    hosts = table.topology.endpoints
-    links, per_host = 2 * len(table.topology.links), host_ports(table, router.ports)
-    firsts = links, links + hosts * per_host, links + 2 * hosts * per_host
-    constants = Constants(router.credit_delay, *firsts)
-    ports = _ports(table, constants, per_host)
-    buffers = constants.first_ejection * router.vcs
-    rows = 1 << max(router.hop_delay, router.injection_delay).bit_length()
-    crowded = len(ports) * router.vcs > MAX_CHANNELS
-    if crowded or rows * constants.first_ejection > MAX_WHEEL_ENTRIES:
-        hint = "fewer virtual channels or ports" if crowded else "shorter delays"
-        raise InputError(f"{table.topology.name} would not fit in memory like this: give {hint}")
-    port = np.arange(len(ports) * router.vcs) // router.vcs
-    flits, credits = (
-        Wheel(np.zeros((rows, constants.first_ejection), np.int32), np.zeros(rows, np.int32))
-        for _ in range(2)
-    )
+    router, hosts = links.router, _hosts(links)
+    first_injection = links.up.start
+    constants = Constants(first_injection, int(hosts["exit"][0]), int(links.ports.sum()))
+    ports = _ports(links, constants, sinks)
+    senders = ports[: constants.first_ejection]  # those that lead into buffers
+    channels = ports["lanes"].astype(np.int64) * router.vcs
+    _require_room(table, channels.sum() > MAX_CHANNELS, "fewer virtual channels or ports")
+    ports["channel"] = channels.cumsum() - channels
+    buffers = int(ports["channel"][constants.first_ejection])
+    flits, senders["flit_line"] = _wires(table, links, senders, links.flit_delay)
+    credits, senders["credit_line"] = _wires(table, links, senders, links.credit_delay)
+    port = np.repeat(np.arange(len(ports)), channels)
+    injectors = len(senders) - first_injection
     return State(
-        router=RouterValues(**router.to_json() | {"ports": per_host}),
+        router=RouterValues(**{name: value or 0 for name, value in router.to_json().items()}),
         constants=constants,
         next_hops=next_hops_of(table),
         vc_range=_vc_ranges(table, router.vcs),
@@ -162,40 +171,69 @@ def empty_state(table: ForwardingTable, router: RouterParameters) -> State:
         broadcasts=Broadcasts(
             records(0, BROADCAST), *(records((0, 0), kind) for kind in (RELAY, SEND, LEG))
         ),
+        copies=empty_heap(),
         counts=records(1, COUNTS, first=NONE),
         ports=ports,
         channels=records(
             len(port), CHANNEL, port=port, credits=router.buffer, packet=NONE, out=NONE, first=NONE
         ),
         options=records((buffers, table.port.shape[3] if table.mode != "hashed" else 1), OPTION),
-        hosts=records(hosts, HOST, first=NONE),
-        injectors=records(hosts * per_host, INJECTOR, packet=NONE, channel=NONE),
+        hosts=hosts,
+        injectors=records(injectors, INJECTOR, packet=NONE, channel=NONE),
         flits=flits,
         credits=credits,
-        sending=np.zeros(hosts * per_host, np.int32),
+        sending=np.zeros(injectors, np.int32),
         heads=np.zeros(buffers, np.int32),
         moving=np.zeros(buffers, np.int32),
         served=np.zeros(buffers, np.int32),
     )
 
 
-def host_ports(table: ForwardingTable, ports: int | None) -> int:
-    """An all-port host has as many ports as the best-connected host's switch has links."""
-    links = (table.topology.adjacency[: table.topology.endpoints] >= 0).sum(axis=1)
-    most = max(1, int(links.max()))
-    return min(ports or most, most)
+def _hosts(links: FlitLinks) -> Records:
+    first_port = links.ports.cumsum() - links.ports
+    return records(
+        links.topology.endpoints,
+        HOST,
+        first=NONE,
+        injector=first_port[links.up] - links.up.start,
+        injectors=links.ports[links.up],
+        exit=first_port[links.down],
+        exits=links.ports[links.down],
+        rated=links.rated,
+    )
 
 
-def _ports(table: ForwardingTable, constants: Constants, per_host: int) -> Records:
-    """The inputs of a router share its host's ejection ports in rotation."""
-    ports = records(constants.first_sink + constants.first_injection, PORT, read=NONE, written=NONE)
-    injectors = np.arange(table.topology.endpoints * per_host)
-    tail, head = directed_links(table.topology)
-    node = np.concatenate([head, injectors // per_host])
-    side = np.concatenate([links_between(table.topology, head, tail), injectors]) % per_host
-    ports["node"][: len(node)] = node
-    ports["exit"][: len(node)] = constants.first_ejection + node * per_host + side
-    return ports
+def _ports(links: FlitLinks, constants: Constants, sinks: bool) -> Records:
+    """The inputs of a router share a host's ejection ports in rotation."""
+    link = np.repeat(np.arange(links.count), links.ports)
+    switch_of = links.topology.switch_of
+    ports = records(
+        len(link),
+        PORT,
+        link=link,
+        period=links.period[link],
+        lanes=links.lanes[link],
+        extra=links.extra[link],
+        node=np.concatenate([links.head, switch_of, switch_of])[link],
+        side=np.concatenate([links.back, np.arange(len(link) - constants.first_injection)]),
+    )
+    lanes = ports["lanes"][: constants.first_ejection if sinks else 0]
+    return np.concatenate([ports, records(len(lanes), PORT, lanes=lanes)])
+
+
+def _wires(
+    table: ForwardingTable, links: FlitLinks, ports: Records, delays: Ints
+) -> tuple[DelayLines, Ints]:
+    """A lane holds a flit or credit for each cycle of its delay, and no more than its buffers."""
+    delays = delays[ports["link"]]
+    room = ports["lanes"] * np.minimum(delays + 1, links.router.vcs * links.router.buffer)
+    _require_room(table, room.sum() > MAX_FLITS_ON_WIRES, "shorter delays or smaller buffers")
+    return delay_lines(delays, room)
+
+
+def _require_room(table: ForwardingTable, too_large: bool, hint: str) -> None:
+    if too_large:
+        raise InputError(f"{table.topology.name} would not fit in memory like this: give {hint}")
 
 
 def _vc_ranges(table: ForwardingTable, vcs: int) -> Records:

@@ -1,0 +1,81 @@
+"""The flits, or the credits, that are on the wires.
+
+All wires of one delay share a *line*: a ring buffer, in which entries fall due in the order of
+their coming. So neither the memory nor the work of a cycle grows with a wire's length.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from hoplab.common.kernels import stage
+from hoplab.sim.arrays import Records, Row, layout, records
+from hoplab.topo.topology import Ints
+
+LINE = layout(delay="i4", start="i4", end="i4", front="i4", back="i4")
+ENTRY = layout(due="u4", channel="i4")  # `due` is the cycle's low bits, which outlast any delay
+LOW_BITS = 0xFFFFFFFF
+
+
+class DelayLines(NamedTuple):
+    """Each line has the `entries` from its `start` to its `end`. The longest line comes first."""
+
+    lines: Records
+    entries: Records
+
+
+def delay_lines(delays: Ints, room: Ints) -> tuple[DelayLines, Ints]:
+    """Empty lines for wires of these delays that each hold `room` entries, and each wire's line."""
+    negated, line = np.unique(-delays, return_inverse=True)
+    sizes = np.bincount(line, room).astype(np.int64) + 1
+    start = sizes.cumsum() - sizes
+    lines = records(
+        len(sizes), LINE, delay=-negated, start=start, end=start + sizes, front=start, back=start
+    )
+    return DelayLines(lines, records(int(sizes.sum()), ENTRY)), line
+
+
+def under_way(wires: DelayLines) -> Ints:
+    """The channel of each entry."""
+    parts = []
+    for _, start, end, front, back in wires.lines.tolist():
+        ring = np.roll(wires.entries["channel"][start:end], start - front)
+        parts.append(ring[: (back - front) % (end - start)])
+    return np.concatenate(parts)
+
+
+@stage
+def post(wires: DelayLines, number: int, now: int, channel: int) -> None:
+    """Puts a flit or a credit for `channel` on a line."""
+    line = wires.lines[number]
+    entry = wires.entries[line.back]
+    entry.due, entry.channel = now + line.delay, channel
+    line.back = _after(line, line.back)
+
+
+@stage
+def is_due(wires: DelayLines, line: Row, now: int) -> bool:
+    """Whether something arrives by the line in this cycle."""
+    return bool(line.front != line.back and wires.entries[line.front].due == now & LOW_BITS)
+
+
+@stage
+def take(wires: DelayLines, line: Row) -> int:
+    """Removes the line's first entry, and returns its channel."""
+    channel: int = wires.entries[line.front].channel
+    line.front = _after(line, line.front)
+    return channel
+
+
+@stage
+def next_due(wires: DelayLines, now: int, until: int) -> int:
+    """The next cycle in which something arrives, or `until` if that is sooner."""
+    for line in wires.lines:
+        if line.front != line.back:
+            until = min(until, now + ((wires.entries[line.front].due - now) & LOW_BITS))
+    return until
+
+
+@stage
+def _after(line: Row, place: int) -> int:
+    return place + 1 if place + 1 < line.end else line.start
