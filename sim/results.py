@@ -35,11 +35,11 @@ class WaitingChannel(Record):
 
 @dataclass(frozen=True)
 class LinkUtilisation(Record):
-    """A directed link's `load`, in flits a cycle, and the share of its rate that this is."""
+    """The share of a directed link's rate that was in use, and the flits a cycle that makes."""
 
     link: Link
     load: float
-    utilisation: float
+    flits_per_cycle: float
 
 
 @dataclass(frozen=True)

@@ -121,7 +121,7 @@ class _Run:
             hops = unicasts.hops / unicasts.count
             waiting = unicasts.mean - simulator.idle_latency(hops, unicasts.extra / unicasts.count)
         ends = zip(links.tail.tolist(), links.head.tolist(), strict=True)
-        by_link = map(LinkUtilisation, ends, link_loads.tolist(), shares.tolist())
+        by_link = map(LinkUtilisation, ends, shares.tolist(), link_loads.tolist())
         steady = status == "stable"
         log.info("load %s: %s by cycle %d", self.load, status, self.engine.now)
         return Point(

@@ -181,7 +181,8 @@ def _next_link(queues: Queues, index: int, node: int, now: float) -> int:
     best_link, best_tag, earliest = NONE, 0, np.inf
     for choice in range(*open_choices(queues.next_hops, packet, node)):
         link, tag = hop(queues.next_hops, packet, node, choice)
-        if (start := _start_time(queues, link, now)) < earliest:
+        start = _start_time(queues, link, now)
+        if start < earliest:
             best_link, best_tag, earliest = link, tag, start
     packet.tag = best_tag
     packet.hops += 1

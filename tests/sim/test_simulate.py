@@ -107,7 +107,7 @@ def test_a_shared_cache_folder_is_not_trusted(tmp_path, monkeypatch):
         ("mesh:4x4 -o x.txt", "cannot draw"),
         ("path:2 --fail-link 0-1", "no pair of this pattern is connected"),
         ("circulant:6,3 --pattern tornado", "connected: choose another"),
-        ("mesh:32x32 --hop-delay 10000", "would not fit in memory"),
+        ("hypercube:10 --hop-delay 10000 --buffer 10000", "would not fit in memory"),
     ],
 )
 def test_impossible_settings_are_refused_with_the_cause(cli, arguments, cause):

@@ -7,7 +7,7 @@ import pytest
 
 import hoplab
 from hoplab.sim.options import SERVERS
-from hoplab.sim.store_and_forward import StoreAndForward
+from hoplab.sim.store_and_forward import QueuedLinks, StoreAndForward
 from hoplab.sim.traffic import Traffic
 from hoplab.topo.analysis.loads import loads
 from hoplab.topo.analysis.patterns import traffic_pattern
@@ -49,7 +49,7 @@ def test_departures_match_a_model_with_real_queues(server):
     table = plan("path:2" if server == "link" else "path:3")
     traffic = Traffic(table, traffic_pattern("uniform", table.topology))
     offers = traffic.poisson(np.random.default_rng(0), 0.15, 0, 500)
-    arrived = StoreAndForward(table, server).advance(offers, 10_000)
+    arrived = StoreAndForward(table, QueuedLinks(table.topology, server)).advance(offers, 10_000)
     found = dict(zip(arrived["salt"], arrived["time"], strict=True))
     assert found == pytest.approx(with_real_queues(table, server, offers))
 

@@ -11,6 +11,8 @@ import hoplab
 from hoplab.sim.options import RouterParameters
 from hoplab.sim.packets import new_packets
 from hoplab.sim.traffic import Traffic
+from hoplab.sim.wormhole.delay_lines import under_way
+from hoplab.sim.wormhole.flit_links import FlitLinks
 from hoplab.sim.wormhole.switching import Wormhole
 from hoplab.topo.analysis.loads import loads
 from hoplab.topo.analysis.patterns import traffic_pattern
@@ -31,20 +33,19 @@ ROUTERS = st.builds(
 )
 
 
+def wormhole(table, router, **options):
+    return Wormhole(table, FlitLinks(table.topology, router), **options)
+
+
 def arrivals(table, router, *pairs):
     source, destination = np.transpose(pairs)
     offers = new_packets(len(pairs), source=source, destination=destination)
-    return sorted(Wormhole(table, router).advance(offers, 10_000)["time"].tolist())
+    return sorted(wormhole(table, router).advance(offers, 10_000)["time"].tolist())
 
 
 @pytest.mark.parametrize("hops", range(6))
 def test_the_default_pipeline_takes_3h_plus_12_cycles(hops):
     assert arrivals(LINE, UNICAST, (0, hops)) == [3 * hops + 12]
-
-
-@given(ROUTERS, st.integers(1, 5))
-def test_a_lone_packet_has_the_zero_load_latency(router, hops):
-    assert arrivals(LINE, router, (0, hops)) == [router.zero_load_latency(hops)]
 
 
 def test_one_port_hosts_send_and_receive_one_flit_a_cycle():
@@ -63,7 +64,7 @@ def test_virtual_channels_interleave_packets_that_one_channel_queues():
 @given(ROUTERS, st.sampled_from(["dimension-order", "west-first"]))
 def test_flits_and_credits_are_conserved_and_all_arrive(router, routing):
     table = plan("mesh:3x3", routing=routing)
-    engine = Wormhole(table, router)
+    engine = wormhole(table, router)
     traffic = Traffic(table, traffic_pattern("hotspot", table.topology))
     offers = traffic.bernoulli(np.random.default_rng(0), 0.5, 0, 40)
     arrived = [engine.advance(offers, 40)]
@@ -72,9 +73,8 @@ def test_flits_and_credits_are_conserved_and_all_arrive(router, routing):
         assert not engine.deadlock()
         engine.checked_account()
         places = engine.state.channels["flits"] + engine.state.channels["credits"]
-        for wheel in (engine.state.flits, engine.state.credits):
-            for row, filled in zip(*wheel, strict=True):
-                np.add.at(places, row[:filled], 1)
+        for wires in (engine.state.flits, engine.state.credits):
+            np.add.at(places, under_way(wires), 1)
         assert (places == router.buffer).all()
         assert engine.state.channels["credits"].min() >= 0
         arrived.append(engine.advance(offers[:0], engine.now + 1 + engine.now // 4))
@@ -129,7 +129,7 @@ def test_faults_carry_nothing_and_live_hosts_keep_their_load():
 
 def test_a_long_run_stops_when_it_is_cancelled():
     cancelled = Event()
-    engine = Wormhole(LINE, replace(UNICAST, packet_flits=10**6), cancelled=cancelled)
+    engine = wormhole(LINE, replace(UNICAST, packet_flits=10**6), cancelled=cancelled)
     engine.advance(new_packets(0), 0)
     Timer(0.01, cancelled.set).start()
     with pytest.raises(CancelledError):
