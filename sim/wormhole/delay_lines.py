@@ -12,8 +12,8 @@ from hoplab.common.kernels import stage
 from hoplab.sim.arrays import Records, Row, layout, records
 from hoplab.topo.topology import Ints
 
-LINE = layout(delay="i4", start="i4", end="i4", front="i4", back="i4")
-ENTRY = layout(due="u4", channel="i4")  # `due` is the cycle's low bits, which outlast any delay
+LINE = layout(delay="i4", start="u4", end="u4", front="u4", back="u4")
+ENTRY = layout(due="u4", channel="u4")  # `due` is the cycle's low bits, which outlast any delay
 LOW_BITS = 0xFFFFFFFF
 
 
@@ -48,23 +48,22 @@ def under_way(wires: DelayLines) -> Ints:
 def post(wires: DelayLines, number: int, now: int, channel: int) -> None:
     """Puts a flit or a credit for `channel` on a line."""
     line = wires.lines[number]
-    entry = wires.entries[line.back]
+    back = line.back
+    entry = wires.entries[back]
+    line.back = after(line, back)
     entry.due, entry.channel = now + line.delay, channel
-    line.back = _after(line, line.back)
 
 
 @stage
-def is_due(wires: DelayLines, line: Row, now: int) -> bool:
-    """Whether something arrives by the line in this cycle."""
-    return bool(line.front != line.back and wires.entries[line.front].due == now & LOW_BITS)
+def is_due(wires: DelayLines, line: Row, place: int, now: int) -> bool:
+    """Whether the line has an entry at `place`, which arrives in this cycle."""
+    return bool(place != line.back and wires.entries[place].due == now & LOW_BITS)
 
 
 @stage
-def take(wires: DelayLines, line: Row) -> int:
-    """Removes the line's first entry, and returns its channel."""
-    channel: int = wires.entries[line.front].channel
-    line.front = _after(line, line.front)
-    return channel
+def after(line: Row, place: int) -> np.uint32:
+    """The next place in the line's ring."""
+    return np.uint32(place + 1 if place + 1 < line.end else line.start)
 
 
 @stage
@@ -74,8 +73,3 @@ def next_due(wires: DelayLines, now: int, until: int) -> int:
         if line.front != line.back:
             until = min(until, now + ((wires.entries[line.front].due - now) & LOW_BITS))
     return until
-
-
-@stage
-def _after(line: Row, place: int) -> int:
-    return place + 1 if place + 1 < line.end else line.start

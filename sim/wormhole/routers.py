@@ -1,11 +1,13 @@
 """The stages in the routers: routing, channel allocation, switch allocation and traversal."""
 
+import numpy as np
+
 from hoplab.common.kernels import stage
 from hoplab.sim.arrays import NONE, Row
 from hoplab.sim.heap import push
 from hoplab.sim.next_hops import hop, open_choices
 from hoplab.sim.packets import dequeue, discard, enqueue, finish
-from hoplab.sim.wormhole.delay_lines import is_due, post, take
+from hoplab.sim.wormhole.delay_lines import after, is_due, post
 from hoplab.sim.wormhole.flit_links import TICKS
 from hoplab.sim.wormhole.hosts import keep_copy
 from hoplab.sim.wormhole.state import State
@@ -15,20 +17,26 @@ from hoplab.sim.wormhole.state import State
 def receive_credits(state: State, now: int) -> None:
     """The credits due in this cycle arrive."""
     for line in state.credits.lines:
-        while is_due(state.credits, line, now):
-            state.channels[take(state.credits, line)].credits += 1
+        place = line.front
+        while is_due(state.credits, line, place, now):
+            state.channels[state.credits.entries[place].channel].credits += 1
+            place = after(line, place)
+        line.front = place
 
 
 @stage
 def receive_flits(state: State, now: int) -> None:
     """The flits due in this cycle enter their buffers."""
     for line in state.flits.lines:
-        while is_due(state.flits, line, now):
-            number = take(state.flits, line)
+        place = line.front
+        while is_due(state.flits, line, place, now):
+            number = state.flits.entries[place].channel
             channel = state.channels[number]
             channel.flits += 1
             if channel.packet == NONE:
                 _next_packet(state, number)
+            place = after(line, place)
+        line.front = place
 
 
 @stage
@@ -149,13 +157,15 @@ def cross_switches(state: State, now: int) -> None:
     for place in range(counts.moving):
         number = state.moving[place]
         channel = state.channels[number]
-        out = state.channels[channel.out]
-        if not _wins_switch(state, channel, out, now):
+        out = state.channels[np.uint32(channel.out)]
+        source, target = state.ports[channel.port], state.ports[out.port]
+        ready = channel.flits > 0 and out.credits > 0
+        if not (ready and _wins_switch(state, source, target, now)):
             state.moving[waiting] = number
             waiting += 1
             continue
-        _move_flit(state, number, channel, out, now)
-        counts.retry = now + 1
+        post(state.credits, source.credit_line, now, number)
+        _move_flit(state, channel, out, target, now)
         if channel.left > 0:
             state.served[served] = number
             served += 1
@@ -163,13 +173,14 @@ def cross_switches(state: State, now: int) -> None:
             _pass_tail(state, number, channel, out, now)
     for place in range(served):
         state.moving[waiting + place] = state.served[place]
+    if waiting < counts.moving:
+        counts.retry = now + 1
     counts.moving = waiting + served
 
 
 @stage
-def _wins_switch(state: State, channel: Row, out: Row, now: int) -> bool:
-    source, target = state.ports[channel.port], state.ports[out.port]
-    if channel.flits == 0 or out.credits == 0 or source.read >= (now + 1) * source.lanes:
+def _wins_switch(state: State, source: Row, target: Row, now: int) -> bool:
+    if source.read >= (now + 1) * source.lanes:
         return False
     busy = target.free >= (now + 1) * TICKS
     if busy and target.period > TICKS:  # no channel asks for a slow port while that is sending
@@ -183,11 +194,9 @@ def _wins_switch(state: State, channel: Row, out: Row, now: int) -> bool:
 
 
 @stage
-def _move_flit(state: State, number: int, channel: Row, out: Row, now: int) -> None:
+def _move_flit(state: State, channel: Row, out: Row, target: Row, now: int) -> None:
     channel.flits -= 1
     channel.left -= 1
-    post(state.credits, state.ports[channel.port].credit_line, now, number)
-    target = state.ports[out.port]
     target.carried += 1
     if out.port < state.constants.first_injection:  # hosts and sinks always have room
         out.credits -= 1

@@ -32,8 +32,8 @@ PORT = layout(
     period="i8",
     carried="i8",  # flits so far
     lanes="i4",
-    flit_line="i4",
-    credit_line="i4",
+    flit_line="u4",
+    credit_line="u4",
     extra="i4",  # the cycles that it adds to a plain link's
     channel="i4",  # its first
     link="i4",  # the directed link that it is a part of
@@ -43,7 +43,7 @@ PORT = layout(
 CHANNEL = layout(
     flits="i4",  # in the buffer
     credits="i4",
-    port="i4",
+    port="u4",
     packet="i4",  # the one at the front, once routed
     left="i4",  # its flits that have not left yet
     out="i4",  # the channel that it holds at the next port
@@ -183,9 +183,9 @@ def empty_state(table: ForwardingTable, links: FlitLinks, *, sinks: bool) -> Sta
         flits=flits,
         credits=credits,
         sending=np.zeros(injectors, np.int32),
-        heads=np.zeros(buffers, np.int32),
-        moving=np.zeros(buffers, np.int32),
-        served=np.zeros(buffers, np.int32),
+        heads=np.zeros(buffers, np.uint32),
+        moving=np.zeros(buffers, np.uint32),
+        served=np.zeros(buffers, np.uint32),
     )
 
 
