@@ -54,7 +54,7 @@ def find_saturation(simulator: Simulator) -> Saturation:
     throughput = highest(math.inf)
     load = highest(KNEE * simulator.zero_load_latency)
     deadlocks = [offered for offered, point in points.items() if point.status == "deadlock"]
-    return Saturation(load, throughput, min(deadlocks, default=None))
+    return Saturation(load, throughput, min(deadlocks, default=None), tuple(points.values()))
 
 
 def curve_loads(simulator: Simulator, saturation: Saturation) -> tuple[float, ...]:

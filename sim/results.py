@@ -7,7 +7,7 @@ from typing import Literal, TypeAlias
 from hoplab.common.record import Record
 from hoplab.sim.options import RouterParameters
 from hoplab.topo.faults import Faults
-from hoplab.topo.topology import Link
+from hoplab.topo.topology import Link, Topology
 
 Status: TypeAlias = Literal["stable", "saturated", "deadlock"]
 
@@ -94,11 +94,13 @@ class Saturation(Record):
 
     At `load` the latency is within three times that of an idle network; at `throughput` the
     queues do not grow. `deadlock` is the lowest load at which a run of the search deadlocked.
+    `runs` are all the search's, from which a plot takes the knee.
     """
 
     load: float
     throughput: float
     deadlock: float | None
+    runs: tuple[Point, ...] = field(default=(), repr=False, compare=False, metadata={"json": False})
 
 
 @dataclass(frozen=True)
@@ -129,6 +131,7 @@ class LoadCurve(Record):
     saturation: Saturation | None
     points: tuple[Point, ...]
     options: Mapping[str, object] = field(hash=False)
+    topology: Topology = field(repr=False, compare=False, metadata={"json": False})
 
     @property
     def deadlocked(self) -> bool:

@@ -31,7 +31,7 @@ def run_simulated(options: BroadcastOptions, schedule: Schedule, timing: Timing)
         **options.given(FaultOptions),
     )
     relays = simulate_broadcast(simulated, schedule)
-    copies = relays["copies"] - (np.arange(topology.nodes) == schedule.source)
+    copies = relays["copies"] - (np.arange(topology.endpoints) == schedule.source)
     return Arrivals(np.where(copies, relays["arrival"] * timing.flit_time_us, math.nan), copies)
 
 

@@ -61,6 +61,7 @@ def simulate(options: SimulateOptions) -> Simulation:
         saturation=found,
         points=measure_all(simulator, loads),
         options=options.given(SimulatorOptions),
+        topology=options.topology,
     )
 
 

@@ -8,6 +8,7 @@ from typer import Option
 
 from hoplab.cli.options import Json, Net, flags
 from hoplab.cli.output import cell, emit, note, print_facts, print_table
+from hoplab.common.values import rate_text, time_text
 from hoplab.sim.options import SimulateOptions
 
 if TYPE_CHECKING:
@@ -54,7 +55,7 @@ def _show(result: "Simulation") -> None:
         print()
         _show_link_loads(result)
     if stuck := next((point for point in result.points if point.cycle), None):
-        _show_deadlock(stuck)
+        _show_deadlock(result, stuck)
     elif rows and not result.saturation and all(p.status == "saturated" for p in result.points):
         note("every load saturates the network: leave out --load to have the range found")
 
@@ -77,12 +78,30 @@ def _facts(result: "Simulation") -> list[tuple[str, object]]:
         ]
     else:
         facts.append(("switching", f"store-and-forward, {result.server} servers"))
-    facts.append(("zero-load latency", result.zero_load_latency))
+    cycle = "cycle" if result.hardware else "time unit"
+    if result.unit_mbit_per_s:
+        facts.append(("a load of 1", rate_text(result.unit_mbit_per_s * 1e6)))
+    if result.cycle_time:
+        facts.append((f"a {cycle}", time_text(result.cycle_time)))
+    facts.append(("zero-load latency", _with_time(result, result.zero_load_latency)))
     if found := result.saturation:
-        facts += [("saturation load", found.load), ("saturation throughput", found.throughput)]
+        facts += [
+            ("saturation load", _with_rate(result, found.load)),
+            ("saturation throughput", _with_rate(result, found.throughput)),
+        ]
         if found.deadlock is not None:
             facts.append(("deadlock seen at load", found.deadlock))
     return facts
+
+
+def _with_time(result: "Simulation", cycles: float) -> str:
+    seconds = float(f"{cycles * (result.cycle_time or 0):.4g}")
+    return cell(cycles) + (f" ({time_text(seconds)})" if seconds else "")
+
+
+def _with_rate(result: "Simulation", load: float) -> str:
+    rate = load * (result.unit_mbit_per_s or 0) * 1e6
+    return cell(load) + (f" ({rate_text(rate)} a host)" if rate else "")
 
 
 def _columns(result: "Simulation", point: "Point") -> list[tuple[str, object]]:
@@ -100,7 +119,10 @@ def _columns(result: "Simulation", point: "Point") -> list[tuple[str, object]]:
     if result.server:
         columns += [("waiting", point.waiting), ("network load", point.network_load)]
     else:
-        columns.append(("busiest link", round(point.max_link_load, 3)))
+        busiest = max(point.max_link_load, point.max_host_link_load or 0)
+        columns.append(("busiest link", round(busiest, 3)))
+    if any(each.dropped for each in result.points):
+        columns.append(("dropped", point.dropped))
     return [*columns, ("status", point.status)]
 
 
@@ -110,21 +132,25 @@ def _estimate(name: str, mean: float | None, half: float | None) -> list[tuple[s
 
 def _show_link_loads(result: "Simulation") -> None:
     rows = (
-        ["{} -> {}".format(*row[0].link), *(entry.load for entry in row)]
+        [_arrow(result, row[0].link), *(entry.load for entry in row)]
         for row in zip(*(point.link_loads or () for point in result.points), strict=True)
     )
     print_table(["link", *(f"at {cell(point.offered)}" for point in result.points)], rows)
 
 
-def _show_deadlock(point: "Point") -> None:
+def _show_deadlock(result: "Simulation", point: "Point") -> None:
     where = "" if point.offered is None else f" at load {point.offered:g}"
     print(f"\nDeadlock{where}. Each of these channels is full and waits for the next:\n")
     rows = [
         (
-            "{} -> {}".format(*channel.link),
+            _arrow(result, channel.link),
             channel.vc,
-            f"{channel.source} to {channel.destination}",
+            " to ".join(map(result.topology.shown_host, (channel.source, channel.destination))),
         )
         for channel in point.cycle
     ]
     print_table(("link", "virtual channel", "packet at its front"), rows)
+
+
+def _arrow(result: "Simulation", link: tuple[int, int]) -> str:
+    return " -> ".join(map(result.topology.shown, link))

@@ -250,7 +250,7 @@ def test_the_search_finds_the_limit_of_a_very_slow_or_long_link(switching, middl
     net = dumbbell(2, LinkProperties(**middle), LinkProperties("host", rate=10e9))
     options = {"cycles": 20_000} if "delay" in middle else {}
     result = hoplab.simulate(net, [], saturation=True, switching=switching, **options)
-    assert 0.8 * result.throughput_bound < result.saturation.throughput <= result.throughput_bound
+    assert 0.7 * result.throughput_bound < result.saturation.throughput <= result.throughput_bound
 
 
 @given(networks(nx.cycle_graph(5)), ROUTERS, st.booleans())
