@@ -6,7 +6,7 @@ from copy import copy
 
 import numpy as np
 
-from hoplab.common.errors import InputError, spell, warn
+from hoplab.common.errors import InputError, spell
 from hoplab.common.values import rate_text, time_text
 from hoplab.sim.next_hops import directed_links, links_between
 from hoplab.topo.analysis.loads import Floats
@@ -50,7 +50,7 @@ class DirectedLinks(ABC):
         self._require_in_range()
         self.warnings: list[str] = []
         if any(link.loss for link in self._kinds):
-            self.warn(
+            self.warnings.append(
                 f"links of {topology.name} have a loss, which the simulator does not model: "
                 "they lose nothing here"
             )
@@ -58,11 +58,6 @@ class DirectedLinks(ABC):
     @abstractmethod
     def plain_latency(self, hops: float) -> float:
         """The cycles that a packet's head takes over `hops` idle, plain links between switches."""
-
-    def warn(self, message: str) -> None:
-        """Issues a warning, and keeps it for the result."""
-        self.warnings.append(message)
-        warn(message)
 
     def each(self, value: Callable[[LinkProperties], float]) -> Floats:
         """A value for each directed link. A delay is still in the unit that it was given in."""

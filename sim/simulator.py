@@ -38,23 +38,16 @@ class Simulator:
             options.pattern, topology, seed=options.seed, self_traffic=options.self_traffic
         )
         self.options, self.table = options, options.table
+        self.links = simulated_links(options, self.table)
         self.server = None if options.switching == "wormhole" else options.server or "link"
-        self.links: FlitLinks | QueuedLinks = (
-            QueuedLinks(topology, self.server) if self.server else flit_links(options, self.table)
-        )
         self.router = self.links.router if isinstance(self.links, FlitLinks) else None
         self.packet_flits, self.max_load = self.links.packet_flits, self.links.max_load
         self.algorithm = (options.algorithm or "tree") if options.broadcast_share else None
         self.traffic = Traffic(self.table, pattern, options.broadcast_share)
         self.utilisation = self.links.utilisation(self.traffic.link_loads)
-        if (load := max(options.loads or (), default=0)) > self.max_load:
-            raise options.refusal(
-                "load",
-                f"is {load:g}, more than a host can send: a load of 1 fills a link, "
-                f"so give 0 to {self.max_load:g}",
-            )
         if self.router and self.links.width[self.utilisation.argmax()] > MAX_LANES:
-            self.links.warn(f"a link carries {MAX_LANES} flits a cycle at most, whatever its rate")
+            limit = f"a link carries {MAX_LANES} flits a cycle at most, whatever its rate"
+            self.links.warnings.append(limit)
 
     def engine(self, cancelled: Event | None = None) -> Engine:
         """An empty network, with its kernel loaded."""
@@ -133,15 +126,30 @@ class Simulator:
         return script
 
 
-def flit_links(options: SimulateOptions, table: ForwardingTable) -> FlitLinks:
-    """The links between the options' routers, which need a channel for each class of the table."""
-    classes = vc_classes(table)
-    router = options.router_parameters(classes)
-    if router.vcs < classes:
-        raise InputError(
-            f"the routing '{table.routing}' needs {classes} virtual channels on "
-            f"{table.topology.name}, one for each of its classes: "
-            f"give {options.spell('vcs', classes)} or more",
-            option="vcs",
+def simulated_links(
+    options: SimulateOptions, table: ForwardingTable | None = None
+) -> FlitLinks | QueuedLinks:
+    """The links as the options' switching models them. What cannot be simulated is refused.
+
+    Without a `table`, that leaves out whether the virtual channels suffice for the routing.
+    """
+    links: FlitLinks | QueuedLinks
+    if options.switching == "wormhole":
+        classes = vc_classes(table) if table else 1
+        links = FlitLinks(options.topology, options.router_parameters(classes))
+        if links.router.vcs < classes:
+            raise InputError(
+                f"the routing '{options.routing_name}' needs {classes} virtual channels on "
+                f"{options.topology.name}, one for each of its classes: "
+                f"give {options.spell('vcs', classes)} or more",
+                option="vcs",
+            )
+    else:
+        links = QueuedLinks(options.topology, options.server or "link")
+    if (load := max(options.loads or (), default=0)) > links.max_load:
+        raise options.refusal(
+            "load",
+            f"is {load:g}, more than a host can send: a load of 1 fills a link, "
+            f"so give 0 to {links.max_load:g}",
         )
-    return FlitLinks(table.topology, router)
+    return links

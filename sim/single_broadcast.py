@@ -7,8 +7,8 @@ from hoplab.sim.arrays import Records
 from hoplab.sim.options import MAX_BACKLOG, SimulateOptions
 from hoplab.sim.packets import EVERYONE, new_packets
 from hoplab.sim.runs import measure, settling_cycles, slice_cycles
-from hoplab.sim.simulator import Simulator, flit_links
-from hoplab.sim.wormhole.broadcasts import Script, write_script
+from hoplab.sim.simulator import Simulator, simulated_links
+from hoplab.sim.wormhole.broadcasts import write_script
 from hoplab.sim.wormhole.flit_links import FlitLinks
 from hoplab.sim.wormhole.switching import Wormhole, lone_broadcast
 from hoplab.topo.broadcast.schedule import Schedule
@@ -31,17 +31,21 @@ def simulate_broadcast(options: SimulateOptions, schedule: Schedule) -> Records:
         table = ForwardingTable(
             options.topology, "none", "single", empty, empty, empty[0, ..., 0], (0,), ()
         )
-    script = write_script(schedule, table)
-    if load:
-        return _loaded_broadcast(Simulator(options), load, script, schedule.source)
-    return lone_broadcast(table, flit_links(options, table), script, schedule.source)
+    script, links = write_script(schedule, table), simulated_links(options, table)
+    assert isinstance(links, FlitLinks)
+    for message in links.warnings:
+        warn(message)
+    alone = lone_broadcast(table, links, script, schedule.source)
+    if not load:
+        return alone
+    engine, idle = Wormhole(table, links, lambda _: script), int(alone["arrival"].max())
+    return _among_unicasts(Simulator(options), engine, load, schedule.source, idle)
 
 
-def _loaded_broadcast(simulator: Simulator, load: float, script: Script, source: int) -> Records:
-    """As `lone_broadcast`, starting when the simulator's traffic has warmed the network up."""
-    assert isinstance(simulator.links, FlitLinks)
-    idle = int(lone_broadcast(simulator.table, simulator.links, script, source)["arrival"].max())
-    engine = Wormhole(simulator.table, simulator.links, lambda _: script)
+def _among_unicasts(
+    simulator: Simulator, engine: Wormhole, load: float, source: int, idle: int
+) -> Records:
+    """Starts the broadcast, which takes `idle` cycles alone, once the load has warmed up."""
     rng, start = np.random.default_rng(simulator.options.seed), settling_cycles(simulator, load)
     if measure(simulator, load, cycles=3 * start).status == "saturated":
         warn(f"a load of {load:g} saturates the network: arrivals grow with the warm-up")

@@ -4,7 +4,7 @@ import math
 import os
 from dataclasses import dataclass
 
-from hoplab.common.errors import InputError
+from hoplab.common.errors import InputError, warn
 from hoplab.common.options import takes
 from hoplab.sim.curve import curve_loads, find_saturation, measure_all
 from hoplab.sim.options import MAX_BACKLOG, MAX_CYCLES, SimulateOptions, SimulatorOptions
@@ -35,6 +35,8 @@ def simulate(options: SimulateOptions) -> Simulation:
     simulator = Simulator(options)
     if options.packets:
         _require_batch_fits(simulator, options.packets)
+    for message in simulator.links.warnings:
+        warn(message)
     simulator.engine()  # compiles in this thread, where Ctrl-C is seen
     zero_load_latency = simulator.zero_load_latency
     whole_curve = options.loads is None and not options.packets

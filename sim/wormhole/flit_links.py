@@ -78,15 +78,17 @@ class FlitLinks(DirectedLinks):
     def _add_warnings(self) -> None:
         name, router = self.topology.name, self.router
         if self.buffer_needed:
-            self.warn(
+            self.warnings.append(
                 f"buffers of {router.buffer:,} are too small for the credit round trip of some "
                 f"links, which will idle while packets wait: "
                 f"{spell('buffer', self.buffer_needed)} would do"
             )
         if self.each(lambda link: link.queue or 0).any():
-            self.warn(
+            self.warnings.append(
                 f"links of {name} have a finite queue, which wormhole switching does not model, "
                 f"since it drops nothing: {spell('switching', 'store-and-forward')} does"
             )
         if self.rated.any() and (router.ports or 1) > 1:
-            self.warn(f"a host whose link has a rate has one port, whatever {spell('ports')} says")
+            self.warnings.append(
+                f"a host whose link has a rate has one port, whatever {spell('ports')} says"
+            )

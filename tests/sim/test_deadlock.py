@@ -1,10 +1,13 @@
 import networkx as nx
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 import hoplab
 from hoplab.topo.topology import Graph
 from tests.scenarios import plan
+
+pytestmark = pytest.mark.filterwarnings("ignore:buffers of")
 
 TIGHT = {"buffer": 2, "cycles": 3000}
 

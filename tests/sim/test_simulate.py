@@ -30,6 +30,7 @@ def test_without_loads_the_search_places_a_whole_curve():
     assert [point.status for point in result.points] == ["stable"] * 7 + ["saturated"]
 
 
+@pytest.mark.filterwarnings("ignore:buffers of")
 def test_the_search_reports_a_deadlock():
     result = hoplab.simulate("mh:4,16", [], saturation=True, vcs=1, buffer=2, cycles=4000)
     assert result.deadlocked
