@@ -16,6 +16,19 @@ CORRECTED = {
     "check torus:4x4 --fail-link 0-1 --fail-node 5 --fail-host 10": {"throughput_bound": 1},
     "check torus:4x4 --fail-link 0-1 --fail-node 5 --deadlock-free": {"throughput_bound": 1},
     "check()": {"throughput_bound": 0.818182},
+    # With `deadlock_free` and faults, its rules were not those of the table that `check` proved.
+    "rules()": {
+        "switches[].rules[].table": "#29031acc6d",
+        "switches[].rules[].kind": "#c3d6cf3c27",
+        "switches[].rules[].priority": "#c245acb70c",
+        "switches[].rules[].destinations": "#1cd1c5b782",
+        "switches[].rules[].tag": "#24d5eccac7",
+        "switches[].rules[].next_nodes": "#3a2ad7d471",
+        "switches[].rules[].new_tag": "#b97e899f54",
+        "switches[].rules[].backup": "#c26c3d7c8d",
+        "switches[].rules[].packets": "#8153c619a9",
+        "switches[].rules[].bytes": "#8153c619a9",
+    },
 }
 
 

@@ -18,7 +18,7 @@ HOST_BYTES = MB
 LINK_BYTES = MB // 2
 
 MAX_SWITCHES = 1100
-MAX_HOSTS = 2200
+MAX_HOSTS = 2048
 MAX_DAEMONS = 256  # idle daemons wake on timers, and more of them would keep a core busy
 MAX_SHARING = 8  # a daemon polls all its ports for every packet
 FILES_PER_NODE = 2  # of a switch, and of a host
