@@ -130,11 +130,12 @@ class Reconciler:
 
     def _install(self, compiler: Compiler, switches: dict[int, Switch], faults: Faults) -> float:
         """Send what differs, and return when the hosts' packets took the new paths."""
-        wanted = compiler.compile(self._start.plan.table(faults), self._pinned)
+        plan = self._start.plan
+        wanted = compiler.compile(plan.table(faults), self._pinned)
         self._read(switches, [node for node, switch in switches.items() if switch.held is None])
         held = {node: switch.held for node, switch in switches.items() if switch.held is not None}
         steps, may_hurry = [wanted], True
-        if self._start.plan.deadlock_free and staging.is_needed(held, wanted):
+        if (plan.deadlock_free or plan.anew) and staging.is_needed(held, wanted):
             stage, *spare = staging.free_stages(held.values()) or staging.STAGES[:1]
             steps, may_hurry = [staging.staged(wanted, stage), wanted], bool(spare)
         rerouted_at = 0.0

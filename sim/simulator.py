@@ -19,7 +19,6 @@ from hoplab.sim.wormhole.flit_links import MAX_LANES, FlitLinks
 from hoplab.sim.wormhole.state import vc_classes
 from hoplab.sim.wormhole.switching import Wormhole, lone_broadcast
 from hoplab.sim.wormhole.zero_load import mean_tail_lag
-from hoplab.topo.analysis.patterns import traffic_pattern
 from hoplab.topo.broadcast import build_schedule
 from hoplab.topo.forwarding.table import ForwardingTable
 from hoplab.topo.forwarding.tabulate import require_table_size
@@ -34,9 +33,7 @@ class Simulator:
     def __init__(self, options: SimulateOptions) -> None:
         topology = options.topology
         require_table_size(topology)
-        pattern = traffic_pattern(
-            options.pattern, topology, seed=options.seed, self_traffic=options.self_traffic
-        )
+        pattern = options.pattern_called(options.pattern, self_traffic=options.self_traffic)
         self.options, self.table = options, options.table
         self.links = simulated_links(options, self.table)
         self.server = None if options.switching == "wormhole" else options.server or "link"

@@ -9,15 +9,17 @@ from typing import TypeAlias, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from hoplab.common.errors import InputError
+from hoplab.common.errors import InputError, warn
 from hoplab.common.record import Record
-from hoplab.common.values import Several
+from hoplab.common.values import Quantity, Several, Whole
 from hoplab.topo.topology import MAX_BUILT_NODES, Ints, Link, Topology, components
 
 NodeName: TypeAlias = int | str
 LinkName: TypeAlias = str | Sequence[NodeName]
 Name = TypeVar("Name")
 Part = TypeVar("Part")
+
+_PERCENTAGE = Quantity({"%": 0.01}, 0, 1, "a count or a percentage, as in random:3 or random:10%")
 
 
 @dataclass(frozen=True)
@@ -89,7 +91,7 @@ def parse_faults(
 ) -> Faults:
     """Faults from users' names: `"0-1"`, `(0, 1)`, `"3,111"`, or `"random:K"` for K seeded ones.
 
-    A host whose own link is named is a dead host.
+    `"random:10%"` draws that share of them all. A host whose own link is named is a dead host.
     """
     rng = random.Random(seed)
     named = [(name, find_host_link(topology, name)) for name in _listed("links", links)]
@@ -161,6 +163,18 @@ def _listed(kind: str, names: Iterable[Name]) -> tuple[Name, ...]:
     return Several().read(f"the failed {kind}", names)
 
 
+def _random_count(kind: str, amount: str, total: int) -> int:
+    """The K of `random:K`, or the percentage of `total`, to the nearest whole number."""
+    if (count := Whole(0, 10**9).convert(amount)) is not None:
+        return count
+    if (share := _PERCENTAGE.convert(amount)) is None:
+        raise InputError(f"cannot read 'random:{amount}': write {_PERCENTAGE.wanted}")
+    count = int(share * total + 0.5 + 1e-9)
+    if share and not count:
+        warn(f"{amount} of {total:,} {kind} rounds to none")
+    return count
+
+
 def _choose(
     kind: str,
     names: Iterable[Name],
@@ -169,14 +183,15 @@ def _choose(
     rng: random.Random,
 ) -> frozenset[Part]:
     chosen: set[Part] = set()
-    wanted = 0
+    amounts = []
     for name in names:
-        if isinstance(name, str) and (match := re.fullmatch(r"random:([0-9]{1,9})", name)):
-            wanted += int(match[1])
+        if isinstance(name, str) and name.startswith("random:"):
+            amounts.append(name.removeprefix("random:"))
         else:
             chosen.add(parse(name))
-    if wanted:
+    if set(amounts) - {"0"}:
         parts = everything()
+        wanted = sum(_random_count(kind, amount, len(parts)) for amount in amounts)
         if len(parts) > MAX_BUILT_NODES:
             raise InputError(
                 f"cannot choose among {len(parts):,} {kind} at random: "

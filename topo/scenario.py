@@ -7,10 +7,11 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from hoplab.common.options import Configuration, option
-from hoplab.common.values import SEED, Flag, Kind, Several
+from hoplab.common.values import SEED, Choice, Flag, Kind, Several
 from hoplab.topo.links import CYCLE_TIME, SETTINGS, PerLink, read_settings
 
 if TYPE_CHECKING:  # NumPy loads when there is work to do, and not for `--help`
+    from hoplab.topo.analysis.pattern import Pattern
     from hoplab.topo.faults import Faults
     from hoplab.topo.forwarding.function import RoutingFunction
     from hoplab.topo.forwarding.table import ForwardingTable
@@ -27,13 +28,21 @@ class FaultOptions(Configuration):
     """The parts that are dead from the start."""
 
     fail_links: Iterable[str | Sequence[int | str]] = option(
-        (), Several(), "A dead link, or random:K.", "A-B", "--fail-link"
+        (), Several(), "A dead link, or random:K or random:10%.", "A-B", "--fail-link"
     )
     fail_nodes: Iterable[int | str] = option(
-        (), Several(), "A dead switch with its hosts, or random:K.", "N", "--fail-node"
+        (),
+        Several(),
+        "A dead switch with its hosts, or random:K or random:10%.",
+        "N",
+        "--fail-node",
     )
     fail_hosts: Iterable[int | str] = option(
-        (), Several(), "A dead host whose switch forwards, or random:K.", "N", "--fail-host"
+        (),
+        Several(),
+        "A dead host whose switch forwards, or random:K or random:10%.",
+        "N",
+        "--fail-host",
     )
     seed: int = option(0, SEED, "Seeds all randomness.", "N")
 
@@ -106,6 +115,12 @@ class Scenario(Network):
     deadlock_free: bool = option(
         False, Flag(), "Add the virtual channels that make the paths safe."
     )
+    reroute: str = option(
+        "broken",
+        Choice("kind of rerouting", ("broken", "all")),
+        "Round faults, move only the broken paths, or route all that survives anew.",
+        "broken|all",
+    )
 
     def chosen_routing(self) -> "Routing":
         """The routing that was given, or else the default one."""
@@ -131,7 +146,8 @@ class Scenario(Network):
 
         require_table_size(self.topology)
         log.info("routing %s by %s", self.topology.name, self.routing_name)
-        return Plan(tabulate(self.routing_function, self.routing_name), self.deadlock_free)
+        routed = tabulate(self.routing_function, self.routing_name)
+        return Plan(routed, self.deadlock_free, self.reroute == "all", self.seed)
 
     @cached_property
     def plan(self) -> "Plan":
@@ -149,3 +165,11 @@ class Scenario(Network):
         """The forwarding table round the scenario's faults."""
         faults = self.dead  # a wrong name is refused before the routing is paid for
         return self.plan.table(faults)
+
+    def pattern_called(self, name: str, *, self_traffic: bool = False) -> "Pattern":
+        """A traffic pattern on this network. `worst-case` is the worst for its table."""
+        from hoplab.topo.analysis.patterns import traffic_pattern
+
+        return traffic_pattern(
+            name, self.topology, seed=self.seed, self_traffic=self_traffic, table=lambda: self.table
+        )

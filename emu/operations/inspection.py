@@ -10,6 +10,7 @@ from hoplab.emu.links.settings import ShapingView
 from hoplab.emu.live import Job
 from hoplab.emu.spec import Datapath
 from hoplab.topo.faults import Faults, NodeName
+from hoplab.topo.forwarding.table import ForwardingTable
 from hoplab.topo.topology import Topology
 
 
@@ -88,6 +89,10 @@ def status(job: Job) -> LabStatus:
 
 def topology_of(job: Job) -> Topology:
     return job.lab.topology
+
+
+def table_of(job: Job) -> ForwardingTable:
+    return job.lab.table()
 
 
 def place_of(topology: Topology, name: NodeName) -> str:

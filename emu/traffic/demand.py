@@ -1,5 +1,7 @@
 """What the options of `traffic` come to on a given lab: a pattern, and a rate or an amount."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from hoplab.common.errors import InputError, spell
@@ -17,10 +19,12 @@ DEFAULT_UTILISATION = 0.5  # of the busiest link
 DEFAULT_EXCHANGE = 10_000  # packets in all; from 1 to 10 a pair
 
 
-def chosen_pattern(options: TrafficOptions, topology: Topology) -> Pattern:
+def chosen_pattern(
+    options: TrafficOptions, topology: Topology, table: Callable[[], ForwardingTable]
+) -> Pattern:
     """Who sends to whom. The caller makes it, since it may read the user's file."""
     if options.pairs is None:
-        return traffic_pattern(options.pattern_name, topology, seed=options.seed)
+        return traffic_pattern(options.pattern_name, topology, seed=options.seed, table=table)
     pairs = [parse_pair(topology, pair, hosts=True) for pair in options.pairs]
     if not pairs:
         raise InputError("no pair is given: name one, as in 0-5")

@@ -134,7 +134,8 @@ class Lab:
         `packets` as fast as the links take them, as all-to-all does by default. `script` is a
         fault script: a file, or a list such as `["1s fail link 0 1", "2s repair"]`.
         """
-        pattern = chosen_pattern(options, self._client.call(inspection.topology_of))
+        topology = self._client.call(inspection.topology_of)
+        pattern = chosen_pattern(options, topology, lambda: self._client.call(inspection.table_of))
         return self._client.call(traffic, options, pattern)
 
     @method_takes(CaptureOptions)

@@ -100,15 +100,13 @@ def _loads(options: DrawOptions) -> dict[str, object]:
     """
     from hoplab.figures.layout import spot
     from hoplab.topo.analysis.loads import loads
-    from hoplab.topo.analysis.patterns import traffic_pattern
     from hoplab.topo.analysis.throughput import utilisation
 
     topology, table, unit = options.topology, options.table, options.topology.unit_rate
     as_shares = bool(unit) or bool((topology.capacities > 1).any())
     name, pattern = options.pattern or ("uniform" if as_shares else None), None
     if name is not None:
-        pattern = traffic_pattern(name, topology, seed=options.seed)
-        pattern = pattern.surviving(options.dead, required=False)
+        pattern = options.pattern_called(name).surviving(options.dead, required=False)
     load = loads(table, pattern.demand() if pattern else None)
     shares = utilisation(topology, load.link)
     ports = zip(*np.nonzero(topology.adjacency >= 0), strict=True)

@@ -7,7 +7,7 @@ from itertools import pairwise
 from typing import TYPE_CHECKING
 
 from hoplab.api.routing_options import CheckOptions, RouteOptions
-from hoplab.api.routing_path import planned_steps
+from hoplab.api.routing_path import planned_steps, routes_anew
 from hoplab.common.errors import InputError
 from hoplab.common.options import takes
 from hoplab.common.record import Record
@@ -21,6 +21,7 @@ from hoplab.topo.topology import Link, Topology
 
 if TYPE_CHECKING:  # `route` should not wait for what only `check` needs
     from hoplab.topo.analysis.load_report import LinkLoadSummary, NodeLoadSummary
+    from hoplab.topo.analysis.optimal import OptimalThroughput
     from hoplab.topo.analysis.throughput import Bottleneck
     from hoplab.topo.analysis.worst_case import WorstCase
 
@@ -81,6 +82,7 @@ class Check(Record):
     throughput_bound: float | None
     throughput_mbit_per_s: float | None
     bottleneck: "Bottleneck | None"
+    optimal_throughput: "OptimalThroughput | None"
     worst_case: "WorstCase | None"
     paths: tuple[tuple[int, ...], ...] | None
     path_hosts: tuple[tuple[int, int], ...] | None
@@ -115,7 +117,7 @@ def route(options: RouteOptions) -> Route:
     links = _links_on(topology, a, b, path)
     return Route(
         network=topology.name,
-        routing=options.routing_name,
+        routing=options.table.routing if routes_anew(options) else options.routing_name,
         source=a,
         destination=b,
         path=path,
@@ -156,20 +158,22 @@ def check(options: CheckOptions) -> Check:
     Loads count ordered pairs of hosts, or the traffic of `pattern`.
     """
     from hoplab.topo.analysis.load_report import LoadReport
-    from hoplab.topo.analysis.patterns import traffic_pattern
+    from hoplab.topo.analysis.optimal import optimal_throughput, require_optimal_size
     from hoplab.topo.analysis.verdict import all_paths, verify
     from hoplab.topo.analysis.worst_case import FaultSets, default_sets, worst_case
 
     topology, pattern, seed = options.topology, options.pattern, options.seed
     require_table_size(topology)
     sets = FaultSets(topology, options.dead, options.faults, options.fault_kind)
-    traffic = None if pattern is None else traffic_pattern(pattern, topology, seed=seed)
+    if options.optimal:
+        require_optimal_size(topology)
+    traffic = None if pattern is None else options.pattern_called(pattern)
 
     plan = options.unproved_plan
     table = healthy = plan.routed
     log.info("following every path of %s", healthy.routing)
     verdict = verify(healthy, traffic)
-    worst = None
+    worst = optimal = None
     if verdict.failure is None:
         if (table := plan.table(options.dead)) is not healthy:
             verdict = verify(table, traffic)
@@ -182,6 +186,9 @@ def check(options: CheckOptions) -> Check:
             f"the paths of {topology.name} have over {MAX_LISTED_HOPS:,} hops, too many to list: "
             "ask `route` for the pairs that you need"
         )
+    if options.optimal and topology.endpoints > 1:
+        traffic = traffic or options.pattern_called("uniform")
+        optimal = optimal_throughput(traffic, table.faults, verdict.throughput.bound)
     log.info("bounding the loads")
     report, cycle = LoadReport(table, verdict), verdict.cycle
     paths = all_paths(table) if options.paths else None
@@ -207,6 +214,7 @@ def check(options: CheckOptions) -> Check:
         throughput_bound=verdict.throughput.bound,
         throughput_mbit_per_s=verdict.throughput.mbit_per_s,
         bottleneck=verdict.throughput.bottleneck,
+        optimal_throughput=optimal,
         worst_case=worst,
         paths=None if paths is None else tuple(paths.values()),
         path_hosts=None if paths is None else tuple(paths),

@@ -33,6 +33,7 @@ class CheckOptions(Scenario):
     pattern: str | None = pattern_option()
     paths: bool = option(False, Flag(), "List every pair's path.")
     loads: bool = option(False, Flag(), "List every switch's and link's load.")
+    optimal: bool = option(False, Flag(), "Add the most throughput that any routing gives.")
     faults: int = option(0, Whole(0, 1_000), "Add the worst case over K further faults.", "K")
     fault_kind: str = option(
         "any", Choice("kind of fault", ("any", "link", "node")), "What those kill.", "any|link|node"

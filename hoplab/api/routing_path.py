@@ -1,11 +1,14 @@
 """One pair's planned path, for `route`. A table is built only if the answer depends on it."""
 
+from collections.abc import Iterable
+from dataclasses import replace
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from hoplab.topo.analysis.paths import surviving_path
+from hoplab.common.errors import NetworkError
+from hoplab.topo.analysis.paths import only_shortest_path, surviving_path
 from hoplab.topo.forwarding.function import RoutingFunction
 from hoplab.topo.forwarding.tabulate import MAX_TABLE_NODES
 from hoplab.topo.forwarding.walk import walk
@@ -22,17 +25,43 @@ class Step(NamedTuple):
 
 def planned_steps(scenario: Scenario, a: int, b: int, *, routed: bool) -> list[Step]:
     """The path between two edge switches; empty if they are cut off, or are not to be `routed`."""
-    faults, large = scenario.dead, scenario.topology.nodes > MAX_TABLE_NODES
-    if not scenario.deadlock_free:
-        function = scenario.routing_function
-        states = walk(function, scenario.routing_name, a, b) if routed else []
-        intact = not any(faults.cuts(x, y) for (x, _), (y, _) in pairwise(states))
-        if intact and (large or not faults or function.mode != "hashed"):
-            return [Step(node, tag, function.tag_name(tag)) for node, tag in states]
-        if large:
-            return _rerouted(scenario, function, a, b)
+    if not scenario.deadlock_free and not routes_anew(scenario):
+        if (steps := _without_table(scenario, a, b, routed=routed)) is not None:
+            return steps
+        if scenario.routing_function.has_drawn:  # a table starts from the seed
+            scenario = replace(scenario, net=scenario.topology)
     table = scenario.table
     return [Step(node, tag, table.tag_names[tag]) for node, tag in table.walk(a, b) if routed]
+
+
+def routes_anew(scenario: Scenario) -> bool:
+    """Whether the faults leave the healthy network's paths no say."""
+    return scenario.reroute == "all" and bool(scenario.dead.links or scenario.dead.nodes)
+
+
+def _without_table(scenario: Scenario, a: int, b: int, *, routed: bool) -> list[Step] | None:
+    """The path, or None if only the table can tell."""
+    topology, faults = scenario.topology, scenario.dead
+
+    def intact(path: Iterable[int]) -> bool:
+        return not any(faults.cuts(*link) for link in pairwise(path))
+
+    if routed and scenario.routing_name == "balanced-links":  # it takes a shortest path
+        only = only_shortest_path(topology, a, b)
+        if only and intact(only):
+            return [Step(node, 0, "0") for node in only]
+    function, large = scenario.routing_function, topology.nodes > MAX_TABLE_NODES
+    try:
+        states = walk(function, scenario.routing_name, a, b) if routed else []
+    except NetworkError:
+        if large or not function.has_drawn:
+            raise
+        return None
+    if not intact(node for node, _ in states):
+        return _rerouted(scenario, function, a, b) if large else None
+    if not large and (function.has_drawn or (faults and function.mode == "hashed")):
+        return None
+    return [Step(node, tag, function.tag_name(tag)) for node, tag in states]
 
 
 def _rerouted(scenario: Scenario, function: RoutingFunction, a: int, b: int) -> list[Step]:

@@ -82,7 +82,7 @@ def _show_route(result: "Route") -> None:
 
 def _show_check(result: "Check") -> None:
     topology, shown = result.topology, result.topology.shown
-    print_facts([*_verdicts(result), *_loads(result), *_throughput(result)])
+    print_facts([*_verdicts(result), *_loads(result), *_throughput(result), *_optimal(result)])
     if result.worst_case:
         _show_worst_case(topology, result.worst_case)
     if (by_link := result.link_load.by_link) is not None:
@@ -170,6 +170,19 @@ def _throughput(result: "Check") -> Iterable[tuple[str, object]]:
     if result.throughput_mbit_per_s > 1.001 * result.throughput_bound * topology.unit_rate / 1e6:
         limit += f", as hosts' links without a rate are not held to {unit}"
     yield "at the links' rates", f"{cell(result.throughput_mbit_per_s)} Mbit/s a host, {limit}"
+
+
+def _optimal(result: "Check") -> Iterable[tuple[str, object]]:
+    if optimal := result.optimal_throughput:
+        text = f"{_span(cell(optimal.lower), cell(optimal.upper))} flits/cycle/host"
+        if reached := result.throughput_bound:
+            shares = f"{reached / optimal.upper:.1%}", f"{reached / optimal.lower:.1%}"
+            text += f"; this routing gives {_span(*shares)} of it"
+        yield "best of any routing", text
+
+
+def _span(low: str, high: str) -> str:
+    return low if low == high else f"{low} to {high}"
 
 
 def _show_worst_case(topology: "Topology", worst: "WorstCase") -> None:

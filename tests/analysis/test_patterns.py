@@ -25,7 +25,7 @@ def from_text(tmp_path, text, topology=RING, encoding="utf-8"):
     return traffic_matrix(str(path), topology)
 
 
-@pytest.mark.parametrize("pattern", PATTERNS)
+@pytest.mark.parametrize("pattern", sorted({*PATTERNS} - {"next-group", "worst-case"}))
 def test_rows_sum_to_one_and_only_fixed_points_are_silent(pattern):
     with_self = traffic_matrix(pattern, MESH, self_traffic=True)
     without = traffic_matrix(pattern, MESH)
@@ -39,6 +39,8 @@ def test_permutations_follow_their_definitions():
     assert destinations("transpose") == [int(b[2:] + b[:2], 2) for b in bits]
     assert destinations("bit-reverse") == [int(b[::-1], 2) for b in bits]
     assert destinations("bit-complement") == [node ^ 15 for node in range(16)]
+    assert destinations("shuffle") == [int(b[1:] + b[0], 2) for b in bits]
+    assert destinations("neighbor") == [(x + 1) % 4 * 4 + (y + 1) % 4 for x, y in np.ndindex(4, 4)]
     assert destinations("tornado", hoplab.network("torus:8x5")) == [
         (x + 3) % 8 * 5 + (y + 2) % 5 for x in range(8) for y in range(5)
     ]
@@ -62,6 +64,19 @@ def test_no_pattern_grows_with_the_square_of_the_hosts(pattern):
     assert 7 not in network.switch_of[drawn[drawn >= 0]] and (drawn >= 0).mean() > 0.97
 
 
+@pytest.mark.parametrize("net", ["dragonfly:2,1,hosts=3", "dragonfly-plus:2,1,hosts=3"])
+def test_next_group_is_even_over_the_next_groups_live_hosts(net):
+    pattern = traffic_pattern("next-group", hoplab.network(net))
+    pattern = pattern.surviving(Faults(hosts=frozenset({7, *range(12, 18)})))
+    expected = np.zeros((18, 18))
+    expected[:6, [6, 8, 9, 10, 11]] = 1 / 5
+    assert matrix_of(pattern) == pytest.approx(expected)
+    assert pattern.received == pytest.approx(expected.sum(axis=0))
+    assert pattern.demand() == pytest.approx(expected.reshape(6, 3, 6, 3).sum(axis=(1, 3)))
+    drawn = pattern.destinations(np.array([0, 0, 5, 6, 12]), np.array([0.1, 0.3, 0.9, 0.5, 0.5]))
+    assert drawn.tolist() == [6, 8, 11, -1, -1]
+
+
 def test_a_random_permutation_depends_on_the_seed_alone():
     first = destinations("permutation", seed=1)
     assert sorted(first) == list(range(16))
@@ -81,6 +96,8 @@ def test_a_hotspot_takes_its_share_on_top_of_uniform_traffic():
         ("transpose", "mesh:8x8x8", "square number"),
         ("bit-reverse", "petersen", "power of two"),
         ("bit-complement", "ring:6", "power of two"),
+        ("shuffle", "ring:6", "power of two"),
+        ("next-group", "ring:6", "as a dragonfly has"),
         ("tornado", "hypercube:3", "at least 3"),
         ("bit-reverse", "path:2", "sends nothing"),
         ("uniform", "path:1", "needs two"),

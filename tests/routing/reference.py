@@ -66,7 +66,7 @@ def ways(table, source, destination, choices=None):
 
 def all_ways(table):
     """The nodes of every way of every routed pair."""
-    pairs = table.pairs().tolist()
+    pairs = table.topology.switch_of[table.pairs()].tolist()
     return sorted([n for n, _ in states] for pair in pairs for states, _ in ways(table, *pair))
 
 
@@ -84,7 +84,7 @@ def counted_loads(table, matrix=None):
 def dependency_graph(table):
     """Vertices are (from, to, class)."""
     graph = nx.DiGraph()
-    for pair in table.pairs().tolist():
+    for pair in table.topology.switch_of[table.pairs()].tolist():
         for states, _ in ways(table, *pair):
             channels = [(a, b, table.vc_class[tag]) for (a, _), (b, tag) in pairwise(states)]
             graph.add_edges_from(pairwise(channels))

@@ -1,5 +1,8 @@
 """The families' own routings: the papers' example routes, and minimality for all pairs."""
 
+import re
+from itertools import pairwise
+
 import numpy as np
 import pytest
 from scipy.sparse import coo_array
@@ -87,3 +90,31 @@ def test_a_familys_routing_refuses_other_networks():
         plan("petersen", routing="mh-tag")
     with pytest.raises(hoplab.InputError, match="did you mean 'ecmp'"):
         plan("petersen", routing="ecpm")
+
+
+@pytest.mark.parametrize("wiring", ["relative", "absolute"])
+def test_a_dragonflys_minimal_routing_is_local_global_local(wiring):
+    table = plan(f"dragonfly:4,2,wiring={wiring}", routing="minimal")
+    for a, b in table.pairs().tolist():
+        states = table.walk(a, b)
+        hops = "".join(f"{'gl'[x // 4 == y // 4]}{tag}" for (x, _), (y, tag) in pairwise(states))
+        assert re.fullmatch("l0" if a // 4 == b // 4 else "(l0)?g1(l1)?", hops)
+    assert is_safe(table) and table.vc_class == (0, 1)
+
+
+@pytest.mark.parametrize(
+    "net", ["torus:3x4", "slim-fly:5", "fat-tree:4,3", "hyperx:3x3", "dragonfly-plus:2,1"]
+)
+def test_elsewhere_minimal_takes_shortest_paths(net):
+    result = hoplab.check(net, routing="minimal")
+    assert (result.routing, result.max_stretch, result.passed) == ("minimal", 1, True)
+
+
+@pytest.mark.parametrize(
+    "net", ["fat-tree:4,3", "fat-tree:6,2", "kary-ntree:3,3", "leaf-spine:5,3,hosts=3"]
+)
+def test_the_default_loads_each_tier_of_a_clos_network_evenly(net):
+    result = hoplab.check(net, loads=True)
+    tiers = {(result.topology.link(a, b).link_class, x) for a, b, x in result.link_load.by_link}
+    assert len(tiers) == len(result.topology.link_classes)
+    assert hoplab.check(net, pattern="worst-case").throughput_bound == 1

@@ -120,3 +120,12 @@ def test_a_pair_that_is_cut_off_fails(cli):
 def test_bad_input(cli, arguments, complaint):
     result = cli("route", *arguments)
     assert result.code == 2 and complaint in result.err
+
+
+def test_a_pair_with_one_shortest_path_waits_for_no_balancing(monkeypatch):
+    table = plan("jellyfish:24,3")
+    for b in range(24):
+        assert list(hoplab.route("jellyfish:24,3", 0, b).path) == table.path(0, b)
+    monkeypatch.setattr("hoplab.topo.routing.balanced_links.Trees", None)
+    near = table.topology.neighbors(0)[0]
+    assert hoplab.route("jellyfish:24,3", 0, near).path == (0, near)

@@ -1,9 +1,11 @@
 """Users' functions as routings, right and wrong."""
 
 import pickle
+import random
 import runpy
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import hoplab
@@ -83,3 +85,28 @@ def test_a_function_of_the_wrong_shape_is_bad_input():
 def test_a_tag_may_count_the_hops_of_a_long_path():
     result = hoplab.check("ring:24", routing=lambda net, node, to, tag: ((node + 1) % 24, tag + 1))
     assert result.passed and result.tags == 24
+
+
+RANDOM_ROUTING = """
+import random
+import numpy as np
+
+SALT = random.randrange(1000)
+
+def route(topology, node, destination, tag):
+    left = topology.distance(node, destination)
+    nearer = [n for n in topology.neighbors(node) if topology.distance(n, destination) < left]
+    return nearer[(SALT + {draw}) % len(nearer)]
+"""
+
+
+@pytest.mark.parametrize("draw", ["0", "random.randrange(12)", "np.random.randint(12)"])
+def test_the_seed_seeds_a_users_generators_and_spares_the_callers(tmp_path, draw):
+    (tmp_path / "my.py").write_text(RANDOM_ROUTING.format(draw=draw))
+    scenario = {"net": "hypercube:4", "routing": f"{tmp_path}/my.py:route"}
+    before = random.getstate(), np.random.get_state()[1].tolist()
+    first, again, other = (hoplab.check(**scenario, paths=True, seed=s).paths for s in (1, 1, 2))
+    assert first == again != other
+    routes = [hoplab.route(**scenario, source=0, destination=b, seed=1) for b in range(1, 16)]
+    assert tuple(route.path for route in routes) == first[:15]
+    assert before == (random.getstate(), np.random.get_state()[1].tolist())

@@ -23,7 +23,7 @@ MAX_BRANCHES = 200
 
 
 class Arcs(NamedTuple):
-    """The hops that lead nearer to each destination. `link` indexes the `packed` adjacency."""
+    """The hops that may be taken to each destination. `link` indexes the `packed` adjacency."""
 
     destination: Ints
     tail: Ints
@@ -33,14 +33,15 @@ class Arcs(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Demand:
-    """`matrix[source, destination]` is to be routed between edge switches, on shortest paths.
+    """`matrix[source, destination]` is to be routed between edge switches.
 
-    `distance` is `[destination, node]`.
+    `distance` is `[destination, node]`. Unless paths must be `shortest`, any will do.
     """
 
     adjacency: Ints
     distance: Ints
     matrix: Floats | NDArray[np.bool_]
+    shortest: bool = True
 
     @cached_property
     def links(self) -> int:
@@ -66,7 +67,8 @@ class Demand:
     @cached_property
     def arcs(self) -> Arcs:
         tails, heads = np.nonzero(self.adjacency >= 0)[0], packed(self.adjacency)[1]
-        to, link = np.nonzero(self.distance[:, heads] < self.distance[:, tails])
+        before, after = self.distance[:, tails], self.distance[:, heads]
+        to, link = np.nonzero(after < before if self.shortest else before > 0)
         return Arcs(to, tails[link], heads[link], link)
 
 

@@ -40,6 +40,17 @@ def surviving_path(topology: Topology, a: int, b: int, faults: Faults) -> list[i
     return flow.paths()[0] if flow.live_neighbors(b) and flow.augment() else []
 
 
+def only_shortest_path(topology: Topology, a: int, b: int) -> list[int] | None:
+    """The shortest path between two connected switches, if there is just one."""
+    path = [a]
+    for left in reversed(range(topology.distance(a, b) or 0)):
+        nearer = [n for n in topology.neighbors(path[-1]) if topology.distance(n, b) == left]
+        if len(nearer) > 1:
+            return None
+        path += nearer
+    return path
+
+
 class _Flow:
     """Minimum-cost flow by successive shortest paths, with each node split in two halves.
 

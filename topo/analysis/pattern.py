@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from hoplab.common.errors import InputError
 from hoplab.topo.analysis.loads import Floats
@@ -36,13 +37,16 @@ class Flows(NamedTuple):
         return Flows(source, destination, weight[weight > 0])
 
 
+NO_FLOWS = Flows(np.zeros(0, dtype=np.int64), np.zeros(0, dtype=np.int64), np.zeros(0))
+
+
 @dataclass(frozen=True, eq=False)
 class Pattern:
     """What each host sends to each other, as a share of the offered load.
 
     A host sends `even[host]` to each of its peers, and the `extra` flows, which are merged, on
-    top. Its peers are the hosts of its `group`, itself only with `self_traffic`. A group is a part
-    of the network that holds together; dead hosts form the group 0, and send nothing.
+    top. Its peers are the hosts whose `group` is its `aim`, itself only with `self_traffic`. A
+    switch's live hosts share their group and their aim; dead hosts have 0 for both.
     """
 
     name: str
@@ -50,6 +54,7 @@ class Pattern:
     even: Floats
     extra: Flows
     group: Ints
+    aim: Ints
     self_traffic: bool = False
 
     @classmethod
@@ -71,8 +76,16 @@ class Pattern:
             )
         extra = flows._replace(weight=weight / largest).merged(hosts)
         group = np.ones(hosts, dtype=np.int64)
-        pattern = cls(name, topology, np.full(hosts, even / largest), extra, group, self_traffic)
+        pattern = cls(
+            name, topology, np.full(hosts, even / largest), extra, group, group, self_traffic
+        )
         return pattern._scaled(group / pattern.sent.max())
+
+    @classmethod
+    def of_groups(cls, topology: Topology, name: str, group: Ints, aim: Ints) -> "Pattern":
+        """The pattern in which each host spreads 1 over the hosts of another group, its `aim`."""
+        even = 1 / np.bincount(group)[aim]
+        return cls(name, topology, even, NO_FLOWS, group + 1, aim + 1)
 
     @cached_property
     def sent(self) -> Floats:
@@ -83,7 +96,7 @@ class Pattern:
     @cached_property
     def received(self) -> Floats:
         """What each host receives."""
-        evenly = _sums(self.group, self.even, 0)[self.group] - self.even * (not self.self_traffic)
+        evenly = _sums(self.aim, self.even, self._labels)[self.group] - self.even * self._skips
         return evenly + _sums(self.extra.destination, self.extra.weight, len(evenly))
 
     def surviving(self, faults: Faults, *, share: bool = True, required: bool = True) -> "Pattern":
@@ -93,10 +106,12 @@ class Pattern:
         """
         topology, (source, destination, weight) = self.topology, self.extra
         live = faults.live_hosts(topology)
-        group = (components(faults.adjacency(topology))[topology.switch_of] + 1) * live
-        joined = live[source] & (group[source] == group[destination])
+        part = (components(faults.adjacency(topology))[topology.switch_of] + 1) * live
+        joined = live[source] & (part[source] == part[destination])
+        labels = (part.astype(np.int64) * self._labels + [self.group, self.aim]) * live
+        group, aim = np.searchsorted(np.union1d(0, labels), labels)
         extra = Flows(source[joined], destination[joined], weight[joined])
-        left = replace(self, even=self.even * live, extra=extra, group=group.astype(np.int64))
+        left = replace(self, even=self.even * live, extra=extra, group=group, aim=aim)
         if required and not left.sent.any():
             hint = "have fewer faults" if faults else "another network"
             raise InputError(f"no pair of this pattern is connected: choose another, or {hint}")
@@ -108,12 +123,13 @@ class Pattern:
         """`[a, b]`: what the hosts of the edge switch `a` send to those of `b`."""
         switch, switches = self.topology.switch_of, self.topology.edge_switches
         sent = _sums(switch, self.even, switches)
-        group = np.zeros(switches, dtype=np.int64)
-        np.maximum.at(group, switch, self.group)
-        demand = np.outer(sent, np.bincount(switch[self.group > 0], minlength=switches))
-        demand *= group[:, None] == group
+        live = self.group > 0
+        group, aim = np.zeros((2, switches), dtype=np.int64)
+        group[switch[live]], aim[switch[live]] = self.group[live], self.aim[live]
+        demand = np.outer(sent, np.bincount(switch[live], minlength=switches))
+        demand *= aim[:, None] == group
         if not self.self_traffic:
-            np.fill_diagonal(demand, demand.diagonal() - sent)
+            np.fill_diagonal(demand, demand.diagonal() - sent * (aim == group))
         source, destination, weight = self.extra
         np.add.at(demand, (switch[source], switch[destination]), weight)
         return demand
@@ -157,31 +173,39 @@ class Pattern:
         source, destination, weight = self.extra
         total = weight.cumsum()
         so_far = total - (total - weight)[np.searchsorted(source, source)]
-        place = self._groups[2]
-        rank = place[destination] - self._groups[1][source]
-        rank -= (destination > source) & (not self.self_traffic)
+        _, first, place = self._places
+        rank = place[destination] - first[source]
+        rank -= (destination > source) & self._skips[source]
         top = so_far + rank * self.even[source]
         ladder = source + (top - weight).clip(0, 1)
         steps = ladder, source, destination, top, so_far
         return tuple(np.insert(each, 0, -1) for each in steps)  # type: ignore[return-value]
 
     @cached_property
-    def _groups(self) -> tuple[Ints, Ints, Ints]:
-        """The hosts in order of group; for each host, its group's first place there and its own."""
+    def _places(self) -> tuple[Ints, Ints, Ints]:
+        """The hosts in order of group; for each host, its peers' first place there and its own."""
         members = np.argsort(self.group, kind="stable")
-        return members, np.searchsorted(self.group[members], self.group), np.argsort(members)
+        return members, np.searchsorted(self.group[members], self.aim), np.argsort(members)
 
     @cached_property
     def _peers(self) -> Ints:
-        peers: Ints = np.bincount(self.group)[self.group] - (not self.self_traffic)
+        peers: Ints = np.bincount(self.group, minlength=self._labels)[self.aim] - self._skips
         return peers
+
+    @cached_property
+    def _skips(self) -> NDArray[np.bool_]:
+        """Whether each host is in the group that it aims at, and yet no peer of its own."""
+        return np.equal(self.aim, self.group) & (not self.self_traffic)
+
+    @property
+    def _labels(self) -> int:
+        return int(max(self.group.max(), self.aim.max())) + 1
 
     def _peer(self, source: Ints, rank: Ints) -> Ints:
         """Each source's peer of that rank, in the order of their ids."""
-        members, first, own = self._groups
+        members, first, own = self._places
         place = first[source] + rank
-        if not self.self_traffic:
-            place += place >= own[source]
+        place += (place >= own[source]) & self._skips[source]
         peer: Ints = members.take(place, mode="clip")
         return peer
 

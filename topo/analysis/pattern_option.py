@@ -9,8 +9,8 @@ from hoplab.common.values import Kind
 Default = TypeVar("Default", bound=str | None)
 
 HELP = (
-    "Who sends to whom: uniform, all-to-all, transpose, bit-complement, bit-reverse, tornado, "
-    "permutation, hotspot:HOST,SHARE or a file."
+    "Who sends to whom: uniform, all-to-all, transpose, bit-complement, bit-reverse, shuffle, "
+    "neighbor, tornado, permutation, next-group, worst-case, hotspot:HOST,SHARE or a file."
 )
 
 

@@ -4,30 +4,21 @@ import math
 import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
 
 from hoplab.common.errors import InputError, unknown
 from hoplab.common.values import SHARE, Quantity
-from hoplab.topo.analysis.pattern import Flows, Pattern
+from hoplab.topo.analysis.pattern import NO_FLOWS, Flows, Pattern
 from hoplab.topo.analysis.traffic_file import read_traffic_file
+from hoplab.topo.analysis.worst_permutation import worst_permutation
+from hoplab.topo.families.family import Family
 from hoplab.topo.families.product import Product
+from hoplab.topo.forwarding.table import ForwardingTable
 from hoplab.topo.topology import Ints, Topology
-
-Matrix: TypeAlias = NDArray[np.float64]
 
 DEFAULT_HOTSPOT_SHARE = 0.2
 _HOTSPOT_SHARE = Quantity(SHARE.units, 0, 1, "hotspot:HOST,SHARE, as in hotspot:0,0.2")
-
-
-def share_among(matrix: Matrix, connected: NDArray[np.bool_]) -> None:
-    """In place: a source gives the share of its pairs that are cut off to its other pairs."""
-    wanted = matrix.sum(axis=1, keepdims=True)
-    matrix *= connected
-    left = matrix.sum(axis=1, keepdims=True)
-    matrix *= np.divide(wanted, left, out=np.zeros_like(left), where=left > 0)
 
 
 def _transpose(topology: Topology, seed: int) -> Ints:
@@ -45,6 +36,17 @@ def _bit_complement(topology: Topology, seed: int) -> Ints:
 def _bit_reverse(topology: Topology, seed: int) -> Ints:
     bits = _address_bits("bit-reverse", topology)
     return np.arange(topology.endpoints).reshape([2] * bits).T.ravel()
+
+
+def _shuffle(topology: Topology, seed: int) -> Ints:
+    """Rotates the bits of the id to the left."""
+    return np.arange(1 << _address_bits("shuffle", topology)).reshape(-1, 2).T.ravel()
+
+
+def _neighbor(topology: Topology, seed: int) -> Ints:
+    """One step up in each dimension."""
+    sides = _sides(topology)
+    return _shifted(sides, [1] * len(sides))
 
 
 def _tornado(topology: Topology, seed: int) -> Ints:
@@ -80,29 +82,42 @@ _PERMUTATIONS: dict[str, Callable[[Topology, int], Ints]] = {
     "transpose": _transpose,
     "bit-complement": _bit_complement,
     "bit-reverse": _bit_reverse,
+    "shuffle": _shuffle,
+    "neighbor": _neighbor,
     "tornado": _tornado,
     "permutation": _permutation,
     "random-permutation": _permutation,
 }
-PATTERNS = ("uniform", *_PERMUTATIONS, "hotspot", "all-to-all")
+PATTERNS = ("uniform", *_PERMUTATIONS, "hotspot", "all-to-all", "next-group", "worst-case")
 
 
 def traffic_pattern(
-    name: str, topology: Topology, *, seed: int = 0, self_traffic: bool = False
+    name: str,
+    topology: Topology,
+    *,
+    seed: int = 0,
+    self_traffic: bool = False,
+    table: Callable[[], ForwardingTable] | None = None,
 ) -> Pattern:
     """The pattern called `name`: one of `PATTERNS`, `hotspot:HOST,SHARE` or the path of a file.
 
     A host sends 1, or 0 if it is silent; the hosts of a file keep their proportions, the busiest
-    sending 1. `all-to-all` has the proportions of `uniform`.
+    sending 1. `all-to-all` has the proportions of `uniform`. `worst-case` is that of `table()`.
     """
     hosts, even = np.arange(topology.endpoints), np.zeros(topology.endpoints)
     if len(hosts) < 2:
         raise InputError(f"{topology.name} has one host, and traffic needs two")
     kind, _, arguments = name.partition(":")
     if name in ("uniform", "all-to-all"):
-        flows, even = Flows(hosts[:0], hosts[:0], even[:0]), even + 1
+        flows, even = NO_FLOWS, even + 1
     elif name in _PERMUTATIONS:
         flows = Flows(hosts, _PERMUTATIONS[name](topology, seed), even + 1)
+    elif name == "next-group":
+        return _next_group(topology)
+    elif name == "worst-case":
+        if table is None:
+            raise InputError("the pattern 'worst-case' needs a routing whose table is known")
+        flows = Flows(hosts, worst_permutation(table(), seed), even + 1)
     elif kind == "hotspot":  # every other host sends a share there; all the rest is uniform
         hot, share = _hotspot_arguments(arguments, topology)
         flows = Flows(hosts, np.full_like(hosts, hot), share * (hosts != hot))
@@ -114,12 +129,12 @@ def traffic_pattern(
     return Pattern.of_flows(topology, name, flows, even, self_traffic)
 
 
-def traffic_matrix(
-    pattern: str, topology: Topology, *, seed: int = 0, self_traffic: bool = False
-) -> Matrix:
-    """`matrix[source, destination]` of `traffic_pattern`."""
-    name = os.fspath(pattern)
-    return traffic_pattern(name, topology, seed=seed, self_traffic=self_traffic).demand()
+def _next_group(topology: Topology) -> Pattern:
+    """Each host sends to all of the next group alike: a dragonfly's adversary."""
+    group = topology.group_of(topology.switch_of) if isinstance(topology, Family) else None
+    if group is None:
+        raise _undefined("next-group", topology, "groups of switches, as a dragonfly has")
+    return Pattern.of_groups(topology, "next-group", group, (group + 1) % (group.max() + 1))
 
 
 def _hotspot_arguments(arguments: str, topology: Topology) -> tuple[int, float]:

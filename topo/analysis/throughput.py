@@ -36,22 +36,28 @@ class Throughput:
 def throughput(topology: Topology, link_load: Floats, sent: Floats, received: Floats) -> Throughput:
     """The limits that follow from the loads at an offered load of 1: by port, and by host."""
     links = utilisation(topology, link_load)
-    hosts = np.maximum(sent, received) / topology.host_capacities
-    bound, mbit_per_s = _filling(max(links.max(), hosts.max())), None
+    hosts = host_utilisation(topology, sent, received)
+    bound, mbit_per_s = filling_load(max(links.max(), hosts.max())), None
     if topology.unit_rate:
         rated = hosts * [bool(topology.host_link(host).rate) for host in range(len(hosts))]
-        if mbit_per_s := _filling(max(links.max(), rated.max()), topology.unit_rate / 1e6):
+        if mbit_per_s := filling_load(max(links.max(), rated.max()), topology.unit_rate / 1e6):
             hosts = rated
     if links.max() >= hosts.max() * (1 - 1e-7):
         bottleneck = Bottleneck(fullest(topology, links), None)
     else:
         bottleneck = Bottleneck(None, int(hosts.round(9).argmax()))
-    return Throughput(bound, _filling(links.max()), mbit_per_s, bottleneck if bound else None)
+    return Throughput(bound, filling_load(links.max()), mbit_per_s, bottleneck if bound else None)
 
 
 def utilisation(topology: Topology, link_load: Floats) -> Floats:
     """`[switch, port]`: the link's load over its capacity."""
     return link_load / np.where(topology.adjacency >= 0, topology.capacities, math.inf)
+
+
+def host_utilisation(topology: Topology, sent: Floats, received: Floats) -> Floats:
+    """The load on each host's link, in its busier direction, over its capacity."""
+    used: Floats = np.maximum(sent, received) / topology.host_capacities
+    return used
 
 
 def fullest(topology: Topology, by_port: Floats) -> Link | None:
@@ -60,8 +66,8 @@ def fullest(topology: Topology, by_port: Floats) -> Link | None:
     return (switch, int(topology.adjacency[switch, port])) if by_port.any() else None
 
 
-def _filling(busiest: float, unit: float = 1) -> float | None:
-    """To six decimals, or six digits where a slow link leaves less."""
+def filling_load(busiest: float, unit: float = 1) -> float | None:
+    """The load that fills a link which is `busiest` at 1: to six decimals, or six digits."""
     if not busiest:
         return None
     load = float(unit / busiest)

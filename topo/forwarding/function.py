@@ -49,6 +49,11 @@ class RoutingFunction(ABC):
         self.topology = topology
         self.mistakes: dict[tuple[int, int], str] = {}
 
+    @property
+    def has_drawn(self) -> bool:
+        """Whether it drew random numbers, so that its answers depend on the questions before."""
+        return False
+
     @abstractmethod
     def hops(self, node: Ints, destination: Ints, tag: Ints) -> Hops:
         """The decisions for the packets described by three int64 arrays of one length."""

@@ -5,7 +5,7 @@ from pkgutil import resolve_name
 from typing import TypeAlias
 
 from hoplab.common.errors import InputError, unknown
-from hoplab.common.usercode import load_function, names_function
+from hoplab.common.usercode import names_function
 from hoplab.topo.forwarding.function import RoutingFunction
 from hoplab.topo.routing.user import RouteFunction, UserRouting
 from hoplab.topo.topology import Topology
@@ -14,6 +14,7 @@ Routing: TypeAlias = str | RouteFunction
 
 # Each entry is `module:callable`; the callable takes the topology and a seed.
 ROUTINGS = {
+    "minimal": "minimal:minimal",
     "mh-tag": "mesh_hypercube:TagRouting",
     "cube-first": "mesh_hypercube:CubeFirst",
     "mesh-first": "mesh_hypercube:MeshFirst",
@@ -43,9 +44,9 @@ def load_routing(routing: Routing | None, topology: Topology, seed: int = 0) -> 
     """The routing function for `topology`: by name, from `my.py:route`, or a user's own."""
     name = routing_name(routing, topology)
     if callable(routing):
-        return UserRouting(topology, routing, name)
+        return UserRouting(topology, routing, name, seed)
     if names_function(name):
-        return UserRouting(topology, load_function(name), name)
+        return UserRouting(topology, name, name, seed)
     if name not in ROUTINGS:
         raise unknown("routing", name, [*ROUTINGS, "my.py:route"])
     build: Callable[[Topology, int], RoutingFunction] = resolve_name(f"{__name__}.{ROUTINGS[name]}")

@@ -13,10 +13,13 @@ class Plan:
     """Gives `check`, the simulator and the controller the same table for the same faults.
 
     `routed` is the routing on the healthy network. A plan is plain data, with no user's code.
+    Pairs whose paths are intact keep them, unless the surviving network is routed `anew`.
     """
 
     routed: ForwardingTable
     deadlock_free: bool = False
+    anew: bool = False
+    seed: int = 0
 
     @cached_property
     def healthy(self) -> ForwardingTable:
@@ -25,7 +28,14 @@ class Plan:
 
     def table(self, faults: Faults) -> ForwardingTable:
         """The table rerouted round the faults, and then made deadlock-free if that was asked."""
-        return self._made_safe(reroute(self.routed, faults)) if faults else self.healthy
+        if not faults:
+            return self.healthy
+        routed = self.routed
+        if self.anew and (faults.links or faults.nodes):
+            from hoplab.topo.routing.anew import routed_anew
+
+            routed = routed_anew(routed, faults, self.seed)
+        return self._made_safe(reroute(routed, faults))
 
     def _made_safe(self, table: ForwardingTable) -> ForwardingTable:
         if not self.deadlock_free:

@@ -1,10 +1,11 @@
 """A user's function as a routing."""
 
+import random
 import reprlib
 import sys
 from collections import Counter
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from functools import lru_cache
 from inspect import signature
 from numbers import Integral
@@ -13,7 +14,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from hoplab.common.errors import InputError
-from hoplab.common.usercode import describe_error, running
+from hoplab.common.usercode import describe_error, load_function, running
 from hoplab.topo.forwarding.function import MAX_TAG, RUNS_AWAY, Hops, RoutingFunction
 from hoplab.topo.topology import Ints, Topology
 
@@ -27,15 +28,50 @@ class _Mistake(Exception):
     """What the function did wrong, as the end of a sentence about it."""
 
 
+class _Generators:
+    """A seeded `state` for the global generators of `random` and NumPy, apart from the caller's."""
+
+    def __init__(self, seed: int) -> None:
+        self.state = _as_state(random.Random(seed), np.random.RandomState(seed))
+
+    @contextmanager
+    def in_use(self) -> Iterator[None]:
+        callers = _as_state(random, np.random)
+        _restore(self.state)
+        try:
+            yield
+        finally:
+            self.state = _as_state(random, np.random)
+            _restore(callers)
+
+
+def _as_state(python: Any, numpy: Any) -> tuple[Any, Any]:
+    kind, keys, *rest = numpy.get_state()
+    return python.getstate(), (kind, keys.tolist(), *rest)
+
+
+def _restore(state: tuple[Any, Any]) -> None:
+    random.setstate(state[0])
+    np.random.set_state(state[1])
+
+
 class UserRouting(RoutingFunction):
     """Calls `route(topology, node, destination, tag)` packet by packet, and distrusts the answer.
 
     Where it raises or answers wrongly the packet has no hop, and `mistakes` says why. The
     function's attribute `vc_class`, if it has one, gives a tag's class of virtual channel.
+    A function that is given as `my.py:route` is loaded with the generators already seeded.
     """
 
-    def __init__(self, topology: Topology, function: RouteFunction, name: str) -> None:
+    def __init__(
+        self, topology: Topology, function: RouteFunction | str, name: str, seed: int
+    ) -> None:
         super().__init__(topology)
+        self._generators = _Generators(seed)
+        if isinstance(function, str):
+            with self._generators.in_use():
+                function = load_function(function)
+        self._loaded = self._generators.state
         self.function = function
         self.name = name
         self._file = getattr(getattr(function, "__code__", None), "co_filename", name)
@@ -48,9 +84,13 @@ class UserRouting(RoutingFunction):
                 f"the routing '{name}' must take four arguments: (topology, node, destination, tag)"
             ) from None
 
+    @property
+    def has_drawn(self) -> bool:
+        return self._generators.state != self._loaded
+
     def hops(self, node: Ints, destination: Ints, tag: Ints) -> Hops:
         states = zip(node.tolist(), destination.tolist(), tag.tolist(), strict=True)
-        with running(self._file):
+        with running(self._file), self._generators.in_use():
             hops = np.array([self._hop(*state) for state in states], dtype=np.int64)
         return Hops(hops[:, 0], hops[:, 1])
 

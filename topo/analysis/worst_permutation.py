@@ -1,0 +1,121 @@
+"""The permutation of hosts that fills a link of a table soonest (Towles and Dally, 2002).
+
+For each link, a maximum-weight matching of sources to destinations gives the most that any
+permutation puts on it. No traffic in which each host sends and receives at most 1 is worse.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from hoplab.common.errors import InputError
+from hoplab.topo.analysis.delivery import require_delivery
+from hoplab.topo.analysis.loads import Floats
+from hoplab.topo.analysis.state_graph import state_graphs
+from hoplab.topo.forwarding.table import ForwardingTable
+from hoplab.topo.topology import Ints, components
+
+MAX_CROSSINGS = 40_000_000
+MAX_MATCHED = 25_000_000  # sources times destinations of one link
+
+
+class _Crossings(NamedTuple):
+    """The `share` of the traffic from the switch `source` to `destination` that takes `link`."""
+
+    link: Ints
+    source: Ints
+    destination: Ints
+    share: Floats
+
+
+def worst_permutation(table: ForwardingTable, seed: int) -> Ints:
+    """Each host's destination. Those that the worst link does not need are paired at random."""
+    require_delivery(table)
+    topology, faults = table.topology, table.faults
+    live = faults.live_hosts(topology)
+    hosts = np.arange(topology.endpoints)
+    senders = [[h for h in topology.hosts_of(s) if live[h]] for s in range(topology.edge_switches)]
+    receivers = [list(own) for own in senders]
+    destination = np.full(len(hosts), -1)
+    for a, b in _worst_pairs(table):
+        destination[senders[a].pop()] = receivers[b].pop()
+
+    rng = np.random.default_rng(seed)
+    part = np.where(live, components(faults.adjacency(topology))[topology.switch_of], -1)
+    free = ~np.isin(hosts, destination)
+    for label in np.unique(part):
+        sources = hosts[(part == label) & (destination < 0)]
+        targets = rng.permutation(hosts[(part == label) & free])
+        while len(sources) > 1 and (sources == targets).any():
+            rng.shuffle(targets)
+        destination[sources] = targets
+    return destination
+
+
+def _worst_pairs(table: ForwardingTable) -> Ints:
+    """A row of two switches for each pair of hosts that loads the worst link."""
+    from scipy.optimize import linear_sum_assignment
+
+    hosts = table.faults.live_counts(table.topology)
+    together = max(1, int(np.gcd.reduce(hosts)))  # so many hosts of a switch can be matched as one
+    weight, capacities = hosts // together, table.topology.capacities.ravel()
+    worst, pairs = 0.0, np.empty((0, 2), dtype=np.int64)
+    for link, source, destination, share in _by_link(table):
+        sources, row = np.unique(source, return_inverse=True)
+        destinations, column = np.unique(destination, return_inverse=True)
+        load = np.zeros((len(sources), len(destinations)))
+        np.add.at(load, (row, column), share / capacities[link[0]])
+        most = min(weight[sources] @ load.max(axis=1), weight[destinations] @ load.max(axis=0))
+        if most <= worst * (1 + 1e-9):
+            continue
+        rows = np.repeat(np.arange(len(sources)), weight[sources])
+        columns = np.repeat(np.arange(len(destinations)), weight[destinations])
+        if len(rows) * len(columns) > MAX_MATCHED:
+            raise _too_large(table, f"a link serves over {MAX_MATCHED:,} pairs of hosts")
+        i, j = linear_sum_assignment(load[np.ix_(rows, columns)], maximize=True)
+        matched = load[rows[i], columns[j]]
+        if matched.sum() > worst:
+            worst = matched.sum()
+            pairs = np.column_stack([sources[rows[i]], destinations[columns[j]]])[matched > 0]
+    return np.repeat(pairs, together, axis=0)
+
+
+def _by_link(table: ForwardingTable) -> Iterator[_Crossings]:
+    """The crossings of each link that has any, those with most first."""
+    found, count = [], 0
+    for crossings in _crossings(table):
+        found.append(crossings)
+        if (count := count + len(crossings.link)) > MAX_CROSSINGS:
+            raise _too_large(table, f"its paths have over {MAX_CROSSINGS:,} hops")
+    if not found:
+        return
+    every = _Crossings._make(map(np.concatenate, zip(*found, strict=True)))
+    found.clear()
+    groups = np.split(np.argsort(every.link, kind="stable"), np.bincount(every.link).cumsum())
+    for chosen in sorted(filter(len, groups), key=len, reverse=True):
+        yield _Crossings._make(column[chosen] for column in every)
+
+
+def _crossings(table: ForwardingTable) -> Iterator[_Crossings]:
+    """All sources' packets for one destination after another, a hop at a time."""
+    for graph in state_graphs(table):
+        after, states = graph.after[:, : table.live_choices], len(graph.after)
+        source = np.flatnonzero(graph.start >= 0)
+        state, share = graph.start[source], np.ones(len(source))
+        while (offered := after[state] >= 0).any():
+            i, choice = np.nonzero(offered)
+            source, share = source[i], share[i] / offered.sum(axis=1)[i]
+            destination = np.full(len(i), graph.destination, dtype=np.int16)
+            link = graph.link[state[i], choice]
+            yield _Crossings(link, source.astype(np.int16), destination, share)
+            met, index = np.unique(source * states + after[state[i], choice], return_inverse=True)
+            source, state = np.divmod(met, states)
+            share = np.bincount(index, share).astype(np.float64)
+
+
+def _too_large(table: ForwardingTable, cause: str) -> InputError:
+    return InputError(
+        f"{table.topology.name} is too large for the pattern 'worst-case': under "
+        f"'{table.routing}' {cause}; try 'tornado' or 'permutation'"
+    )
