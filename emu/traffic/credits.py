@@ -6,16 +6,13 @@ path from when it is sent until it arrives, as in a network with lossless flow c
 
 import time
 from collections import deque
-from contextlib import suppress
 
 import numpy as np
 
-from hoplab.emu.links.sizes import UDP_HEADERS
 from hoplab.emu.live import Job
-from hoplab.emu.probes.format import PROBE
-from hoplab.emu.probes.sockets import HostSockets
 from hoplab.emu.traffic.channels import Channels
 from hoplab.emu.traffic.packets import Packets
+from hoplab.emu.traffic.sender import ProbeWriter
 from hoplab.emu.traffic.udp import TICK_SECONDS, Inbox
 from hoplab.topo.forwarding.table import ForwardingTable
 
@@ -50,19 +47,12 @@ class Exchange:
     """Drives `packets`, which are sorted by pair. Pairs that cross the busiest links go first."""
 
     def __init__(
-        self,
-        job: Job,
-        table: ForwardingTable,
-        sockets: HostSockets,
-        inbox: Inbox,
-        packets: Packets,
-        size: int,
+        self, job: Job, table: ForwardingTable, writer: ProbeWriter, inbox: Inbox, packets: Packets
     ) -> None:
         shaping = job.lab.spec.shaping
-        self._sockets, self._inbox = sockets, inbox
+        self._writer, self._inbox = writer, inbox
         self._packets = packets
-        self._tags = packets.first_tags(table)
-        self._payload = bytearray(size - UDP_HEADERS)
+        self._headers = np.column_stack(packets.headers(table))
         timeout = LOSSY_TIMEOUT_SECONDS if shaping.lossy else TIMEOUT_SECONDS
         self._timeout = timeout + shaping.transit_seconds
         pairs, self._next, self._left = np.unique(
@@ -75,7 +65,7 @@ class Exchange:
         self._credits = Credits(needs, channels)
         amounts = np.repeat(self._left, list(map(len, needs)))
         crossing = np.bincount(np.concatenate(needs), amounts, len(channels))
-        busy = (crossing * channels.packet_seconds(size))[self._credits.padded]
+        busy = (crossing * channels.packet_seconds(writer.size))[self._credits.padded]
         shuffled = np.random.default_rng(0).random(len(busy))
         self._waiting = np.lexsort((shuffled, -busy.sum(axis=1), -busy.max(axis=1)))
         self._under_way: dict[int, int] = {}
@@ -101,9 +91,4 @@ class Exchange:
         self._left[pair] -= 1
         self._under_way[sequence] = pair
         self._deadlines.append((time.monotonic() + self._timeout, sequence))
-        source, destination = int(packets.source[sequence]), int(packets.destination[sequence])
-        packets.sent_ns[sequence] = stamp = time.time_ns()
-        tag = self._tags[sequence]
-        PROBE.pack_into(self._payload, 0, source, destination, tag, sequence, stamp)
-        with suppress(OSError):  # the host's interface is down, so the probe is lost
-            self._sockets.of[source].sendto(self._payload, self._sockets.addresses[destination])
+        packets.sent_ns[sequence] = self._writer.send(sequence, *self._headers[sequence].tolist())

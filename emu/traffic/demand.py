@@ -7,7 +7,7 @@ import numpy as np
 from hoplab.common.errors import InputError, spell
 from hoplab.emu.links.settings import Shaping
 from hoplab.emu.traffic.channels import Channels
-from hoplab.emu.traffic.options import MAX_PACKETS, TrafficOptions
+from hoplab.emu.traffic.options import MAX_FLOWS_A_PAIR, MAX_PACKETS, TrafficOptions
 from hoplab.topo.analysis.pattern import Flows, Pattern
 from hoplab.topo.analysis.patterns import traffic_pattern
 from hoplab.topo.faults import parse_pair
@@ -57,6 +57,14 @@ def asked_rate(options: TrafficOptions, shaping: Shaping) -> float | None:
             f"start it with {spell('rate')}, or give {spell('host_rate')}",
         )
     return options.load * shaping.unit_rate / options.frame_bits
+
+
+def flows_a_pair(options: TrafficOptions, table: ForwardingTable, shaping: Shaping) -> int:
+    """How many flows a pair has. Switches hash whole flows, so an equal split takes many."""
+    many_matter = shaping.unit_rate or not table.topology.one_host_each
+    if options.flows or options.tcp or table.mode != "hashed" or not many_matter:
+        return options.flows or 1
+    return MAX_FLOWS_A_PAIR
 
 
 def exchange_counts(options: TrafficOptions, flows: Flows) -> Flows:

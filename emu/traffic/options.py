@@ -13,6 +13,7 @@ from hoplab.common.values import SEED, Flag, Kind, Number, Quantity, Rate, Sever
 from hoplab.emu.links.sizes import FRAME_OVERHEAD, HOST_MTU, UDP_HEADERS
 from hoplab.emu.probes.format import PROBE
 from hoplab.emu.traffic.script import ScriptLine, parse_script, read_script
+from hoplab.emu.traffic.sender import FLOW_SOURCES
 from hoplab.topo.analysis.pattern_option import pattern_option
 
 SMALLEST_SIZE = UDP_HEADERS + PROBE.size
@@ -20,6 +21,7 @@ SMALLEST_TCP_SIZE = 128
 DEFAULT_SECONDS = 5.0
 AFTER_SCRIPT_SECONDS = 2.0
 MAX_SECONDS = 86_400
+MAX_FLOWS_A_PAIR = FLOW_SOURCES.num_addresses
 MAX_PACKETS = 5_000_000
 
 _PACKET_RATE = Quantity({"pps": 1, "kpps": 1000, "p/s": 1, "packets/s": 1}, 1e-9, math.inf, "")
@@ -72,6 +74,12 @@ class TrafficOptions(Configuration):
         HOST_MTU, Whole(SMALLEST_SIZE, HOST_MTU), "The size of an IP packet.", "BYTES"
     )
     tcp: bool = option(False, Flag(), "A TCP flow for each pair, not probes.")
+    flows: int | None = option(
+        None,
+        Whole(1, MAX_FLOWS_A_PAIR),
+        "Spread a pair's probes over N flows, for ecmp to hash.",
+        "N",
+    )
     steady: bool = option(False, Flag(), "Even spacing, not Poisson.")
     script: str | os.PathLike[str] | Iterable[str] | None = option(
         None, _Script(), "A fault script, with an event on each line.", "FILE"
@@ -81,6 +89,8 @@ class TrafficOptions(Configuration):
     def check(self) -> None:
         self._require_one("say how much to send", "load", "host_rate", "packets")
         self._require_one("say who sends to whom", "pairs", "pattern")
+        if self.tcp and self.flows not in (None, 1):
+            raise self.refusal("flows", f"is for probes: with {self.spell('tcp')} a pair has one")
         if self.tcp:
             Whole(SMALLEST_TCP_SIZE, HOST_MTU).read(f"with TCP, {self.spell('size')}", self.size)
         if self.script_lines and self.is_exchange:

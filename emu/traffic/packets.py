@@ -31,6 +31,7 @@ class Packets:
         self.sent_ns: Ints = np.zeros(len(self), np.int64)
         self.arrived_ns: Ints = np.zeros(len(self), np.int64)
         self.hops: Ints = np.zeros(len(self), np.int32)
+        self.flow: Ints = np.zeros(len(self), np.int32)
         self.duplicates = 0
 
     def __len__(self) -> int:
@@ -58,9 +59,15 @@ class Packets:
     def lost(self) -> Mask:
         return self.sent & ~self.delivered
 
-    def first_tags(self, table: ForwardingTable) -> Ints:
+    def spread(self, flows: int, seed: int) -> None:
+        """Give each packet one of that many flows of its pair, at random."""
+        self.flow = np.random.default_rng([seed, 1]).integers(flows, size=len(self), dtype=np.int32)
+
+    def headers(self, table: ForwardingTable) -> tuple[Ints, Ints, Ints, Ints]:
+        """Each probe's source, destination, first tag and flow."""
         switch_of = table.topology.switch_of
-        return table.first_tag[switch_of[self.source], switch_of[self.destination]]
+        tags = table.first_tag[switch_of[self.source], switch_of[self.destination]]
+        return self.source, self.destination, tags, self.flow
 
     def latencies_us(self, chosen: Mask | Ints | slice = slice(None)) -> Floats:
         """Of the chosen packets that arrived."""

@@ -57,6 +57,7 @@ def traffic(job: Job, options: TrafficOptions, pattern: Pattern) -> TrafficRepor
         pattern=options.pattern_name,
         protocol="tcp" if options.tcp else "udp",
         size=options.size,
+        flows=run.flows,
         seed=options.seed,
         seconds=round(seconds, 4),
         sent=sent,

@@ -124,6 +124,7 @@ class TrafficReport(Record):
     `offered` and `accepted` are a host's traffic as a share of the lab's unit rate, as in the
     simulator; None if no link has a rate. An exchange has a `completion_s` if all of it
     arrived, and its busiest link needs `completion_bound_s`. `faults` are those at the start.
+    Each pair's packets were spread over `flows` flows.
     If `valid` is false, `reasons` says how the machine was the bottleneck.
     """
 
@@ -135,6 +136,7 @@ class TrafficReport(Record):
     pattern: str
     protocol: str
     size: int
+    flows: int
     seed: int
     seconds: float
     sent: int

@@ -12,7 +12,6 @@ import numpy as np
 from hoplab.common.errors import InputError, spell
 from hoplab.emu.links.shaper import LinkCounts
 from hoplab.emu.links.sizes import UDP_HEADERS
-from hoplab.emu.linux.buffers import enlarge_send_buffer
 from hoplab.emu.linux.meter import Meter
 from hoplab.emu.live import Job
 from hoplab.emu.probes.sockets import host_sockets
@@ -20,12 +19,18 @@ from hoplab.emu.probes.taps import Taps
 from hoplab.emu.traffic.channels import Channels
 from hoplab.emu.traffic.counters import Counters, socket_drops
 from hoplab.emu.traffic.credits import Exchange
-from hoplab.emu.traffic.demand import DEFAULT_UTILISATION, asked_rate, exchange_counts, gentle_rate
+from hoplab.emu.traffic.demand import (
+    DEFAULT_UTILISATION,
+    asked_rate,
+    exchange_counts,
+    flows_a_pair,
+    gentle_rate,
+)
 from hoplab.emu.traffic.options import SMALLEST_SIZE, TrafficOptions
 from hoplab.emu.traffic.packets import Packets, all_at_once, schedule
 from hoplab.emu.traffic.tcp import TcpFlows
 from hoplab.emu.traffic.timetable import Timetable
-from hoplab.emu.traffic.udp import TICK_SECONDS, Inbox, Stream
+from hoplab.emu.traffic.udp import TICK_SECONDS, Inbox, Stream, probe_writer
 from hoplab.topo.analysis.loads import Floats
 from hoplab.topo.analysis.pattern import Pattern
 from hoplab.topo.faults import Faults
@@ -64,20 +69,21 @@ class TrafficRun:
             self.work if self.work and not options.tcp else self._plan_companions()
         )
         self._sockets = sockets = stack.enter_context(host_sockets(lab, range(packets.hosts)))
-        for udp in sockets.of.values():  # or a host's queue would fill its socket, and not overflow
-            enlarge_send_buffer(udp)
+        size = SMALLEST_SIZE if options.tcp else options.size
+        self.flows = flows_a_pair(options, table, lab.spec.shaping)
+        writer = probe_writer(lab, sockets.port, size, self.flows, stack)
+        packets.spread(self.flows, options.seed)
         self._inbox = Inbox(sockets, packets, stack)
         self._stream: Stream | None = None
-        self._flows: TcpFlows | None = None
+        self._tcp: TcpFlows | None = None
         self._driver: Exchange | Stream | TcpFlows
         if options.is_exchange and not options.tcp:
-            self._driver = Exchange(job, table, sockets, self._inbox, packets, options.size)
+            self._driver = Exchange(job, table, writer, self._inbox, packets)
         else:
-            size = SMALLEST_SIZE if options.tcp else options.size
-            self._driver = self._stream = Stream(lab, table, sockets, packets, size, stack)
+            self._driver = self._stream = Stream(lab, table, writer, packets, stack)
         if options.tcp:
-            self._driver = self._flows = TcpFlows(job, stack, sockets.port, options.size, self.work)
-            self._flows.connect(self.demand)
+            self._driver = self._tcp = TcpFlows(job, stack, sockets.port, options.size, self.work)
+            self._tcp.connect(self.demand)
         protocol = socket.IPPROTO_TCP if options.tcp else socket.IPPROTO_UDP
         self.counters = Counters(lab, self.channels, protocol, sockets.port, stack)
         self._taps = stack.enter_context(Taps(lab, sockets.port)) if options.script_lines else None
@@ -114,7 +120,7 @@ class TrafficRun:
         return schedule(hosts, demand, rate, seconds, self.options.seed, steady=True)
 
     def _measure(self, pool: ThreadPoolExecutor) -> None:
-        lab, packets, flows = self.lab, self.packets, self._flows
+        lab, packets, flows = self.lab, self.packets, self._tcp
         rerouted_at, silent = lab.control.converged().rerouted_at, bool(lab.silenced)
         link_counts, dropped = lab.wiring.shaper.counts(), lab.switches.drops()
         log.info("sending %s between %d pairs", self.options.pattern_name, len(self.demand.weight))
@@ -143,7 +149,7 @@ class TrafficRun:
         start = time.monotonic_ns() + LEAD_NS
         self.start_ns = time.time_ns() + start - time.monotonic_ns()
         self.timetable.start(start)
-        for driver in self._stream, self._flows:
+        for driver in self._stream, self._tcp:
             if driver:
                 driver.start(start)
         time.sleep(max(0, start - time.monotonic_ns()) / 1e9)
@@ -164,7 +170,7 @@ class TrafficRun:
         in_time = elapsed < self.options.duration
         if self.options.is_exchange:
             return more and in_time
-        return in_time or (more and not self._flows)  # the sender may be a little behind
+        return in_time or (more and not self._tcp)  # the sender may be a little behind
 
     def _await_stragglers(self, sent: int) -> None:
         """Until all has arrived, or nothing has moved for a while."""
@@ -193,7 +199,7 @@ class TrafficRun:
                     hops[sighting.sequence] += 1
 
     def _arrivals(self) -> Floats:
-        if self._flows:
-            return np.array(self._flows.arrivals, np.float64).reshape(-1, 2)
+        if self._tcp:
+            return np.array(self._tcp.arrivals, np.float64).reshape(-1, 2)
         times = (self.packets.arrived_ns[self.packets.delivered] - self.start_ns) / 1e9
         return np.column_stack((times, np.full(len(times), self.options.size - UDP_HEADERS)))

@@ -1,43 +1,65 @@
-"""The process that sends probes on schedule. In the supervisor, other threads would delay it."""
+"""Sends a run's probes. On schedule, a process of its own does: the supervisor's threads lag."""
 
 import json
 import logging
 import mmap
 import socket
+import struct
 import sys
 import time
+from collections.abc import Sequence
 from contextlib import suppress
+from ipaddress import IPv4Network
 
 from hoplab.emu.probes.format import PROBE
 
 log = logging.getLogger(__name__)
 
-# The schedule is a file of 64-bit columns. This process fills in the last.
-COLUMNS = ("due", "source", "destination", "tag", "sent")
+# The schedule is a file of 64-bit columns. The process fills in the last.
+COLUMNS = ("due", "source", "destination", "tag", "flow", "sent")
+
+# IPv4 and UDP. The kernel fills in IP's length and checksum, and a source of 0. UDP needs none.
+_HEADERS = struct.Struct("!B7xBB2xI4sHHH2x")
+_IPV4, _TTL, _IP_HEADER = 0x45, 64, 20
+# A userspace switch hashes UDP's addresses but not its ports, so flows differ in their source.
+FLOW_SOURCES = IPv4Network("198.19.240.0/20")  # of the range for benchmarks (RFC 2544)
+_FIRST_SOURCE = int(FLOW_SOURCES.network_address)
 
 
-def send(
-    columns: list[memoryview],
-    sockets: list[socket.socket],
-    addresses: list[tuple[str, int]],
-    size: int,
-    stop: int,
-) -> None:
-    """Reads the start by the monotonic clock, and gives up `stop` nanoseconds after it."""
+class ProbeWriter:
+    """Writes probes to the hosts' raw sockets, from the host's own address in flow 0."""
+
+    def __init__(
+        self, sockets: Sequence[socket.socket], addresses: Sequence[str], port: int, size: int
+    ) -> None:
+        self.sockets, self.addresses, self.port, self.size = sockets, addresses, port, size
+        self._packed = [socket.inet_aton(address) for address in addresses]
+        self._packet = bytearray(size)
+
+    def send(self, sequence: int, source: int, destination: int, tag: int, flow: int) -> int:
+        """Send one probe, and return the time in it."""
+        packet, port, address = self._packet, self.port, self._packed[destination]
+        ip = _IPV4, _TTL, socket.IPPROTO_UDP, flow and _FIRST_SOURCE + flow, address
+        _HEADERS.pack_into(packet, 0, *ip, port, port, self.size - _IP_HEADER)
+        stamp = time.time_ns()
+        PROBE.pack_into(packet, _HEADERS.size, source, destination, tag, sequence, stamp)
+        with suppress(OSError):  # the host's interface is down, so the probe is lost
+            self.sockets[source].sendto(packet, (self.addresses[destination], 0))
+        return stamp
+
+
+def send(columns: list[memoryview], writer: ProbeWriter, stop: int) -> None:
+    """Send a schedule, from a start on standard input until `stop` nanoseconds after it."""
     *plan, sent = columns
-    payload = bytearray(size)
     print("ready", flush=True)
     start = int(input())
-    for sequence, (due, source, destination, tag) in enumerate(zip(*plan, strict=True)):
+    for sequence, (due, *probe) in enumerate(zip(*plan, strict=True)):
         now = time.monotonic_ns() - start
         if now < due:
             time.sleep((due - now) / 1e9)
         elif now > stop:
             return
-        sent[sequence] = stamp = time.time_ns()
-        PROBE.pack_into(payload, 0, source, destination, tag, sequence, stamp)
-        with suppress(OSError):  # the host's interface is down, so the probe is lost
-            sockets[source].sendto(payload, addresses[destination])
+        sent[sequence] = writer.send(sequence, *probe)
 
 
 def main() -> None:
@@ -54,4 +76,4 @@ def main() -> None:
     sockets = [socket.socket(fileno=descriptor) for descriptor in descriptors]
     port, size, stop = map(int, numbers)
     log.info("sending %d probes from %d hosts", count, len(sockets))
-    send(columns, sockets, [(ip, port) for ip in addresses], size, stop)
+    send(columns, ProbeWriter(sockets, addresses, port, size), stop)

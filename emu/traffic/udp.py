@@ -2,22 +2,24 @@
 
 import json
 import select
+import socket
 import tempfile
 import time
 from contextlib import ExitStack
+from pathlib import Path
 from subprocess import PIPE, Popen
 
 import numpy as np
 
 from hoplab.common.errors import MachineError
-from hoplab.emu.links.sizes import UDP_HEADERS
+from hoplab.emu.linux.buffers import enlarge_send_buffer
 from hoplab.emu.linux.frames import kernel_time
 from hoplab.emu.linux.sandbox import python_command
 from hoplab.emu.live import LiveLab
 from hoplab.emu.probes.format import PROBE
 from hoplab.emu.probes.sockets import HostSockets
 from hoplab.emu.traffic.packets import Packets
-from hoplab.emu.traffic.sender import COLUMNS
+from hoplab.emu.traffic.sender import COLUMNS, ProbeWriter
 from hoplab.topo.forwarding.table import ForwardingTable
 
 TICK_SECONDS = 0.002
@@ -58,6 +60,21 @@ class Inbox:
         return fresh
 
 
+def probe_writer(lab: LiveLab, port: int, size: int, flows: int, stack: ExitStack) -> ProbeWriter:
+    """Open a socket in every host that sends probes of `size` bytes, in that many flows a pair."""
+    sockets = []
+    for namespace, host in zip(lab.wiring.hosts, lab.addressing.hosts, strict=True):
+        with namespace.entered():
+            for device in ("all", host.interface) if flows > 1 else ():
+                # This host alone is to accept sources that it has no route to.
+                Path(f"/proc/sys/net/ipv4/conf/{device}/rp_filter").write_text("0")
+            raw = socket.socket(socket.AF_INET, socket.SOCK_RAW, socket.IPPROTO_RAW)
+        sockets.append(stack.enter_context(raw))
+        raw.setblocking(False)
+        enlarge_send_buffer(raw)  # or a host's queue would fill the socket, and never overflow
+    return ProbeWriter(sockets, [host.ip for host in lab.addressing.hosts], port, size)
+
+
 class Stream:
     """The sender process, ready to start. It notes its times in `packets.sent_ns` as it goes."""
 
@@ -65,25 +82,24 @@ class Stream:
         self,
         lab: LiveLab,
         table: ForwardingTable,
-        sockets: HostSockets,
+        writer: ProbeWriter,
         packets: Packets,
-        size: int,
         stack: ExitStack,
     ) -> None:
-        descriptors = [sockets.of[host].fileno() for host in range(packets.hosts)]
+        descriptors = [raw.fileno() for raw in writer.sockets]
         stop = int(packets.due[-1] + GRACE_SECONDS * 1e9)
         file = stack.enter_context(tempfile.NamedTemporaryFile(dir=lab.private))  # noqa: SIM115
         columns = np.memmap(file, np.int64, "w+", shape=(len(COLUMNS), len(packets)))
-        columns[:-1] = packets.due, packets.source, packets.destination, packets.first_tags(table)
+        for index, column in enumerate((packets.due, *packets.headers(table))):
+            columns[index] = column
         packets.sent_ns = np.asarray(columns[-1])
-        arguments = file.name, sockets.port, size - UDP_HEADERS, stop
+        arguments = file.name, writer.port, writer.size, stop
         command = python_command("hoplab.emu.traffic.sender", *arguments)
         self._process = stack.enter_context(
             Popen(command, stdin=PIPE, stdout=PIPE, pass_fds=descriptors, text=True)
         )
         stack.callback(self.stop)
-        addresses = [host.ip for host in lab.addressing.hosts]
-        print(json.dumps([descriptors, addresses]), file=self._process.stdin, flush=True)
+        print(json.dumps([descriptors, writer.addresses]), file=self._process.stdin, flush=True)
         if not (self._process.stdout and self._process.stdout.readline()):
             raise MachineError("the sender of the probes did not start")
 

@@ -88,6 +88,8 @@ def _facts(report: "TrafficReport") -> Iterator[tuple[str, str]]:
         yield "faults", list_faults(report.faults, report.topology)
     what = "TCP segments" if report.protocol == "tcp" else "probes"
     yield "traffic", f"{report.pattern}, {what} of {report.size:,} bytes for {report.seconds:.3g} s"
+    if report.flows > 1:
+        yield "flows", f"{report.flows:,} a pair"
     yield "delivered", f"{report.delivered:,} of {report.sent:,} ({report.loss:.2%} lost)"
     if causes := [f"{n:,} by {cause}" for cause, n in vars(report.drops).items() if n]:
         yield "dropped", ", ".join(causes)
