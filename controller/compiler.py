@@ -133,7 +133,7 @@ class Compiler:
         switches = []
         for node, failover in enumerate(failover_rules(topology)):
             ports = self._addressing.switches[node].link_ports
-            groups = select_groups(node, ports, decisions[node], failover.groups)
+            groups = select_groups(topology, node, ports, decisions[node], failover.groups)
             rules = [*_EVERY_SWITCH, *self._host_rules(node)]
             for tag, block, by_switch in entries:
                 for value, wildcards, depth, label in by_switch[node]:
@@ -165,7 +165,7 @@ class Compiler:
         """A rule per cell, so that the next rerouting replaces each one without a gap."""
         labels, decisions = _decisions(table, tag, node)
         ports = self._addressing.switches[node].link_ports
-        groups = select_groups(node, ports, decisions, switch.groups)
+        groups = select_groups(table.topology, node, ports, decisions, switch.groups)
         actions = [_forward(tag, hops, ports, groups) for hops in decisions]
         decided = np.flatnonzero(labels != ANY)
         rules = [

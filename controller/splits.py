@@ -3,6 +3,7 @@
 Open vSwitch hashes a flow to one of at most 64 slots, and to the same slot in every switch. With
 a bucket per hop, the flows that one switch sends left would all go left at the next one too. So
 a group has a bucket per slot, and each group deals its hops to the slots in an order of its own.
+A random order is even only on average, so in a tree each share from below is dealt evenly.
 """
 
 import random
@@ -14,6 +15,8 @@ from typing import TypeAlias
 from hoplab.controller.failover import send
 from hoplab.controller.rules import Bucket, Group, set_vlan
 from hoplab.controller.vlans import tag_vlan
+from hoplab.topo.families.family import Family
+from hoplab.topo.topology import Topology
 
 Hop: TypeAlias = tuple[int, int]  # the topology's port, new tag
 
@@ -24,13 +27,18 @@ SLOTS_A_SWITCH = 1024  # a switch with many groups gets smaller ones: their erro
 
 
 def select_groups(
-    node: int, ports: Sequence[int], decisions: Iterable[tuple[Hop, ...]], existing: Iterable[Group]
+    topology: Topology,
+    node: int,
+    ports: Sequence[int],
+    decisions: Iterable[tuple[Hop, ...]],
+    existing: Iterable[Group],
 ) -> dict[tuple[Hop, ...], Group]:
     """A group for each choice of several hops. Its id follows from the hops, and is new."""
     splits = [hops for hops in decisions if len(hops) > 1]
     slots = MAX_SLOTS
     while slots > FEWEST_SLOTS and slots * len(splits) > SLOTS_A_SWITCH:
         slots //= 2
+    below = topology.shares_below(node) if isinstance(topology, Family) else None
     groups = {}
     taken = {group.id for group in existing}
     for hops in sorted(splits):
@@ -40,8 +48,12 @@ def select_groups(
         taken.add(group_id)
         rng = random.Random(node << 32 | group_id)
         buckets = [_bucket(ports[port], tag) for port, tag in rng.sample(hops, len(hops))]
-        dealt = [buckets[i % len(hops)] for i in range(_slots_for(len(hops), slots))]
-        rng.shuffle(dealt)
+        every = range(_slots_for(len(hops), slots))
+        if below and below * len(hops) <= len(every):
+            dealt = [buckets[sum(divmod(i, below)) % len(hops)] for i in every]  # a Latin square
+        else:
+            dealt = [buckets[i % len(hops)] for i in every]
+            rng.shuffle(dealt)
         groups[hops] = Group(group_id, "select", tuple(dealt))
     return groups
 

@@ -134,6 +134,18 @@ def test_rates_that_the_relay_cannot_carry_get_a_warning_and_netems_do_not():
     assert sum("slowdown=10 divides" in str(each.message) for each in caught) == relayed
 
 
+def test_many_flows_load_a_fat_trees_core_equally_and_single_flows_do_not():
+    def worst(report):
+        assert report.delivered == report.sent
+        return max(abs(link.packets / link.predicted - 1) for link in report.links)
+
+    with hoplab.Lab("fat-tree:4,3") as lab:
+        many = lab.traffic("all-to-all", packets=30, size=64)
+        single = lab.traffic("all-to-all", packets=1, size=64, flows=1)
+    assert (many.flows, single.flows) == (4096, 1)
+    assert worst(many) < 0.2 and worst(single) > 0.3  # 0.2 is four standard deviations
+
+
 def backlog(lab, switch):
     listed = json.loads(lab.exec(switch, "tc -s -j qdisc", check=True).stdout)
     return max(qdisc["qlen"] for qdisc in listed if qdisc["kind"] == "tbf")

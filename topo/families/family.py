@@ -48,6 +48,10 @@ class Family(Topology):
         """The group of a switch, or of each in an array; None unless the network has groups."""
         return None
 
+    def shares_below(self, switch: int) -> int | None:
+        """Into how many equal shares traffic is split before this switch, if tiers fix that."""
+        return None
+
     def disjoint_paths(self, a: int, b: int) -> list[list[int]] | None:
         """The paths between two switches that the family's paper gives, sharing only their ends."""
         return None

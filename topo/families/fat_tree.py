@@ -31,6 +31,7 @@ class FoldedClos(Graph, Family):
         require_storable(sum(size * up for size, up in zip(sizes, ups, strict=False)), name)
         self.tiers = [range(*ends) for ends in pairwise([0, *accumulate(sizes)])]
         self._starts, self._uplinks = [tier.start for tier in self.tiers], prod(ups[:1])
+        self._ups = ups
         links = []
         for tier, (below, above) in enumerate(pairwise(self.tiers)):
             width, up = prod(ups[:tier]), ups[tier]  # a subtree has `width` switches in this tier
@@ -49,6 +50,11 @@ class FoldedClos(Graph, Family):
 
     def link_class(self, a: int, b: int) -> str:
         return f"tier{bisect(self._starts, a) - 1 + self.lowest_class}"
+
+    def shares_below(self, switch: int) -> int | None:
+        if self.one_host_each:  # `fat-tree:K` keeps its rules, and two tiers split only once
+            return None
+        return prod(self._ups[: bisect(self._starts, switch) - 1])
 
     def orbits(self) -> Mapping[int, int]:
         return {tier.start: len(tier) for tier in self.tiers}
