@@ -63,6 +63,9 @@ def read_rows(text: str, path: str | os.PathLike[str], skip: int = 0) -> list[Ro
     if sum(1 for _ in islice(re.finditer(r"(?m)^[ \t]*\S", text), MAX_ROWS + 1)) > MAX_ROWS:
         raise file_error(path, f"it is too large: the limit for a table is {MAX_ROWS:,} rows")
     lines = [line for line in content_lines(text) if line[0] > skip]
+    for number, line, _ in lines if '"' in text else ():
+        if line.count('"') % 2 and re.search(r'[,;\t|]"[^"]*$', line):
+            raise file_error(path, "check its quotes: a cell must end on its own line", number)
     sample = [line for _, line, _ in lines if not line.isalnum()][-_SAMPLE:]
     split = max(SPLITTERS, key=lambda split: _fitness(split, sample))
     rows = []
@@ -123,6 +126,26 @@ def named_columns(rows: Sequence[Row]) -> Columns | None:
             if not is_data and (not body or max(a, b) < max(other.width for other in body)):
                 return Columns(body, (a, b), row, rows[:index])
     return None
+
+
+def require_one_decimal_mark(
+    path: str, rows: Sequence[Row], columns: Sequence[int] | None = None
+) -> None:
+    """Beside 0,5 the number 1.200 may mean a thousand and two hundred."""
+    cells = [
+        (row.line, cell)
+        for row in rows
+        for column, cell in enumerate(row.cells)
+        if not cell.isdecimal() and (columns is None or column in columns)
+    ]
+    if any(re.fullmatch(r"\d+,\d+", cell) for _, cell in cells):
+        for line, cell in cells:
+            if re.fullmatch(r"[1-9]\d{0,2}\.\d{3}", cell):
+                problem = (
+                    f"'{cell}' is ambiguous in a file with decimal commas: leave out the "
+                    "thousands separators, and use one decimal mark"
+                )
+                raise file_error(path, problem, line)
 
 
 def words_of(name: str) -> list[str]:

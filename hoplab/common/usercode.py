@@ -13,7 +13,7 @@ from typing import Any
 from hoplab.common.errors import InputError, unknown
 from hoplab.common.text import read_bytes
 
-_NAME = re.compile(r"(.+?\.py)(?::(.*))?", re.DOTALL)
+_NAME = re.compile(r"(.+?\.py)(?::(.*))?", re.DOTALL | re.IGNORECASE)
 
 
 def split_name(name: str) -> tuple[str, str] | None:

@@ -53,6 +53,22 @@ def test_simgrid_uses_the_rate_the_delay_and_the_order_of_hosts(cli, tmp_path):
     assert list(map(int, hosts)) == list(range(12))
 
 
+def test_simgrid_uses_each_links_own_rate_and_delay(tmp_path):
+    program, platform = compiled("smpicc", EXAMPLES / "alltoall.c", tmp_path), tmp_path / "p.xml"
+
+    def seconds(net, size, *links):
+        hoplab.export(net, platform, format="simgrid", links=links)
+        ran = smpirun(
+            platform, hoplab.network(net).endpoints, "--cfg=network/model:CM02", program, size
+        )
+        return json.loads(ran.stdout)["seconds"]
+
+    # Four flows of a second each cross the bottleneck in each direction.
+    assert seconds("dumbbell:2", "125000", "bottleneck:rate=1mbit") == pytest.approx(4.2, rel=0.01)
+    assert seconds("single:2", "125000", "h2:rate=2mbit") == pytest.approx(0.525, rel=0.01)
+    assert 0.03 <= seconds("path:2", "1", "0-1:delay=10ms", "host:delay=10ms") <= 0.061
+
+
 def test_what_a_platform_cannot_hold_is_said(cli, tmp_path):
     flags = "--format simgrid --routing ecmp --fail-node 0 --fail-node 2"
     outcome = cli("export", "ring:4", "-o", tmp_path / "p.xml", *flags.split())
@@ -68,6 +84,7 @@ def test_what_a_platform_cannot_hold_is_said(cli, tmp_path):
         ("ring:4 --format simgrid --rate fast", "give bits a second"),
         ("ring:4 --format simgrid --rate 0mbit", "from 1bit"),
         ("ring:4 --format simgrid --delay 3", "with its unit"),
+        ("ring:4 --format simgrid --delay 3cy", "add --cycle-time"),
         ("hypercube:30 --format simgrid", "1,024 hosts"),
     ],
 )

@@ -14,6 +14,7 @@ from hoplab.common.rows import (
     named_columns,
     plain_integer,
     read_rows,
+    require_one_decimal_mark,
     without_empty_columns,
     words_of,
 )
@@ -31,26 +32,15 @@ def read_traffic_file(path: str, topology: Topology) -> Flows:
     text = read_text(path, "traffic file")
     is_sndlib = text.lstrip().startswith("?SNDlib")
     rows = sndlib.demands(text, path) if is_sndlib else without_empty_columns(read_rows(text, path))
+    require_one_decimal_mark(path, rows)
     try:
         if is_sndlib:
             return _from_flows(Columns(rows), topology)
-        _require_one_decimal_mark(rows)
         if table := named_columns(rows):
             return _from_flows(table, topology)
         return _from_unnamed(rows, topology)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
-
-
-def _require_one_decimal_mark(rows: Sequence[Row]) -> None:
-    """Beside 0,5 the number 1.200 may mean a thousand and two hundred."""
-    if any("," in cell and re.fullmatch(r"\d+,\d+", cell) for row in rows for cell in row.cells):
-        for row in rows:
-            for cell in filter(re.compile(r"[1-9]\d{0,2}\.\d{3}").fullmatch, row.cells):
-                raise InputError(
-                    f"line {row.line}: '{cell}' is ambiguous in a file with decimal commas: "
-                    "leave out the thousands separators, and use one decimal mark"
-                )
 
 
 def _from_unnamed(rows: Sequence[Row], topology: Topology) -> Flows:

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 
 from hoplab.common.errors import InputError
 from hoplab.common.rows import NUMBER, plain_integer
-from hoplab.common.values import Whole
+from hoplab.common.values import SHARE, Whole
 from hoplab.topo.files.draft import Attributes, Draft, DraftLink, name_of
-from hoplab.topo.links import SETTINGS, Changes, LinkProperties
+from hoplab.topo.links import RATE, SETTINGS, TIME, Changes, LinkProperties
 
 _NOUNS = {
     "rate": "bw|bandwidth|data.?rate|bit.?rate|rate|speed|capacity",
@@ -29,6 +29,7 @@ _UNIT_WORDS = {
     "loss": {"percent": "%", "pct": "%", "fraction": "", "rate": "", "probability": ""},
     "queue": {"packets": ""},
 }
+QUANTITIES = {"rate": RATE, "delay": TIME, "loss": SHARE}
 _PORTS = re.compile(r"(?i)port([12])|(?:(source|src|from)|target|dst|dest|to)[ _-]?port")
 _STRUCTURE = {"id", "key", "node1", "node2"}
 _MININET_NAMES = {"bw", "delay", "loss", "max_queue_size", "port1", "port2"}
@@ -74,6 +75,12 @@ def read_cables(draft: Draft, plain: bool) -> Iterator[Cable]:
         yield Cable(link.a, link.b, properties(**fields), ports, link.one_way, link.line)
 
 
+def is_property(name: str) -> bool:
+    """Whether the name is that of a rate, a delay or the like, with or without its unit."""
+    found = ((field, pattern.fullmatch(name)) for field, pattern in _NAME.items())
+    return any(match and _unit_in(field, match[2]) is not None for field, match in found)
+
+
 def _given(attributes: Attributes) -> dict[str, str]:
     """The attributes that have a value. The Topology Zoo's `LinkSpeedUnits` joins `LinkSpeed`."""
     texts = {str(name).strip(): str(value).strip() for name, value in attributes.items()}
@@ -109,15 +116,10 @@ def _reader(
                 return None
             if plain and field in SETTINGS:
                 return lambda value: {}
-            if found[2]:
-                unit = _UNIT_WORDS.get(field, {}).get(found[2].lower(), found[2])
-                if not _is_unit(field, unit):
-                    return None
-            elif (usual := _usual_unit(draft, field, name, values)) is None:
-                return None
-            else:
-                unit = usual
-            return cache(partial(_changes, field, name, unit))
+            unit = (
+                _unit_in(field, found[2]) if found[2] else _usual_unit(draft, field, name, values)
+            )
+            return None if unit is None else cache(partial(_changes, field, name, unit))
     return None
 
 
@@ -128,11 +130,14 @@ def _changes(field: str, name: str, unit: str, value: str) -> Changes:
     return {key: amount for key, amount in SETTINGS[field].read(name, text).items() if amount}
 
 
-def _is_unit(field: str, unit: str) -> bool:
-    try:
-        return not unit or bool(_changes(field, field, unit, "1"))
-    except InputError:
-        return False
+def _unit_in(field: str, words: str) -> str | None:
+    """The unit that ends an attribute's name; None if those words are no unit of the field."""
+    unit = _UNIT_WORDS.get(field, {}).get(words.lower(), words)
+    kind = QUANTITIES.get(field)
+    is_unit = (
+        not unit or (kind and kind.convert(f"1{unit}")) or (field, unit) == ("delay", "cycles")
+    )
+    return unit if is_unit else None
 
 
 def _usual_unit(draft: Draft, field: str, name: str, values: dict[str, set[str]]) -> str | None:

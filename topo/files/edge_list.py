@@ -5,20 +5,27 @@ from ast import literal_eval
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import islice
+from unicodedata import normalize
 
-from hoplab.common.rows import NUMBER, Columns, Row, named_columns, plain_integer
-from hoplab.common.values import SHARE, Quantity
+from hoplab.common.rows import (
+    NUMBER,
+    Columns,
+    Row,
+    named_columns,
+    plain_integer,
+    require_one_decimal_mark,
+)
+from hoplab.common.values import Quantity
 from hoplab.common.wording import count_of
 from hoplab.topo.files import matrix
+from hoplab.topo.files.attributes import QUANTITIES, is_property
 from hoplab.topo.files.draft import Draft, some
 from hoplab.topo.files.headers import find_links
 from hoplab.topo.files.outline import LINK_ATTRIBUTES, Outline
 from hoplab.topo.files.row_checks import require_links, require_names
 from hoplab.topo.files.source import GraphFile
-from hoplab.topo.links import RATE, TIME
 
 _WEIGHT = re.compile(r"(?i)column \d+|weight|cost|distance|metric|length|value")
-_UNITS = {"rate": RATE, "delay": TIME, "loss": SHARE}
 
 
 def read(source: GraphFile) -> Draft:
@@ -110,6 +117,9 @@ def _draft(source: GraphFile, table: Columns) -> Draft:
     for name in dict.fromkeys(name for pair in ends for name in pair if name):
         draft.node(name)
     names = _column_names(table, rows)
+    properties = [column for column, name in names.items() if is_property(name)]
+    if properties:
+        require_one_decimal_mark(source.path, rows, properties)
     absent = _absent_lines(source, rows, ends, names, len(draft.nodes))
     for row, (a, b) in zip(rows, ends, strict=True):
         if b and row.line not in absent:
@@ -146,7 +156,9 @@ def _note_look_alikes(draft: Draft) -> None:
     """A table declares no nodes, so a slip of the hand makes a new one."""
     spellings = defaultdict(list)
     for key in draft.nodes:
-        spellings[key.casefold().replace(" ", "").lstrip("0")].append(key)
+        spellings[
+            normalize("NFKC", key).casefold().replace(" ", "").lstrip("0").rstrip(".")
+        ].append(key)
     if alike := [keys for keys in spellings.values() if len(keys) > 1]:
         more = f", as are {count_of(len(alike) - 1, 'more such group')}" if alike[1:] else ""
         draft.notes.append(f"{some(alike[0])} are spelt almost alike but are different nodes{more}")
@@ -159,7 +171,7 @@ def _column_names(table: Columns, rows: Sequence[Row]) -> dict[int, str]:
     for column in range(max(len(row.cells) for row in rows)):
         if column not in table.ends:
             cells = {row.cells[column] for row in rows if row.cells[column:]}
-            told = (name for name, kind in _UNITS.items() if _all_with_unit(cells, kind))
+            told = (name for name, kind in QUANTITIES.items() if _all_with_unit(cells, kind))
             name = "".join(header[column : column + 1]) or next(told, "")
             names[column] = name if name and name not in names.values() else f"column {column + 1}"
     return names

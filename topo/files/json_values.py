@@ -31,13 +31,19 @@ def document(source: GraphFile) -> Any:
         return found
 
     try:
-        return json.loads(source.text, object_pairs_hook=checked)
+        return json.loads(source.text, object_pairs_hook=checked, parse_float=_number)
     except json.JSONDecodeError as error:
         raise source.error(f"it is not valid JSON: {error.msg}", error.lineno) from None
     except InputError:
         raise
     except ValueError:
         raise source.error("it has a number with thousands of digits: shorten it") from None
+
+
+def _number(text: str) -> float:
+    """Some tools write the id 3 as 3.0."""
+    number = float(text)
+    return int(number) if number.is_integer() and abs(number) < 1e15 else number
 
 
 def fields(entry: dict[str, Any]) -> dict[str, Any]:

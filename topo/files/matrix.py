@@ -54,9 +54,12 @@ def not_square(source: GraphFile, rows: Sequence[Row]) -> InputError:
     found = (
         f"'{odd[0][1]}' in line {odd[0][0].line}" if odd else f"{len(rows)} rows of {cells} cells"
     )
+    pairs = {frozenset(row.cells[:2]) for row in rows}
+    are_links = len(widths) == 1 and len(pairs) == len(rows) and all(len(p) == 2 for p in pairs)
+    hint = f"; if it lists links, write {source.with_option('format=edges')}"
     return source.error(
-        f"a matrix is a square of numbers, with equal names above and beside it or none, and this "
-        f"has {found}; if it lists links, write {source.with_option('format=edges')}"
+        "a matrix is a square of numbers, with equal names above and beside it or none, and this "
+        f"has {found}{hint if are_links and rows[0].cells[0] else ''}"
     )
 
 

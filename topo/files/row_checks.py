@@ -3,9 +3,10 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import chain, pairwise
 
 from hoplab.common.rows import NUMBER, Columns, Row
+from hoplab.topo.files.attributes import is_property
 from hoplab.topo.files.source import GraphFile
 
 # Marks of programs and settings, punctuation alone, Mininet's interfaces, and sentences.
@@ -30,6 +31,9 @@ def require_links(source: GraphFile, table: Columns, ends: Ends) -> None:
         if table.header is None and len(ends) > 1:
             raise source.unknown_format("it holds no links, such as '0 1'")
         raise source.error("it holds no links: write two nodes to a line, as in '0 1'")
+    names = [table.header.cells[end : end + 1] for end in table.ends] if table.header else []
+    for name in filter(is_property, chain(*names)):
+        raise source.error(f"'{name}' is no end of a link: head two columns 'source' and 'target'")
     links = [row for row, (_, b) in zip(table.rows, ends, strict=True) if b]
     if links and table.ends == (0, 1) and source.ends is None:
         _require_first_columns(source, table.header, links[:1000], linked)
