@@ -96,7 +96,9 @@ def content_lines(text: str) -> Iterator[tuple[int, str, str]]:
             continue
         if "#" in line or "//" in line:
             line = _REMARK.sub(lambda found: "" if found[1] else found[0], line)
-        line, dictionary, *_ = *_DICTIONARY.split(line), ""
+        dictionary = ""
+        if line.endswith("}") and (found := _DICTIONARY.search(line)):
+            line, dictionary = line[: found.start()], found[1]
         bracketed = _BRACKETED.fullmatch(line)
         yield number, bracketed[1] if bracketed else line, dictionary
 

@@ -60,7 +60,7 @@ def assemble(
         hosts=[replace(host, switch=ids[switch]) for switch, host in hosts]
         if listed or len(hosts) > edge_switches
         else None,
-        properties={pair: link for pair, link in links.items() if link != PLAIN_LINK},
+        properties={pair: link for pair, link in links.items() if link is not PLAIN_LINK},
         datapath_ids={ids[key]: dpid for key, dpid in dpids.items()},
         port_numbers=ports,
     )

@@ -10,7 +10,7 @@ from hoplab.common.errors import InputError
 from hoplab.common.rows import NUMBER, plain_integer
 from hoplab.common.values import SHARE, Whole
 from hoplab.topo.files.draft import Attributes, Draft, DraftLink, name_of
-from hoplab.topo.links import RATE, SETTINGS, TIME, Changes, LinkProperties
+from hoplab.topo.links import PLAIN_LINK, RATE, SETTINGS, TIME, Changes, LinkProperties
 
 _NOUNS = {
     "rate": "bw|bandwidth|data.?rate|bit.?rate|rate|speed|capacity",
@@ -36,6 +36,7 @@ _MININET_NAMES = {"bw", "delay", "loss", "max_queue_size", "port1", "port2"}
 _ABSENT = {"", "-", "none", "null", "nan", "n/a", "na", "inf", "infinity", "unknown", "unlimited"}
 _PORT = Whole(0, 0xFEFF)  # OpenFlow reserves the rest
 _CABLES = Whole(1, 100_000)
+_NO_PORTS: dict[str, int] = {}
 _MAX_BARE_MBIT = 1e6
 
 
@@ -55,21 +56,24 @@ def read_cables(draft: Draft, plain: bool) -> Iterator[Cable]:
 
     `plain` leaves out rates, delays, losses and queues.
     """
-    links = [(link, _given(link.attributes)) for link in draft.links if link.attributes]
+    attributes = [_given(link.attributes) for link in draft.links if link.attributes]
     values: dict[str, set[str]] = defaultdict(set)
-    for _, given in links:
+    for given in attributes:
         for name, value in given.items():
             values[name].add(value)
     readers = {name: _reader(draft, name, values, plain) for name in values}
     draft.ignored += [name for name, read in readers.items() if read is None]
-    properties, attributed = cache(LinkProperties), iter(links)
+    properties, attributed = cache(LinkProperties), iter(attributes)
     for link in draft.links:
+        if not link.attributes:
+            yield Cable(link.a, link.b, PLAIN_LINK, _NO_PORTS, link.one_way, link.line)
+            continue
         fields: dict[str, Any] = {}
-        for name, value in next(attributed)[1].items() if link.attributes else ():
+        for name, value in next(attributed).items():
             for key, amount in _read(draft, link, readers[name], value).items():
                 if fields.setdefault(key, amount) != amount:
                     draft.ignored.append(name)  # a second rate, say
-        turned = name_of((link.attributes or {}).get("node1", link.a)) == link.b
+        turned = name_of(link.attributes.get("node1", link.a)) == link.b
         ends = zip(("port1", "port2"), link[:2][:: -1 if turned else 1], strict=True)
         ports = {end: fields.pop(key) for key, end in ends if key in fields}
         yield Cable(link.a, link.b, properties(**fields), ports, link.one_way, link.line)

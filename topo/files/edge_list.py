@@ -124,7 +124,7 @@ def _draft(source: GraphFile, table: Columns) -> Draft:
     for row, (a, b) in zip(rows, ends, strict=True):
         if b and row.line not in absent:
             cells = {name: row.cells[at] for at, name in names.items() if at < len(row.cells)}
-            draft.link(a, b, cells | _dictionary(source, row), line=row.line)
+            draft.link(a, b, (cells | _dictionary(row)) or None, line=row.line)
     draft.pair_if_mirrored()
     _note_look_alikes(draft)
     if table.titles:
@@ -182,7 +182,7 @@ def _all_with_unit(cells: set[str], kind: Quantity) -> bool:
     return readable and not all(NUMBER.fullmatch(cell) for cell in cells if cell)
 
 
-def _dictionary(source: GraphFile, row: Row) -> dict[str, object]:
+def _dictionary(row: Row) -> dict[str, object]:
     """The attributes with which NetworkX ends a line."""
     try:
         return dict(literal_eval(row.dictionary)) if row.dictionary[2:] else {}

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from hoplab.common.errors import InputError
-from hoplab.common.rows import NUMBER, Row
+from hoplab.common.rows import MAX_LEADING_ROWS, NUMBER, Row
 from hoplab.topo.files.draft import Draft, require_size
 from hoplab.topo.files.outline import Outline
 from hoplab.topo.files.source import GraphFile
@@ -65,6 +65,8 @@ def not_square(source: GraphFile, rows: Sequence[Row]) -> InputError:
 
 def find_square(rows: Sequence[Row], certain: bool) -> Square | None:
     """The matrix in the rows. Unless `certain`, one that could be a list of links is none."""
+    if len(rows) > max(row.width for row in rows) + MAX_LEADING_ROWS:
+        return None
     if square := _named_square(rows):
         return square
     body = [row for row in rows if _all_cells(row.cells[:50])]
