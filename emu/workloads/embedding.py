@@ -26,7 +26,7 @@ from hoplab.emu.probes.exchange import (
 from hoplab.emu.probes.report import Latency
 from hoplab.emu.probes.taps import Taps
 from hoplab.emu.spec import Datapath
-from hoplab.emu.workloads.pinned_sender import PinnedSender, pinned_sender
+from hoplab.emu.workloads.pinned_sender import Delivery, PinnedSender, pinned_sender
 from hoplab.topo.embedding.place import reembed
 from hoplab.topo.embedding.result import Embedding
 from hoplab.topo.faults import Faults
@@ -95,7 +95,7 @@ class _Channel(NamedTuple):
     """One direction of a guest link, and the number of its pinned path."""
 
     number: int
-    path: tuple[int, ...]
+    pinned: PinnedPath
 
 
 def emulate(job: Job, embedding: Embedding, victim: int | None, seed: int) -> Emulation:
@@ -118,7 +118,7 @@ def emulate(job: Job, embedding: Embedding, victim: int | None, seed: int) -> Em
             for channel in cycle(channels):
                 if future.done():
                     break
-                meanwhile.append(guest.send(channel, f"replacing host {victim}", timeout=0))
+                meanwhile.append(guest.send(channel, "replacing the killed host", timeout=0))
                 time.sleep(RECOVERY_GAP_SECONDS)
         moved, channels, clock = future.result()
         if not moved.placed:
@@ -130,10 +130,11 @@ def emulate(job: Job, embedding: Embedding, victim: int | None, seed: int) -> Em
 
 def _pin(sender: PinnedSender, embedding: Embedding) -> list[_Channel]:
     """Each guest link forwards, and then backwards."""
-    paths = [each for path in embedding.paths for each in (path, path[::-1])]
-    return list(
-        map(_Channel, sender.pin([PinnedPath(path[0], path, path[-1:]) for path in paths]), paths)
-    )
+    paths: list[PinnedPath] = []
+    for (a, b), path in zip(embedding.guest_links, embedding.paths, strict=True):
+        near, far = embedding.mapping[a], embedding.mapping[b]
+        paths += PinnedPath(near, path, (far,)), PinnedPath(far, path[::-1], (near,))
+    return list(map(_Channel, sender.pin(paths), paths))
 
 
 def _move(
@@ -157,7 +158,7 @@ class _Guest:
         self._sender = sender
         self._taps = taps
         self._traces: list[TracedProbe] = []
-        links = job.lab.spec.shaping.links.values()
+        links = job.lab.spec.shaping.every
         self._pause = max((link.frame_seconds(PROBE_FRAME_BYTES) for link in links), default=0)
 
     def exchange(self, channels: list[_Channel]) -> list[TracedProbe]:
@@ -169,11 +170,14 @@ class _Guest:
         return traces
 
     def send(self, channel: _Channel, doing: str, timeout: float = TIMEOUT_SECONDS) -> TracedProbe:
-        sequence, trace = len(self._traces), TracedProbe(channel.path[0], channel.path[-1], 0)
+        sequence, pinned = len(self._traces), channel.pinned
+        trace = TracedProbe(pinned.sender, pinned.deliver[0], 0)
         self._job.progress(f"{doing}: {sequence:,} sent")
         if sequence % BATCH == 0:
             self._read_taps()
         self._traces.append(trace)
+        if self._job.lab.spec.shaping.of_host(pinned.sender):
+            trace.sent_ns = time.time_ns()
         self._sender.send(channel.number, sequence)
         self._await([trace], timeout)
         time.sleep(self._pause)  # or probes would queue at a slow link
@@ -183,12 +187,13 @@ class _Guest:
         deadline = time.monotonic() + seconds
         for awaited in traces:
             while not awaited.delivered:
-                for host, sequence, time_ns in self._sender.receive(deadline - time.monotonic()):
-                    self._take(host, sequence, time_ns)
+                for delivery in self._sender.receive(deadline - time.monotonic()):
+                    self._take(delivery)
                 if time.monotonic() > deadline:
                     return
 
-    def _take(self, host: int, sequence: int, time_ns: int) -> None:
+    def _take(self, delivery: Delivery) -> None:
+        host, sequence, time_ns, _ = delivery
         if sequence < len(self._traces) and self._traces[sequence].destination == host:
             trace = self._traces[sequence]
             trace.copies += 1
@@ -201,15 +206,15 @@ class _Guest:
 
 
 def _summary(channels: Sequence[_Channel], traces: Sequence[TracedProbe]) -> NeighborExchange:
-    delivered = [(j, c) for j, c in zip(traces, cycle(channels), strict=False) if j.delivered]
+    delivered = [(t, c) for t, c in zip(traces, cycle(channels), strict=False) if t.delivered]
     hops = [len(trace.path) - 1 for trace, _ in delivered]
     return NeighborExchange(
         sent=len(traces),
         delivered=len(delivered),
         duplicates=sum(trace.copies - 1 for trace, _ in delivered),
-        paths_as_planned=sum(tuple(j.path) == channel.path for j, channel in delivered),
+        paths_as_planned=sum(tuple(t.path) == channel.pinned.path for t, channel in delivered),
         mean_hops=fmean(hops) if hops else None,
-        latency_us=Latency.of([us for j in traces if (us := j.latency_us) is not None]),
+        latency_us=Latency.of([us for t in traces if (us := t.latency_us) is not None]),
         paths=tuple(tuple(trace.path) for trace in traces[: len(channels) : 2]),
     )
 
@@ -217,7 +222,7 @@ def _summary(channels: Sequence[_Channel], traces: Sequence[TracedProbe]) -> Nei
 def _working_since(traces: Sequence[TracedProbe], channels: int) -> int | None:
     """When the last channel made its first delivery."""
     firsts = [
-        min((j.arrived_ns for j in traces[channel::channels] if j.delivered), default=0)
+        min((t.arrived_ns for t in traces[channel::channels] if t.delivered), default=0)
         for channel in range(channels)
     ]
     return max(firsts) if firsts and all(firsts) else None

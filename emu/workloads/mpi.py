@@ -3,24 +3,22 @@
 from collections import Counter
 from collections.abc import Sequence
 
-import numpy as np
-
 from hoplab.common.errors import InputError, NetworkError
 from hoplab.emu.live import Job
 from hoplab.topo.faults import NodeName
 
 
-def place_ranks(job: Job, ranks: int | None, names: Sequence[NodeName] | None) -> list[int]:
-    """The host of each rank: those named, or the first live ones. All must reach each other."""
+def place_ranks(job: Job, ranks: int | None, names: Sequence[NodeName] | None) -> list[str]:
+    """The name of each rank's host: those named, or the first live ones."""
     lab = job.lab
-    table = lab.table()
+    table, shown = lab.table(), lab.topology.shown_host
     live = table.faults.live_hosts(lab.topology).nonzero()[0].tolist()
     hosts = live if names is None else [lab.topology.endpoint(name) for name in names]
     for host, count in Counter(hosts).items():
         if count > 1:
-            raise InputError(f"host {host} is named {count} times, and a host runs one rank")
+            raise InputError(f"host {shown(host)} is named {count} times, and a host runs one rank")
         if host not in live:
-            raise NetworkError(f"host {host} is dead: repair it, or name another")
+            raise NetworkError(f"host {shown(host)} is dead: repair it, or name another")
     if not hosts:
         raise InputError("there is no host to run on: name one, or repair one")
     if ranks is not None and ranks > len(hosts):
@@ -30,11 +28,13 @@ def place_ranks(job: Job, ranks: int | None, names: Sequence[NodeName] | None) -
             f"ask for {len(hosts)} or fewer"
         )
     hosts = hosts[:ranks]
-    cut_off = table.first_tag[np.ix_(hosts, hosts)] < 0
-    np.fill_diagonal(cut_off, False)
-    for a, b in np.argwhere(cut_off):
-        raise NetworkError(
-            f"no path joins hosts {hosts[a]} and {hosts[b]}, so their ranks could not talk: "
-            "repair the lab, or choose other hosts"
-        )
-    return hosts
+    for host in hosts[1:]:
+        if not table.joins(hosts[0], host):
+            raise NetworkError(
+                f"no path joins hosts {shown(hosts[0])} and {shown(host)}, so their ranks could "
+                "not talk: repair the lab, or choose other hosts"
+            )
+    chosen = list(map(lab.topology.host_name, hosts))
+    if "localhost" in chosen:
+        raise InputError("Open MPI cannot reach a host that is called localhost: rename it")
+    return chosen

@@ -14,11 +14,11 @@ from pathlib import Path
 from typing import NoReturn
 
 from hoplab.emu.linux import syscalls
-from hoplab.emu.linux.enter import INSIDE, node_command
+from hoplab.emu.linux.enter import INSIDE, NODES_FOLDER, node_command
 from hoplab.emu.linux.sandbox import python_command
 
 AGENT = "hoplab-mpi-agent"
-LAB_ADDRESSES = "10.0.0.0/8"
+LOOPBACK = "127.0.0.0/8"  # a host's only other address is that of its link
 
 _ENDING = {signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTERM}
 
@@ -26,11 +26,11 @@ _ENDING = {signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTERM}
 _LIBRARY = {
     "pml": "ob1",
     "btl": "tcp,self",
-    "btl_tcp_if_include": LAB_ADDRESSES,
+    "btl_tcp_if_exclude": LOOPBACK,
     "osc": "^ucx",
 }
 _RUNTIME = {
-    "oob_tcp_if_include": LAB_ADDRESSES,
+    "oob_tcp_if_exclude": LOOPBACK,
     "if_base_do_not_resolve": "1",  # there is no name server in a lab
     "ras": "^slurm,gridengine",  # a batch system's allocation is not ours
 }
@@ -54,7 +54,8 @@ def _environment(folder: Path) -> dict[str, str]:
             f"{prefix}_MCA_plm_{starter}_num_concurrent": "4096",
         }
     path = f"{folder}:{os.environ['PATH']}"
-    return {"OMPI_MCA_mpi_yield_when_idle": "1", **os.environ, **settings, "PATH": path}
+    own = {name: value for name, value in os.environ.items() if not name.endswith("tcp_if_include")}
+    return {"OMPI_MCA_mpi_yield_when_idle": "1", **own, **settings, "PATH": path}
 
 
 def _script(path: Path, *lines: str) -> str:
@@ -63,8 +64,8 @@ def _script(path: Path, *lines: str) -> str:
     return path.name
 
 
-def _become_mpirun(private: Path, hosts: str, mpirun: str, command: list[str]) -> NoReturn:
-    syscalls.setns(os.open(private / hosts.partition(",")[0] / "net", os.O_RDONLY))
+def _become_mpirun(private: Path, hosts: list[str], mpirun: str, command: list[str]) -> NoReturn:
+    syscalls.setns(os.open(private / NODES_FOLDER / hosts[0] / "net", os.O_RDONLY))
     syscalls.unshare(syscalls.CLONE_NEWNS | syscalls.CLONE_NEWUTS)
     folder = private / "mpi"
     folder.mkdir(exist_ok=True)
@@ -72,10 +73,14 @@ def _become_mpirun(private: Path, hosts: str, mpirun: str, command: list[str]) -
     socket.sethostname("mpirun")
     *enter, _ = node_command(INSIDE, private, "")
     inside = '"mount -n -t proc proc /proc; $*"'  # so that /proc agrees with the ranks' own ids
-    _script(folder / AGENT, "host=$1; shift", f'exec {shlex.join(enter)} "$host" sh -c {inside}')
+    # mpirun would cut a name at its first dot, and take a host called `mpirun` for itself.
+    aliases = {f"rank{rank}": host for rank, host in enumerate(hosts)}
+    cases = (f"{alias}) host={shlex.quote(host)};;" for alias, host in aliases.items())
+    entering = f'exec {shlex.join(enter)} "$host" sh -c {inside}'
+    _script(folder / AGENT, "case $1 in", *cases, "esac; shift", entering)
     # In a script, the program's arguments are safe from mpirun, which would read `:` and `--mca`.
     rank = _script(folder / "hoplab-mpi-rank", f"exec {shlex.join(command)}")
-    placing = "--host", hosts, "-n", str(hosts.count(",") + 1), "--bind-to", "none"
+    placing = "--host", ",".join(aliases), "-n", str(len(hosts)), "--bind-to", "none"
     # By its bare name, or it would put its own folder first on the ranks' PATH.
     os.execve(mpirun, ["mpirun", "--allow-run-as-root", *placing, rank], _environment(folder))
 
@@ -101,4 +106,4 @@ def main() -> None:
     syscalls.die_with_parent()
     signal.pthread_sigmask(signal.SIG_SETMASK, before)
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
-    _become_mpirun(Path(private), hosts, mpirun, command)
+    _become_mpirun(Path(private), hosts.split(","), mpirun, command)

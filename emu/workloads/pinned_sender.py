@@ -7,6 +7,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from typing import NamedTuple
 
 from hoplab.controller.pinned import PinnedPath
+from hoplab.emu.links.sizes import HOST_MTU
 from hoplab.emu.linux.frames import kernel_time
 from hoplab.emu.live import Job
 from hoplab.emu.probes.exchange import PROBE_FRAME_BYTES
@@ -17,11 +18,12 @@ _HEADERS = PROBE_FRAME_BYTES - PROBE.size
 
 
 class Delivery(NamedTuple):
-    """A probe reaching `host`, at the kernel's time."""
+    """A probe reaching `host`, at the kernel's time. `body` is what follows its header."""
 
     host: int
     sequence: int
     time_ns: int
+    body: bytes
 
 
 class PinnedSender:
@@ -45,22 +47,18 @@ class PinnedSender:
         self._job.lab.control.pin(self._paths)
         return range(first, len(self._paths))
 
-    def send(self, number: int, sequence: int, size: int = PROBE.size) -> None:
-        """Send a probe, padded to `size` bytes, from the first host of path `number`."""
-        path = self._paths[number].path
-        payload = PROBE.pack(path[0], path[-1], 0, sequence, time.time_ns()).ljust(size, b"\0")
+    def send(self, number: int, sequence: int, body: bytes = b"") -> None:
+        """Send a probe with this `body` along path `number`."""
+        pinned, address = self._paths[number], self._job.lab.addressing.pinned_ip(number)
+        header = PROBE.pack(pinned.sender, pinned.deliver[-1], 0, sequence, time.time_ns())
         with suppress(OSError):  # the host's interface is down, so the probe is lost
-            self._sockets[path[0]].sendto(
-                payload, (self._job.lab.addressing.pinned_ip(number), self.port)
-            )
+            self._sockets[pinned.sender].sendto(header + body, (address, self.port))
 
     def travel_seconds(self, size: int = PROBE.size) -> float:
         """The longest that the links' delays and rates keep `size` bytes on any of the paths."""
-        along = self._job.lab.spec.shaping.along
-        times = (
-            sum(link.delay_ms / 1000 + link.frame_seconds(size + _HEADERS) for link in along(path))
-            for path in (pinned.path for pinned in self._paths)
-        )
+        between = self._job.lab.spec.shaping.between
+        paths = (between(each.sender, each.path, each.deliver[-1]) for each in self._paths)
+        times = (sum(k.delay + k.frame_seconds(size + _HEADERS) for k in path) for path in paths)
         return max(times, default=0.0)
 
     def receive(self, seconds: float) -> Iterator[Delivery]:
@@ -68,11 +66,13 @@ class PinnedSender:
         for descriptor, _ in self._poller.poll(max(0.0, seconds)):
             host = self._host_of[descriptor]
             with suppress(BlockingIOError):  # the kernel discarded it for a bad checksum
-                payload, ancillary, _, _ = self._sockets[host].recvmsg(PROBE.size, 64)
-                if len(payload) == PROBE.size:
-                    *_, sequence, sent = PROBE.unpack(payload)
+                payload, ancillary, _, _ = self._sockets[host].recvmsg(HOST_MTU, 64)
+                if len(payload) >= PROBE.size:
+                    *_, sequence, sent = PROBE.unpack_from(payload)
                     if sent >= self._since:  # or it is a straggler of an earlier job
-                        yield Delivery(host, sequence, kernel_time(ancillary))
+                        yield Delivery(
+                            host, sequence, kernel_time(ancillary), payload[PROBE.size :]
+                        )
 
 
 @contextmanager
@@ -80,7 +80,7 @@ def pinned_sender(job: Job) -> Iterator[PinnedSender]:
     """Waits for its turn at the lab's pinned paths, and removes its own afterwards."""
     lab = job.lab
     while not lab.pinning.acquire(timeout=0.1):
-        job.progress("waiting for another broadcast or embedding in this lab")
+        job.progress("waiting for another workload in this lab")
     with ExitStack() as stack:
         stack.callback(lab.pinning.release)
         stack.callback(lab.control.pin, ())

@@ -3,8 +3,10 @@
 import logging
 import math
 import random
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
+
+import numpy as np
 
 from hoplab.api.workload_lab import lab_for, network_of, warn_of_losses
 from hoplab.api.workload_options import BroadcastOptions
@@ -14,11 +16,13 @@ from hoplab.common.record import Record
 from hoplab.topo.broadcast import build_schedule, require_schedule_size
 from hoplab.topo.broadcast.arrivals import Arrivals
 from hoplab.topo.broadcast.check import audience, check_schedule
-from hoplab.topo.broadcast.model import Average, Timing, model_average, run_model
-from hoplab.topo.broadcast.schedule import Schedule, Step
+from hoplab.topo.broadcast.model import Average, BroadcastModel, Timing
+from hoplab.topo.broadcast.schedule import Step
 from hoplab.topo.topology import Topology
+from hoplab.topo.workload.messages import Workload
 
 MAX_AVERAGED_COPIES = 4096**2
+MAX_EMULATED_FLITS = 8192  # nothing is sent again, and one lost packet loses a copy
 
 log = logging.getLogger(__name__)
 
@@ -73,9 +77,16 @@ def broadcast(options: BroadcastOptions) -> Broadcast:
 
         picture_format(options.picture)
         save_figure(schedule_figure(topology, schedule, faults, options.algorithm), options.picture)
-    arrivals = _run(options, schedule, timing)
-    means = model_average(topology, map(plan, sources), timing) if sources else None
-    wanted = sorted(audience(topology, schedule.source, faults))
+    model = BroadcastModel(topology, timing)
+    workload = schedule.transfers.workload(options.flits)
+    if options.on == "sim":
+        from hoplab.api.broadcast_sim import run_simulated
+
+        arrivals = run_simulated(options, schedule, timing)
+    else:
+        arrivals = _run_emulated(options, workload) if options.on == "emu" else model.run(workload)
+    means = model.average(map(plan, sources)) if sources else None
+    wanted = np.setdiff1d(audience(topology, source, faults), source)
     reached = int((arrivals.copies[wanted] > 0).sum())
     return Broadcast(
         network=topology.name,
@@ -111,29 +122,22 @@ def _timing(options: BroadcastOptions, topology: Topology) -> Timing:
     return Timing(options.flits, options.microseconds("startup"), flit_time_us)
 
 
-def _run(options: BroadcastOptions, schedule: Schedule, timing: Timing) -> Arrivals:
-    if options.on == "sim":
-        from hoplab.api.broadcast_sim import run_simulated
-
-        return run_simulated(options, schedule, timing)
-    if options.on == "emu":
-        return _run_emulated(options, schedule)
-    return run_model(options.topology, schedule, timing)
-
-
-def _run_emulated(options: BroadcastOptions, schedule: Schedule) -> Arrivals:
+def _run_emulated(options: BroadcastOptions, workload: Workload) -> Arrivals:
     """Send real packets, in which a flit is a byte of UDP payload."""
-    from hoplab.emu.workloads import broadcast as emulated
+    from hoplab.emu.workloads.runner import run_workload
 
-    if options.flits > emulated.MAX_BYTES:
+    if options.flits > MAX_EMULATED_FLITS:
         raise InputError(
-            f"a lab broadcasts {emulated.MAX_BYTES:,} one-byte flits at most: give fewer, "
+            f"a lab broadcasts {MAX_EMULATED_FLITS:,} one-byte flits at most: give fewer, "
             f"or {options.spell('on', 'model')}"
         )
     for name in sorted(options.given().keys() & {"startup", "flit_time"}):
         warn(f"a lab's times are measured: {options.spell(name)} changes only the model's")
     with lab_for(options) as client:
-        return client.call(emulated.broadcast, schedule, options.flits)
+        seen = client.call(run_workload, workload)
+    copies = np.array([seen.copies[host] for host in range(options.topology.endpoints)])
+    arrivals = Arrivals.of(options.topology, workload, seen.timeline)
+    return replace(arrivals, copies=copies, datapath=seen.datapath)
 
 
 def _rounded(value: float) -> float | None:

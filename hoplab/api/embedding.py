@@ -68,10 +68,10 @@ def _emulate(options: EmbedOptions, embedding: Embedding, victim: int | None) ->
     if victim is None:
         victim = _first_replaceable(embedding, options.seed)
     elif victim not in embedding.mapping:
-        name = embedding.topology.host_name
+        name = embedding.topology.shown_host
         holders = ", ".join(map(name, sorted(embedding.mapping)[:_MAX_LISTED]))
         raise InputError(
-            f"{name(victim)} holds no guest node: kill one that does, such as {holders}"
+            f"host {name(victim)} holds no guest node: kill one that does, such as {holders}"
         )
     with lab_for(options) as client:
         return client.call(emulate, embedding, victim, options.seed)

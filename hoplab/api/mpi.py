@@ -10,7 +10,6 @@ from hoplab.common.values import Several, Whole
 from hoplab.emu.linux.enter import NO_NODE, node_command
 from hoplab.emu.linux.programs import program
 from hoplab.emu.linux.sandbox import search_path
-from hoplab.emu.operations.inspection import topology_of
 from hoplab.emu.supervisor import runtime
 from hoplab.emu.supervisor.client import Client
 from hoplab.emu.workloads.mpi import place_ranks
@@ -30,7 +29,7 @@ def mpi_command(
     """The arguments that run the program `words` in `folder`, with one rank in each host."""
     count = None if ranks is None else RANKS.read("the number of ranks", ranks)
     named = None if hosts is None else Several().read("the hosts", hosts)
-    chosen = list(map(client.call(topology_of).host_name, client.call(place_ranks, count, named)))
+    chosen = client.call(place_ranks, count, named)
     private = runtime.private_folder()
     launch = launch_command(private, chosen, _open_mpi(), [_find(words[0], folder), *words[1:]])
     return [*node_command(client.pid(), private, NO_NODE), *launch]

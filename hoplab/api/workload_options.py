@@ -1,6 +1,7 @@
 """The options of `broadcast` and `embed`."""
 
 import os
+from collections.abc import Set
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, ClassVar, Literal
 
@@ -13,6 +14,7 @@ if TYPE_CHECKING:
     from hoplab.api.lab import Lab
     from hoplab.topo.loading import Net
 
+SPEEDS = LinkSpeeds.options()
 MAX_COUNT = 10**9
 TIME = Time(0, 1000, bare=1e-6)
 
@@ -21,7 +23,7 @@ TIME = Time(0, 1000, bare=1e-6)
 class WorkloadOptions(BuildOptions, Network):
     """A network, and the back end that runs a workload on it."""
 
-    only_in_labs: ClassVar[tuple[str, ...]] = ("lab", "datapath", "bfd", "loss", "queue")
+    only_in_labs: ClassVar[Set[str]] = {"lab", *BuildOptions.options()} - {"progress", *SPEEDS}
 
     on: str = option(
         "model", Choice("back end", ("model", "sim", "emu")), "The back end.", "model|sim|emu"
@@ -93,7 +95,7 @@ class BroadcastOptions(WorkloadOptions):
 class EmbedOptions(WorkloadOptions):
     """An embedding counts hops and paths, so links' settings matter only in a lab."""
 
-    only_in_labs = (*WorkloadOptions.only_in_labs, *LinkSpeeds.options())
+    only_in_labs = WorkloadOptions.only_in_labs | SPEEDS.keys()
 
     guest: "Net" = field(kw_only=False)
     method: str = option(

@@ -38,8 +38,8 @@ def broadcast(
 
 def _show(result: "Broadcast", with_arrivals: bool) -> None:
     where = f"{result.on}, {result.datapath} datapath" if result.datapath else result.on
-    source = result.topology.host_name(result.source)
-    print(f"{result.algorithm} on {result.network} from {source} ({where})\n")
+    source = result.topology.shown_host(result.source)
+    print(f"{result.algorithm} on {result.network} from host {source} ({where})\n")
     print_facts(_facts(result))
     if result.steps:
         print()
@@ -90,6 +90,6 @@ def _show_arrivals(result: "Broadcast") -> None:
         for send in step
         for host in send.deliver
     )
-    name = result.topology.host_name
+    name = result.topology.shown_host
     rows = ((name(to), step, name(sender), result.arrivals_us[to]) for to, step, sender in copies)
     print_table(("host", "step", "from", "arrival (us)"), rows)

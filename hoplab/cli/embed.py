@@ -43,7 +43,7 @@ def embed(net: Net, guest: Guest, as_json: Json = False, **options: Any) -> None
 def _show_emulation(run: "Emulation", name: Callable[[int], str]) -> None:
     facts: list[tuple[str, object]] = [("datapath", run.datapath)]
     if run.killed is not None:
-        facts.append(("killed", name(run.killed)))
+        facts.append(("killed", f"host {name(run.killed)}"))
     if (moved := run.embedding) and (took := run.recovery):
         address = moved.guest_topology.address
         facts += [
@@ -93,7 +93,7 @@ def _show(result: "EmbeddedGuest") -> None:
     _show_stretched_links(result)
     if result.emu:
         print()
-        _show_emulation(result.emu, result.topology.host_name)
+        _show_emulation(result.emu, result.topology.shown_host)
 
 
 def _show_nodes(result: "EmbeddedGuest") -> None:
@@ -103,12 +103,12 @@ def _show_nodes(result: "EmbeddedGuest") -> None:
     topology = result.topology
 
     def origin(host: int) -> str:
-        return topology.host_name(host) + " (faulty)" * result.faults.kills(topology, host)
+        return topology.shown_host(host) + " (faulty)" * result.faults.kills(topology, host)
 
     rows = [
         (
             result.guest_topology.address(role),
-            topology.host_name(result.mapping[role]),
+            topology.shown_host(result.mapping[role]),
             topology.address(topology.host(result.mapping[role]).switch),
             origin(old[role]) if role in old else "",
         )

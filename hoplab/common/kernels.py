@@ -31,10 +31,13 @@ class Kernel(Generic[Arguments, Result]):
     Loading Numba takes longer than all that is done on a small network, so the function is
     compiled only once there is enough work. It must give the same result either way: it draws
     no random numbers of its own and does no arithmetic in narrow types.
+
+    `parts` are the functions of its own file that it calls. Neither they nor it may then allocate.
     """
 
-    def __init__(self, function: Callable[Arguments, Result]) -> None:
+    def __init__(self, function: Callable[Arguments, Result], *parts: Callable[..., Any]) -> None:
         self.interpreted = function
+        self._parts = parts
         self._compiled: Callable[Arguments, Result] | None = None
         self._steps = 0
 
@@ -45,7 +48,12 @@ class Kernel(Generic[Arguments, Result]):
 
     def compiled(self) -> Callable[Arguments, Result]:
         if self._compiled is None:
-            self._compiled = _cached(self.interpreted)
+            from numba import extending
+
+            options = _STAGED if self._parts else {}
+            for part in self._parts:
+                cast(Any, extending).register_jitable(forceinline=True, **options)(part)
+            self._compiled = _cached(self.interpreted, **options)
         return self._compiled
 
 

@@ -10,12 +10,13 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Polygon
 
-from hoplab.figures.layout import positions
+from hoplab.figures.layout import positions, spot
 from hoplab.figures.lettering import ScaledText, fonts, printable
 from hoplab.figures.network import ROUTE_COLORS, Drawing, draw_network
 from hoplab.topo.embedding.link_paths import links_of
 from hoplab.topo.embedding.result import Embedding
 from hoplab.topo.families.geometry import Points
+from hoplab.topo.topology import Topology
 
 _DIRECT, _STRETCHED, _MOVE = ROUTE_COLORS[:3]
 _AT_HOME, _MOVED = "#bfe0f7", "#9be0c4"
@@ -26,7 +27,7 @@ _LARGEST_PANEL = 16  # inches
 
 
 def embedding_figure(embedding: Embedding) -> Figure:
-    """The guest beside the network. A guest node shows its node's id above its coordinates."""
+    """The guest beside the network. A guest node shows its host above its coordinates."""
     shown = [embedding.guest_topology] * embedding.placed + [embedding.topology]
     extents = [np.ptp(positions(topology), axis=0) + 6 for topology in shown]
     sizes = [e * min(_INCHES_PER_RADIUS, _LARGEST_PANEL / e.max()) for e in extents]
@@ -41,7 +42,7 @@ def embedding_figure(embedding: Embedding) -> Figure:
     if embedding.placed:
         _draw_guest(panels[0], embedding)
         keys = _keys(embedding)
-    _draw_host(panels[-1], embedding)
+    _draw_network(panels[-1], embedding)
     _finish(figure, _title(embedding), keys)
     return figure
 
@@ -59,45 +60,59 @@ def _draw_guest(axes: Axes, embedding: Embedding) -> None:
     curves = [drawing.curve(a, b) for a, b in embedding.guest_links]
     drawing.add_lines(curves, 3, colors=[_color(path) for path in embedding.paths], zorder=3)
     if guest.nodes <= _MAX_LABELLED_NODES:
-        for role, node in enumerate(embedding.mapping):
-            _label(drawing, role, node, guest.address(role))
+        for role, host in enumerate(embedding.mapping):
+            _label(drawing, role, _host_label(embedding.topology, host), guest.address(role))
 
 
-def _draw_host(axes: Axes, embedding: Embedding) -> None:
-    fills = dict(zip(embedding.mapping, _fills(embedding), strict=True))
+def _draw_network(axes: Axes, embedding: Embedding) -> None:
+    topology, mapping = embedding.topology, embedding.mapping
+    fills = dict(zip(mapping, _fills(embedding), strict=True))
     drawing = draw_network(
-        axes, embedding.topology, faults=embedding.faults, node_colors=fills, labels="none"
+        axes, topology, faults=embedding.faults, host_colors=fills, labels="none"
     )
     crossings = Counter(used for path in embedding.paths for used in links_of(path))
     alone = {p for p in embedding.paths if len(p) == 2 and crossings[links_of(p)[0]] == 1}
     others = [path for path in embedding.paths if path not in alone]
-    drawing.add_lines([drawing.curve(*path) for path in alone], 3, colors=_DIRECT, zorder=2.5)
+    own = ((topology.host(host).switch, spot(topology, host)) for host in mapping)
+    direct = [drawing.curve(a, b) for a, b in (*alone, *own) if a != b]
+    drawing.add_lines(direct, 3, colors=_DIRECT, zorder=2.5)
     drawing.add_routes(others, [_color(path) for path in others])
     for old, new in _arrows(embedding):
         _draw_arrow(drawing, old, new)
-    if embedding.topology.nodes <= _MAX_LABELLED_NODES:
+    if len(drawing.points) <= _MAX_LABELLED_NODES:
         address = embedding.guest_topology.address
-        roles = {node: address(role) for role, node in enumerate(embedding.mapping)}
-        for node in range(embedding.topology.nodes):
-            _label(drawing, node, node, roles.get(node))
+        roles = {spot(topology, host): address(role) for role, host in enumerate(mapping)}
+        names = dict(enumerate(map(str, range(topology.nodes))))
+        if len(drawing.points) > topology.nodes:
+            names = {node: topology.switch_name(node) for node in names}
+            names |= {spot(topology, h): topology.host_name(h) for h in range(topology.endpoints)}
+        for place, name in names.items():
+            _label(drawing, place, name, roles.get(place))
+
+
+def _host_label(topology: Topology, host: int) -> str:
+    return topology.host_name(host) if spot(topology, host) >= topology.nodes else str(host)
 
 
 def _color(path: tuple[int, ...]) -> str:
     return _STRETCHED if len(path) > 2 else _DIRECT
 
 
-def _label(drawing: Drawing, spot: int, node: int, role: str | None) -> None:
-    x, y = drawing.points[spot]
-    drawing.axes.add_artist(ScaledText(x, y + (0.32 if role else 0), str(node), 0.8))
+def _label(drawing: Drawing, place: int, name: str, role: str | None) -> None:
+    x, y = drawing.points[place]
+    size = min(0.8, 3.2 / len(name))
+    drawing.axes.add_artist(ScaledText(x, y + (0.32 if role else 0), name, size))
     if role:
         height = min(0.55, 2.6 / (len(role) + 2))
         drawing.axes.add_artist(ScaledText(x, y - 0.38, f"({role})", height))
 
 
 def _arrows(embedding: Embedding) -> list[tuple[int, int]]:
-    """Faulty nodes and their replacements, unless so many arrows would bury the picture."""
-    dead = embedding.faults.nodes | embedding.faults.hosts
-    moves = [(move.old, move.new) for move in embedding.replacements if move.old in dead]
+    """The spots of dead hosts and their replacements, unless so many would bury the picture."""
+    topology, faults = embedding.topology, embedding.faults
+    forced = (move for move in embedding.replacements if faults.kills(topology, move.old))
+    ends = ((spot(topology, move.old), spot(topology, move.new)) for move in forced)
+    moves = [(old, new) for old, new in ends if old != new]
     return moves if len(moves) <= _MAX_ARROWS else []
 
 

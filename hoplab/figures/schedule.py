@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Rectangle
 
-from hoplab.figures.layout import positions
+from hoplab.figures.layout import host_route, positions, spot
 from hoplab.figures.lettering import fonts, printable
 from hoplab.figures.network import ROUTE_COLORS, Labels, draw_network
 from hoplab.figures.planes import draw_planes, jumps, plane_positions
@@ -25,6 +25,7 @@ MAX_PANELS = 16
 _MAX_NUMBERED_NODES = 128
 _SOURCE, _HOLDER, _NEW, _WAITING, _DEAD = "#f08a7e", "#9ecbea", "#ffd43b", "#ffffff", "#d9d9d9"
 _FAULT = "#d62728"
+_PROGRESS = _WAITING, _HOLDER, _NEW, _SOURCE
 _TITLE, _PAD, _MARGIN = 0.35, 0.1, 0.4  # inches: above a panel, round it, and round them all
 
 
@@ -37,23 +38,26 @@ def schedule_figure(
         points = plane_positions(mesh)
     panels = list(_panels(schedule))
     figure, all_axes = _sheet(points, len(panels))
-    fills = dict.fromkeys(range(topology.nodes), _WAITING) | dict.fromkeys(faults.nodes, _DEAD)
+    fills = dict.fromkeys(np.flatnonzero(faults.live_hosts(topology)).tolist(), _WAITING)
     fills[schedule.source] = _SOURCE
     for axes, (name, sends) in zip(all_axes, panels, strict=True):
-        informed = [node for send in sends for node in send.deliver]
+        informed = [host for send in sends for host in send.deliver]
         _draw_panel(axes, topology, sends, fills | dict.fromkeys(informed, _NEW), faults)
         axes.set_title(f"{name}: {len(sends):,} sent, {len(informed):,} informed", fontsize=10)
         fills |= dict.fromkeys(informed, _HOLDER)
-    title = printable(f"{algorithm} on {topology.name} from node {schedule.source}")
+    source = topology.shown_host(schedule.source)
+    title = printable(f"{algorithm} on {topology.name} from host {source}")
     figure.suptitle(title, y=1, fontsize=13, parse_math=False, fontfamily=fonts())
-    key = _key(faults)
+    key = _key(faults, apart=len(points) > topology.nodes)
     figure.legend(handles=key, loc="lower center", ncols=len(key), frameon=False, fontsize=9)
     return figure
 
 
 def _solid_mesh(topology: Topology) -> Grid | None:
+    """The network, if it is drawn as planes, in which a switch stands for its one host."""
     sides = mesh_sides(topology)
-    return topology if isinstance(topology, Grid) and len(sides) == 3 and sides[2] > 1 else None
+    solid = len(sides) == 3 and sides[2] > 1 and topology.one_host_each
+    return topology if isinstance(topology, Grid) and solid else None
 
 
 def _panels(schedule: Schedule) -> Iterator[tuple[str, list[Send]]]:
@@ -98,22 +102,31 @@ def _sheet(points: Points, count: int) -> tuple[Figure, list[Axes]]:
 def _draw_panel(
     axes: Axes, topology: Topology, sends: Sequence[Send], fills: dict[int, str], faults: Faults
 ) -> None:
-    routes: list[Sequence[int]] = [send.path for send in sends]
+    """`fills` has the colours of the live hosts."""
+    paints = list(islice(cycle(ROUTE_COLORS), len(sends)))
     if mesh := _solid_mesh(topology):
         routes = [jumps(mesh, send.path, send.deliver) for send in sends]
-        drawing = draw_planes(axes, mesh, routes, fills, faults)
+        dead = {node: _DEAD if node in faults.nodes else _WAITING for node in range(mesh.nodes)}
+        drawing = draw_planes(axes, mesh, routes, dead | fills, faults)
     else:
-        labels: Labels = "auto" if topology.nodes <= _MAX_NUMBERED_NODES else "none"
-        drawing = draw_network(axes, topology, faults=faults, node_colors=fills, labels=labels)
+        routes = [host_route(topology, each.sender, each.path, each.deliver[-1]) for each in sends]
+        for send, paint in zip(sends, paints.copy(), strict=True):
+            for host in send.deliver[:-1]:  # a worm's copy, from the switch to its host
+                routes.append([*dict.fromkeys((topology.host(host).switch, spot(topology, host)))])
+                paints.append(paint)
+        labels: Labels = "auto" if len(positions(topology)) <= _MAX_NUMBERED_NODES else "none"
+        # Where hosts share their switch's place, the one that is furthest on colours it.
+        fills = dict(sorted(fills.items(), key=lambda item: _PROGRESS.index(item[1])))
+        drawing = draw_network(axes, topology, faults=faults, host_colors=fills, labels=labels)
         for backdrop in axes.collections:
             if backdrop.get_zorder() < 2:  # the live links, which would hide the sends
                 backdrop.set_alpha(0.3)
         if legend := axes.get_legend():
             legend.remove()
-    drawing.add_routes(routes, list(islice(cycle(ROUTE_COLORS), len(routes))))
+    drawing.add_routes(routes, paints)
 
 
-def _key(faults: Faults) -> list[Line2D]:
+def _key(faults: Faults, apart: bool) -> list[Line2D]:
     def dot(label: str, fill: str, outline: str = "black") -> Line2D:
         return Line2D([], [], ls="", marker="o", ms=9, mfc=fill, mec=outline, label=label)
 
@@ -124,7 +137,7 @@ def _key(faults: Faults) -> list[Line2D]:
         dot("no copy", _WAITING),
     ]
     if faults.hosts:
-        key.append(dot("dead host", _WAITING, _FAULT))
+        key.append(dot("dead host", _DEAD if apart else _WAITING, _FAULT))
     if faults.nodes:
         key.append(dot("dead node", _DEAD, _FAULT))
     if faults.links or faults.nodes:

@@ -29,9 +29,9 @@ def test_hosts_cut_off_are_reported_and_are_no_failure(cli):
     outcome = cli("broadcast", "ring:8", "--fail-node", 0, "--fail-link", "4-5", "--arrivals")
     rows = [line.split() for line in outcome.out.splitlines()]
     assert outcome.code == 0
-    assert "from h1" in outcome.out
+    assert "from host 1" in outcome.out
     assert ["cut", "off", "from", "the", "source", "3"] in rows
-    assert ["h4", "3", "h3", "5.409"] in rows
+    assert ["4", "3", "3", "5.409"] in rows
 
 
 def test_a_source_alone(cli):
@@ -40,12 +40,12 @@ def test_a_source_alone(cli):
     assert result["cv"] is result["model_average"]["cv"] is None
 
 
-def lossy(topology, schedule, timing):
+def lossy(model, workload):
     return Arrivals(np.array([np.nan, 1.0, np.nan, 3.0]), np.array([0, 2, 0, 1]))
 
 
 def test_the_result_follows_what_the_back_end_saw(cli, monkeypatch):
-    monkeypatch.setattr(broadcasting, "run_model", lossy)
+    monkeypatch.setattr(broadcasting.BroadcastModel, "run", lossy)
     outcome = cli("broadcast", "path:4", "--json")
     figures = [outcome.json[key] for key in ("reached", "missed", "duplicates", "cv")]
     assert (outcome.code, figures) == (1, [2, 1, 1, 0.5])

@@ -66,6 +66,14 @@ def test_the_model_follows_rates_and_delays():
     assert hoplab.broadcast("path:2", delay="5cy").completion_us == 1.5 + 105 * 0.003
 
 
+@pytest.mark.parametrize("rate", [None, "1gbit"])
+def test_the_average_is_that_of_single_broadcasts(rate):
+    case = {"net": "mesh:3x3,hosts=2", "algorithm": "db", "rate": rate}
+    singles = [hoplab.broadcast(**case, source=source).completion_us for source in range(18)]
+    means = hoplab.broadcast(**case, average="all").model_average
+    assert means.completion_us == pytest.approx(sum(singles) / 18)
+
+
 def test_sends_of_one_step_share_a_hosts_link():
     links = ["host:rate=8mbit,delay=10us"]
     result = hoplab.broadcast("ring:3", flits=100, startup=0, links=links)

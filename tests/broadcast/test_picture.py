@@ -28,6 +28,12 @@ def test_faults_are_in_the_key_once(net, tmp_path):
     assert [texts(picture).count(f"dead {part}") for part in ("link", "node", "host")] == [1] * 3
 
 
+def test_hosts_are_drawn_under_their_names(tmp_path):
+    hoplab.broadcast("tree:2,2", source="h3", picture=tmp_path / "tree.svg")
+    found = texts(tmp_path / "tree.svg")
+    assert "tree on tree:2,2 from host h3" in found and found.count("h4") == 2
+
+
 def test_many_steps_share_panels(tmp_path):
     hoplab.broadcast("path:18", picture=tmp_path / "path.svg")
     titles = [text.split(":")[0] for text in texts(tmp_path / "path.svg") if "sent" in text]

@@ -73,6 +73,11 @@ def test_picture_names_guest_nodes_faults_and_replacements(cli, tmp_path):
     assert all(word in drawn for word in ("(3,1)", "dead host", "replacement", "dilation 2"))
 
 
+def test_picture_shows_hosts_apart(tmp_path):
+    embed("tree:2,3", "mesh:3x2", fail_hosts=["h1"], picture=tmp_path / "e.svg")
+    assert all(f">{word}<" in (tmp_path / "e.svg").read_text() for word in ("h9", "s4", "(2,1)"))
+
+
 def test_picture_of_a_failure_gives_the_reason():
     figure = embedding_figure(embed("supercube:5", "mesh:2x2", method="mttos", fail_hosts=[3]))
     assert "cannot replace node 3" in figure.get_suptitle()

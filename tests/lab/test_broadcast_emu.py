@@ -4,8 +4,9 @@ import pytest
 
 import hoplab
 from hoplab.emu.supervisor.client import Client
-from hoplab.emu.workloads.broadcast import broadcast
+from hoplab.emu.workloads.runner import run_workload
 from hoplab.topo.broadcast.schedule import Schedule, Send
+from tests.checkout import CHECKOUT
 
 pytestmark = pytest.mark.lab
 
@@ -25,7 +26,7 @@ def assert_one_copy_each(result, hosts):
     times = {**dict(enumerate(result.arrivals_us)), result.source: 0}
     for step in result.schedule:
         for send in step:
-            assert all(times[host] > times[send.path[0]] for host in send.deliver)
+            assert all(times[host] > times[send.sender] for host in send.deliver)
 
 
 def test_all_four_algorithms_on_a_cube_of_64():
@@ -42,6 +43,24 @@ def test_petersen_in_a_lab_of_its_own():
     before = hoplab.labs()
     assert_one_copy_each(hoplab.broadcast("petersen:2", algorithm="petersen-tree", on="emu"), 99)
     assert hoplab.labs() == before
+
+
+@pytest.mark.parametrize(
+    ("net", "options", "hosts"),
+    [
+        ("tree:2,3", {"fail_hosts": ["h4"], "fail_nodes": ["s4"], "source": "h2"}, 4),
+        ("mesh:3x2,hosts=2", {"algorithm": "db", "fail_hosts": [4]}, 10),
+    ],
+)
+def test_several_hosts_a_switch(net, options, hosts):
+    assert_one_copy_each(hoplab.broadcast(net, on="emu", **options), hosts)
+
+
+def test_a_mininet_file_delays_its_copies():
+    net = CHECKOUT / "examples/my_topo.py"
+    result = hoplab.broadcast(net, on="emu", fail_nodes=["s3"], flits=1000)
+    assert_one_copy_each(result, 3)
+    assert result.arrivals_us[1] > 2_000 and result.arrivals_us[3] > 14_000
 
 
 def test_a_host_waits_for_its_earlier_sends_to_leave():
@@ -73,8 +92,8 @@ def test_the_switches_copy_a_worm_and_the_rules_are_removed(small):
     worm = Schedule(0, ((Send((0, 1, 3, 2), (1, 2)),),))
     counters = (0, "tx"), (1, "tx"), (1, "rx"), (2, "rx"), (3, "rx")
     held, before = rules(), [packets(*counter) for counter in counters]
-    arrivals = Client(small.name).call(broadcast, worm, 3000)  # three packets
-    assert arrivals.copies.tolist() == [0, 1, 1, 0, 0, 0]
+    seen = Client(small.name).call(run_workload, worm.transfers.workload(3000))  # three packets
+    assert seen.copies == {1: 1, 2: 1}
     assert [packets(*c) - old for c, old in zip(counters, before, strict=True)] == [3, 0, 3, 3, 0]
     assert rules() == held
 
@@ -82,8 +101,8 @@ def test_the_switches_copy_a_worm_and_the_rules_are_removed(small):
 def test_duplicates_are_counted_even_at_the_source(small):
     steps = (Send((0, 1), (1,)), Send((0, 2), (2,))), (Send((1, 0, 2), (0, 2)),)
     for _ in range(3):  # each finds the addresses of the last in the switches' caches
-        arrivals = Client(small.name).call(broadcast, Schedule(0, steps), 100)
-        assert arrivals.copies.tolist() == [1, 1, 2, 0, 0, 0]
+        seen = Client(small.name).call(run_workload, Schedule(0, steps).transfers.workload(100))
+        assert seen.copies == {0: 1, 1: 1, 2: 2}
 
 
 def test_a_host_without_its_copy_relays_nothing(small, cli):

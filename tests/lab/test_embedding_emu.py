@@ -61,6 +61,14 @@ def test_losses_are_seen(lab, cli):
     assert before["paths"][0] == [0]
 
 
+def test_guest_nodes_that_share_a_switch():
+    result = hoplab.embed("tree:2,3", "mesh:3x2", on="emu", fail_hosts=["h2"])
+    run = result.emu
+    assert run.passed and run.killed not in run.embedding.mapping
+    assert (run.before.paths, run.after.paths) == (result.paths, run.embedding.paths)
+    assert min(map(len, result.paths)) == 1
+
+
 def test_without_a_spare_nothing_is_killed(cli):
     outcome = cli("embed", "supercube:4", "mesh:2x2", "--on", "emu")
     assert outcome.code == 0 and "none is killed" in outcome.err

@@ -77,6 +77,22 @@ def test_messages_cross_the_links_even_if_shared_memory_is_asked_for(lab, tmp_pa
     assert [after - old >= size for after, old in zip(forwarded(), before, strict=True)] == [1, 1]
 
 
+def test_a_rank_in_each_host_of_a_file_with_its_own_names_and_addresses(tmp_path):
+    require("mpirun")
+    from mininet.topo import Topo
+
+    addresses = {"db.a": "192.168.1.5/24", "db.b": "172.16.0.9/30", "web": "198.51.100.7/24"}
+    topo = Topo()
+    topo.addLink(topo.addSwitch("s1"), topo.addSwitch("s2"))
+    for (name, ip), switch in zip(addresses.items(), ("s1", "s1", "s2"), strict=True):
+        topo.addLink(topo.addHost(name, ip=ip), switch)
+    program = compiled("mpicc", EXAMPLES / "alltoall.c", tmp_path)
+    with hoplab.Lab(topo) as lab:
+        done = lab.mpirun(["sh", "-c", f"hostname >&2; exec {program} 5000"], timeout=120)
+    assert (done.returncode, sorted(done.stderr.split())) == (0, sorted(addresses))
+    assert [json.loads(done.stdout)[key] for key in ("ranks", "errors")] == [3, 0]
+
+
 def test_a_cut_network_holds_a_message_back_and_refuses_a_job(lab, tmp_path):
     (tmp_path / "handover.c").write_text(HANDOVER)
     command = [

@@ -40,7 +40,7 @@ def build_schedule(
         raise unknown("broadcast algorithm", algorithm, ALGORITHMS)
     require_schedule_size(topology)
     if faults.kills(topology, source):
-        name = topology.host_name(source)
+        name = topology.shown_host(source)
         raise InputError(f"the source {name} is among the faults: choose a live source")
     build: Builder = resolve_name(f"{__name__}.{ALGORITHMS[algorithm]}")
     between = build(topology, topology.host(source).switch, ports, faults)

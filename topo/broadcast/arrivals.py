@@ -2,11 +2,13 @@
 
 import math
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from hoplab.topo.topology import Ints
+from hoplab.topo.topology import Ints, Topology
+from hoplab.topo.workload.messages import Timeline, Workload
 
 
 @dataclass(frozen=True)
@@ -19,6 +21,13 @@ class Arrivals:
     times_us: NDArray[np.float64]
     copies: Ints
     datapath: str | None = None  # of the lab that measured them
+
+    @classmethod
+    def of(cls, topology: Topology, workload: Workload, timeline: Timeline) -> Self:
+        """The arrivals in a run of the broadcast's workload, whose times are in microseconds."""
+        hosts, times = workload.receivers.items, np.full(topology.endpoints, math.nan)
+        np.fmin.at(times, hosts, timeline.arrived)
+        return cls(times, np.bincount(hosts[timeline.arrived >= 0], minlength=len(times)))
 
     @property
     def completion_us(self) -> float:

@@ -1,22 +1,25 @@
-"""The one checker of schedules. It knows no algorithm."""
+"""The rules of a broadcast, beyond those of all workloads."""
 
 from collections import Counter
 from collections.abc import Iterator
-from itertools import pairwise
+from itertools import chain, pairwise
+
+import numpy as np
 
 from hoplab.common.errors import NetworkError
 from hoplab.topo.broadcast.mesh import mesh_sides
-from hoplab.topo.broadcast.schedule import Schedule, Send, Step
+from hoplab.topo.broadcast.schedule import Schedule, Send
 from hoplab.topo.families.grid import Grid
 from hoplab.topo.faults import NO_FAULTS, Faults
-from hoplab.topo.topology import Topology, components
+from hoplab.topo.topology import Ints, Topology, components
+from hoplab.topo.workload.check import flaws
+from hoplab.topo.workload.transfers import EVERY_HOST, Goal
 
 
-def audience(topology: Topology, source: int, faults: Faults = NO_FAULTS) -> set[int]:
-    """The live hosts that a path joins to the source, without the source."""
+def audience(topology: Topology, source: int, faults: Faults = NO_FAULTS) -> Ints:
+    """The live hosts that a path joins to the source, the source among them."""
     part = components(faults.adjacency(topology))[topology.switch_of]
-    joined = faults.live_hosts(topology) & (part == part[source])
-    return set(joined.nonzero()[0].tolist()) - {source}
+    return np.flatnonzero(faults.live_hosts(topology) & (part == part[source]))
 
 
 def check_schedule(topology: Topology, schedule: Schedule, faults: Faults = NO_FAULTS) -> None:
@@ -26,60 +29,26 @@ def check_schedule(topology: Topology, schedule: Schedule, faults: Faults = NO_F
     message from an earlier step; paths follow live links; and in a step no host exceeds the port
     limit and no directed channel is used twice.
     """
-    for flaw in _flaws(topology, schedule, faults):
+    source = schedule.source
+    goal = Goal(audience(topology, source, faults), np.array([source]), np.array([EVERY_HOST]))
+    dead = [f"the source {source} is no live host"] if faults.kills(topology, source) else []
+    general = flaws(topology, faults, schedule.transfers, goal)
+    for flaw in chain(dead, _step_flaws(topology, schedule), general):
         raise NetworkError(f"the broadcast on {topology.name} is wrong: {flaw}")
 
 
-def _flaws(topology: Topology, schedule: Schedule, faults: Faults) -> Iterator[str]:
-    source = schedule.source
-    if not (0 <= source < topology.endpoints and faults.live_hosts(topology)[source]):
-        yield f"the source {source} is no live host"
-    links = [set(row) - {-1} for row in faults.adjacency(topology).tolist()]
-    waiting = audience(topology, source, faults)
-    holders = {source}
+def _step_flaws(topology: Topology, schedule: Schedule) -> Iterator[str]:
     for number, step in enumerate(schedule.steps, start=1):
-        for flaw in _step_flaws(topology, step, holders, links, schedule.ports):
-            yield f"in step {number}, {flaw}"
-        for host in (host for send in step for host in send.deliver):
-            if host in holders:
-                yield f"in step {number}, host {host} gets a second copy"
-            if host not in waiting:
-                yield f"in step {number}, host {host} gets a copy but is dead"
-            holders.add(host)
-            waiting.discard(host)
-    if waiting:
-        yield f"{len(waiting)} of the live hosts get no copy, the first being {min(waiting)}"
-
-
-def _step_flaws(
-    topology: Topology, step: Step, holders: set[int], links: list[set[int]], ports: int | None
-) -> Iterator[str]:
-    channels = set()
-    for send in step:
-        if not _delivers_along_path(topology, send):
-            yield f"{send.deliver} are not hosts along the path {send.path}, up to its end"
-        if send.sender not in holders:
-            yield f"host {send.sender} sends without holding the message"
-        if topology.switch_of[send.sender] != send.path[0]:
-            yield f"the path {send.path} does not begin at the switch of host {send.sender}"
-        for a, b in pairwise(send.path):
-            if b not in links[a]:
-                yield f"{a}-{b} is no live link"
-            if (a, b) in channels:
-                yield f"the channel {a}>{b} is used twice"
-            channels.add((a, b))
-        if send.adaptive and not _is_west_first_unicast(topology, send):
-            yield f"the adaptive send {send.path} is no minimal west-first unicast in a mesh"
-    for sender, count in Counter(send.sender for send in step).items():
-        if ports is not None and count > ports:
-            yield f"host {sender} starts {count} sends, over the port limit of {ports}"
-
-
-def _delivers_along_path(topology: Topology, send: Send) -> bool:
-    if not (send.deliver and all(0 <= host < topology.endpoints for host in send.deliver)):
-        return False
-    switches, ahead = [topology.switch_of[host] for host in send.deliver], iter(send.path)
-    return all(switch in ahead for switch in switches) and switches[-1] == send.path[-1]
+        where, ports = f"in step {number},", schedule.ports
+        hops = Counter(hop for send in step for hop in pairwise(send.path))
+        for a, b in (hop for hop, count in hops.items() if count > 1):
+            yield f"{where} the channel {a}>{b} is used twice"
+        for sender, count in Counter(send.sender for send in step).items():
+            if ports is not None and count > ports:
+                yield f"{where} host {sender} starts {count} sends, over the port limit of {ports}"
+        for send in step:
+            if send.adaptive and not _is_west_first_unicast(topology, send):
+                yield f"{where} the adaptive send {send.path} is no minimal west-first unicast"
 
 
 def _is_west_first_unicast(topology: Topology, send: Send) -> bool:

@@ -1,10 +1,8 @@
-"""The timing model: wormhole switching without contention."""
+"""The mesh paper's timing of a broadcast: wormhole switching without contention."""
 
 import math
-from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass
-from itertools import accumulate, pairwise
+from dataclasses import dataclass, replace
 from statistics import fmean
 from typing import NamedTuple
 
@@ -12,9 +10,11 @@ import numpy as np
 
 from hoplab.common.record import Record
 from hoplab.topo.broadcast.arrivals import Arrivals
-from hoplab.topo.broadcast.schedule import Schedule, Send
-from hoplab.topo.links import LinkProperties
+from hoplab.topo.broadcast.schedule import Schedule
 from hoplab.topo.topology import Topology
+from hoplab.topo.workload.channels import Channels
+from hoplab.topo.workload.messages import Workload
+from hoplab.topo.workload.model import run_model
 
 
 class Timing(NamedTuple):
@@ -35,51 +35,55 @@ class Average(Record):
     cv: float | None
 
 
-def run_model(topology: Topology, schedule: Schedule, timing: Timing) -> Arrivals:
-    """A send holds its sender for Ts + L*beta, and its copy arrives hops*beta after that."""
-    times = [math.nan] * topology.endpoints
-    copies = [0] * topology.endpoints
-    switch_of, beta = topology.switch_of.tolist(), timing.flit_time_us
-    free = {schedule.source: 0.0}  # when each holder can start its next sends
-    for step in schedule.steps:
-        together = Counter(send.sender for send in step)
-        began = {sender: free[sender] + timing.startup_us for sender in together}
-        for send in step:
-            flit_us, latency = _speeds(topology, send, together[send.sender], beta)
-            end, hops = began[send.sender] + timing.flits * flit_us, -1
-            free[send.sender] = max(free[send.sender], end)
-            for host in send.deliver:
-                hops = send.path.index(switch_of[host], hops + 1)
-                last = 0 if topology.plain_links else _delay(topology.host_link(host), beta)
-                copies[host] += 1
-                times[host] = free[host] = end + latency[hops] + last
-    return Arrivals(np.array(times), np.array(copies))
+class BroadcastModel:
+    """A send holds its sender for Ts + L*beta, and its copy arrives hops*beta after that.
 
+    A link with a rate has a beta of its own, and a hop takes the link's delay if that is longer.
+    Sends hold each other up only on the link of their sender, if that has a rate.
+    """
 
-def _speeds(topology: Topology, send: Send, sharing: int, beta: float) -> tuple[float, list[float]]:
-    """A flit's time on the send's slowest link, and its latency to each switch of the path."""
-    if topology.plain_links:
-        return beta, [hops * beta for hops in range(len(send.path))]
-    own = topology.host_link(send.sender)
-    links = [topology.link(a, b) for a, b in pairwise(send.path)]
-    rates = [link.rate for link in (*links, *map(topology.host_link, send.deliver))]
-    rates.append(own.rate and own.rate / sharing)
-    hops = (max(8e6 / link.rate if link.rate else beta, _delay(link, beta)) for link in links)
-    slowest = max((8e6 / rate for rate in rates if rate), default=beta)
-    return slowest, list(accumulate(hops, initial=_delay(own, beta)))
+    def __init__(self, topology: Topology, timing: Timing) -> None:
+        self._timing, beta = timing, timing.flit_time_us
+        own = Channels.of(topology, cycle_us=beta)
+        rate = np.where(own.shared, own.rate, 1 / beta if beta else np.inf)
+        delay, shared = own.delay.copy(), np.zeros_like(own.shared)
+        delay[own.links] = np.maximum(delay, 1 / rate)[own.links]
+        shared[own.up] = own.shared[own.up]
+        self._channels = replace(own, rate=rate, delay=delay, shared=shared)
 
+    def run(self, workload: Workload) -> Arrivals:
+        timeline = run_model(workload, self._channels, self._timing.startup_us)
+        return Arrivals.of(self._channels.topology, workload, timeline)
 
-def _delay(link: LinkProperties, cycle_us: float) -> float:
-    return link.delay * 1e6 or (link.cycles or 0) * cycle_us
+    def average(self, schedules: Iterable[Schedule]) -> Average:
+        """The means over `schedules`. One that reaches nobody has no CV to count."""
+        steps, completions, cvs = [], [], []
+        for schedule in schedules:
+            if self._channels.topology.plain_links:
+                arrivals = self._by_formula(schedule)
+            else:
+                arrivals = self.run(schedule.transfers.workload(self._timing.flits))
+            steps.append(len(schedule.steps))
+            completions.append(arrivals.completion_us)
+            cvs.append(arrivals.cv)
+        known = [cv for cv in cvs if not math.isnan(cv)]
+        return Average(
+            len(steps), fmean(steps), fmean(completions), fmean(known) if known else None
+        )
 
-
-def model_average(topology: Topology, schedules: Iterable[Schedule], timing: Timing) -> Average:
-    """The model's means over `schedules`. One that reaches nobody has no CV to count."""
-    steps, completions, cvs = [], [], []
-    for schedule in schedules:
-        arrivals = run_model(topology, schedule, timing)
-        steps.append(len(schedule.steps))
-        completions.append(arrivals.completion_us)
-        cvs.append(arrivals.cv)
-    known = [cv for cv in cvs if not math.isnan(cv)]
-    return Average(len(steps), fmean(steps), fmean(completions), fmean(known) if known else None)
+    def _by_formula(self, schedule: Schedule) -> Arrivals:
+        """As `run` on plain links, in a third of the time: the paper's tables take thousands."""
+        flits, startup, beta = self._timing
+        switch_of = self._channels.topology.switch_of.tolist()
+        times = [math.nan] * len(switch_of)
+        free = {schedule.source: 0.0}  # when each holder can start its next sends
+        for step in schedule.steps:
+            ends = {send.sender: free[send.sender] + startup + flits * beta for send in step}
+            free |= ends
+            for send in step:
+                end, hops = ends[send.sender], -1
+                for host in send.deliver:
+                    hops = send.path.index(switch_of[host], hops + 1)
+                    times[host] = free[host] = end + hops * beta
+        arrived = np.array(times)
+        return Arrivals(arrived, (arrived >= 0).astype(int))

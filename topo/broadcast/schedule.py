@@ -1,9 +1,14 @@
 """A broadcast as steps of sends."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TypeAlias
 
+import numpy as np
+
 from hoplab.common.record import Record
+from hoplab.topo.workload.ragged import Ragged
+from hoplab.topo.workload.transfers import Pieces, Transfers
 
 
 @dataclass(frozen=True)
@@ -40,3 +45,18 @@ class Schedule(Record):
     source: int
     steps: tuple[Step, ...]
     ports: int | None = None
+
+    @cached_property
+    def transfers(self) -> Transfers:
+        """The sends as messages that each carry the one block."""
+        sends = [send for step in self.steps for send in step]
+        return Transfers(
+            step=np.arange(len(self.steps)).repeat([*map(len, self.steps)]),
+            source=np.array([send.sender for send in sends], np.int32),
+            receivers=Ragged.of([send.deliver for send in sends]),
+            paths=Ragged.of([send.path for send in sends]),
+            routed=np.array([send.adaptive for send in sends], bool),
+            adds=np.zeros(len(sends), bool),
+            pieces=Pieces.whole(np.zeros(len(sends), np.int32)),
+            carrier=np.arange(len(sends), dtype=np.int32),
+        )

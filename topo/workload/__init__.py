@@ -1,0 +1,1 @@
+"""Workloads: messages that wait for each other. Broadcasts, collectives and traces are all that."""
