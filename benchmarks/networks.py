@@ -53,6 +53,7 @@ def main() -> None:
     print("A million nodes, by closed forms")
     for name in ("petersen:6", "hypercube:20", "folded-hypercube:20", "ccc:16"):
         report("info", name)
+    report("info", "petersen:6,hosts=4", "--rate", "100gbit")
     with tempfile.TemporaryDirectory() as folder:
         print("Refusals")
         huge = Path(folder, "huge.edges")

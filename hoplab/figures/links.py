@@ -10,13 +10,14 @@ from matplotlib.cm import ScalarMappable
 from matplotlib.colors import ListedColormap, Normalize
 from matplotlib.lines import Line2D
 
-from hoplab.common.values import rate_text
+from hoplab.common.values import rate_text, time_text
 from hoplab.common.wording import count_of
 from hoplab.figures.curves import SAMPLES
 from hoplab.figures.drawing import FAINT, FAULT, INK, Drawing
 from hoplab.figures.layout import layout
 from hoplab.figures.lettering import write_caption
 from hoplab.topo.faults import Faults
+from hoplab.topo.links import LinkProperties
 from hoplab.topo.topology import Link, Topology
 
 _MAX_LETTERED_LINKS = 16
@@ -30,9 +31,6 @@ class Gauge(NamedTuple):
 
     text: str
     width: float | None
-
-
-_SINGLE = Gauge("1 cable", _THINNEST)
 
 
 def load_colours(top: float) -> ScalarMappable:
@@ -77,9 +75,9 @@ def draw_links(
     dashed = [drawing.curves[link] for link in dead]
     drawing.add_lines(dashed, colors=FAULT, linestyles=(0, (3, 2.5)), zorder=2)
     drawing.add_crosses((drawing.curves[link][_OFF_CENTRE] for link in faults.links), 0.55, 4)
-    between = [link for link in live if link in widths and link[1] < topology.nodes]
-    if lettered and len(between) <= _MAX_LETTERED_LINKS:
-        _letter(drawing, {link: gauges[link].text for link in between if gauges[link] != _SINGLE})
+    if lettered and not topology.plain_links:
+        texts = {link: _text(topology.link(*link)) for link in live if link[1] < topology.nodes}
+        _letter(drawing, {link: text for link, text in texts.items() if text})
     return _keys(drawing, {gauges[link] for link in live if gauges}, 0 if load is None else 1)
 
 
@@ -109,14 +107,26 @@ def _gauges(drawing: Drawing, topology: Topology) -> dict[Link, Gauge]:
     return {ends: gauge(amount) for ends, amount in amounts.items()}
 
 
-def _letter(drawing: Drawing, texts: Mapping[Link, str]) -> None:
+def _text(link: LinkProperties) -> list[str]:
+    """The link's rate, or else its cables, above its delay."""
+    cables = count_of(link.cables, "cable") if link.cables > 1 else ""
+    cycles = f"{link.cycles}cy" if link.cycles else ""
+    size = rate_text(link.rate) if link.rate else cables
+    return [text for text in (size, time_text(link.delay) if link.delay else cycles) if text]
+
+
+def _letter(drawing: Drawing, texts: Mapping[Link, list[str]]) -> None:
     """Write on each link, as near its middle as the other texts and the nodes leave room for."""
+    if len(texts) > _MAX_LETTERED_LINKS:
+        return
     taken = drawing.points
-    for link, text in texts.items():
+    for link, lines in texts.items():
         places = drawing.curves[link][[16, 14, 18, 12, 20, 10, 22]]
         room = np.hypot(*((places[:, None] - taken) / (2.5, 1)).T).min(axis=0)
         place = places[room.clip(max=1.6).argmax()]
-        write_caption(drawing.axes, place, text, 0.85, opacity=1)
+        for row, line in enumerate(lines):
+            lift = np.array([0, (len(lines) - 1) / 2 - row])
+            write_caption(drawing.axes, place + lift, line, 0.85, opacity=1)
         taken = np.vstack([taken, place])
 
 

@@ -160,3 +160,12 @@ def test_compare_counts_ports_and_cables_a_host(cli):
     fat, slim = cli("compare", "fat-tree:4,3", "slim-fly:5,hosts=4", "--json").json["networks"]
     assert (fat["endpoints"], fat["ports_per_host"], fat["cables_per_host"]) == (16, 5, 3)
     assert (slim["radix"], slim["ports_per_host"], slim["cables_per_host"]) == (11, 2.75, 1.875)
+
+
+@given(cases())
+def test_the_integer_program_proves_the_same_bandwidth(case):
+    truth = hoplab.info(**case).bisection_bandwidth
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(bisection, "MAX_ENUMERATED_NODES", 0)
+        solved = hoplab.info(**case)
+    assert solved.bisection_bandwidth == truth

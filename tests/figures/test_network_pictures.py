@@ -120,11 +120,11 @@ def test_too_many_hosts_are_counted_in_the_key(tmp_path):
 
 
 def test_faster_links_are_wider_and_say_their_rates(monkeypatch):
-    figure = figure_drawn(monkeypatch, "path:3", rate="1gbit", links=["0-1:rate=5mbit"])
+    figure = figure_drawn(monkeypatch, "path:3", rate="1gbit", links=["0-1:rate=5mbit,delay=2ms"])
     (lines,) = [each for each in figure.axes[0].collections if each.get_zorder() == 1.5]
     slow, fast = lines.get_linewidths()
     assert fast > 2 * slow
-    assert {"5mbit", "1gbit"} <= {text.get_text() for text in figure.axes[0].texts}
+    assert {"5mbit", "2ms", "1gbit"} <= {text.get_text() for text in figure.axes[0].texts}
 
 
 def test_loads_are_utilisations_at_the_load_that_fills_the_first_link(monkeypatch):

@@ -17,7 +17,8 @@ def bisection_cables(network: Survivors, metrics: Metrics) -> Bounds | None:
     """As the bisection width, with a bundle counted as its cables; None without bundles."""
     if all(link.cables == 1 for link in network.links):
         return None
-    return _between_switches(network, metrics, lambda link: link.cables)
+    cables = _between_switches(network, metrics, lambda link: link.cables)
+    return Bounds(round(cables.lower), round(cables.upper))
 
 
 def bisection_bandwidth(network: Survivors, metrics: Metrics) -> Bounds | None:
@@ -40,7 +41,7 @@ def bisection_bandwidth(network: Survivors, metrics: Metrics) -> Bounds | None:
 
 
 def _rate(link: LinkProperties) -> float:
-    return round(link.rate) if link.rate else math.inf
+    return float(round(link.rate)) if link.rate else math.inf
 
 
 def _between_switches(
@@ -49,7 +50,7 @@ def _between_switches(
     """The least capacity of a bisection that leaves every host with its switch."""
     fewest, most = metrics.bisection
     if not most:
-        return Bounds(0, 0)
+        return Bounds(0.0, 0.0)
     capacities = set(map(capacity, network.links))
     known = Bounds(fewest and fewest * min(capacities), most * max(capacities))
     if len(capacities) == 1 or metrics.links > MAX_WEIGHED_LINKS:
@@ -84,7 +85,7 @@ def _with_hosts(network: Survivors, metrics: Metrics, slowest: float) -> Bounds:
         links = _edge_degree(network, metrics) * max(map(_rate, network.links), default=0)
         share = min(1, max(sizes) * slowest / links) if links > 0 else 1
         lower = max(lower, (share and share * fabric.lower) + (half - parted) * slowest)
-    return Bounds(min(upper, round(lower) if lower < math.inf else lower), upper)
+    return Bounds(min(upper, float(np.round(lower))), upper)
 
 
 def _price_of_a_pair(network: Survivors, metrics: Metrics) -> float:
@@ -138,4 +139,4 @@ def _least_cut(adjacency: Ints, hosts: Ints, capacity: Floats, known: Bounds) ->
     problem = CutProblem(adjacency, hosts, np.minimum(capacity / unit, unlimited))
     lower, upper = (min(bound / unit, unlimited) for bound in (known.lower, known.upper))
     found = bisection(problem, Range(math.ceil(lower), math.floor(upper)))
-    return Bounds(*(bound * unit if bound < unlimited else math.inf for bound in found))
+    return Bounds(*(float(bound * unit) if bound < unlimited else math.inf for bound in found))
