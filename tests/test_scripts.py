@@ -36,7 +36,7 @@ class Machine:
         for name in SOURCE_FOLDERS:
             (self.checkout / name).mkdir()
         (self.checkout / "hoplab/topo").symlink_to("../topo")
-        for name in "constraints.txt", "pyproject.toml", "hoplab/common/errors.py":
+        for name in "constraints.txt", "pyproject.toml", "topo/faults.py":
             (self.checkout / name).touch()
         self.program("python", PYTHON)
         self.program("apt-get", '#!/bin/sh\necho "apt-get $*" >>"$LOG"\n')
