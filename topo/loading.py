@@ -110,7 +110,7 @@ def _without_hosts(name: str) -> Topology:
 
 
 def _product(arguments: str) -> Product:
-    name, names = f"product:{arguments}", _factor_names(arguments)
+    name, names = f"product:{arguments}", factor_names(arguments)
     usage = "give 2 to 40 factors, as in product:petersen+heawood"
     require(2 <= len(names) <= 40 and all(names), name, usage)
     loaded = {factor: _without_hosts(factor) for factor in dict.fromkeys(names)}
@@ -118,12 +118,12 @@ def _product(arguments: str) -> Product:
     return Product(f"product:{'+'.join(factor.name for factor in factors)}", factors)
 
 
-def _factor_names(text: str) -> list[str]:
+def factor_names(text: str, folder: str | os.PathLike[str] = "") -> list[str]:
     """The text split at each plus sign that is not part of an existing file's path."""
     parts, names = text.split("+", 100), []
     while parts:
         joins = ("+".join(parts[:count]) for count in range(len(parts), 1, -1))
-        files = (join for join in joins if _is_file(join))
+        files = (join for join in joins if _is_file(os.path.join(folder, join)))
         names.append(next(files, parts[0]))
         del parts[: names[-1].count("+") + 1]
     return names

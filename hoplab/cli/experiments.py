@@ -92,4 +92,6 @@ def _show(result: "Sweep") -> None:
         facts += [("", f"{count:,}: {cause}") for cause, count in causes.most_common(MAX_CAUSES)]
     if result.invalid:
         facts.append(("invalid", f"{result.invalid:,} in the lab; --retry runs them again"))
+    if result.outdated:
+        facts.append(("outdated", f"{result.outdated:,} from Hoplab 0.1; --retry runs them again"))
     print_facts([*facts, ("results", result.results), ("report", result.report)])

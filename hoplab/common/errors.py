@@ -2,9 +2,9 @@
 
 import json
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from contextvars import ContextVar
+from contextvars import ContextVar, copy_context
 from difflib import get_close_matches
 from typing import Literal, TypeAlias
 
@@ -16,6 +16,7 @@ FILE_KEYS = {"routing": "routers", "pattern": "patterns", "load": "loads", "seed
 }
 
 front_end: ContextVar[FrontEnd] = ContextVar("front_end", default="python")
+_collector: ContextVar[Callable[[str], None] | None] = ContextVar("collector", default=None)
 
 
 class HoplabError(Exception):
@@ -55,8 +56,33 @@ class HoplabWarning(UserWarning):
 
 
 def warn(message: str) -> None:
-    """Issue a `HoplabWarning`."""
-    warnings.warn(message, HoplabWarning, stacklevel=3)
+    """Issue a `HoplabWarning`, or hand it to the block that is collecting them."""
+    if collect := _collector.get():
+        collect(message)
+    else:
+        warnings.warn(message, HoplabWarning, stacklevel=3)
+
+
+@contextmanager
+def collecting_warnings(*, issue: bool = False) -> Iterator[list[str]]:
+    """List this thread's warnings, each once; with `issue` they reach the user as well.
+
+    `warnings.catch_warnings` would mix those of a worker's threads.
+    """
+    collected: list[str] = []
+    outside = copy_context()
+
+    def collect(message: str) -> None:
+        if message not in collected:
+            collected.append(message)
+            if issue:
+                outside.run(warn, message)
+
+    token = _collector.set(collect)
+    try:
+        yield collected
+    finally:
+        _collector.reset(token)
 
 
 def unknown(kind: str, name: object, choices: Iterable[str]) -> InputError:

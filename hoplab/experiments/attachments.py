@@ -3,6 +3,7 @@
 import ast
 import hashlib
 import os
+import re
 import sys
 import tempfile
 import threading
@@ -12,10 +13,10 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
-from hoplab.common.errors import HoplabError, InputError
+from hoplab.common.errors import HoplabError, InputError, collecting_warnings, warn
 from hoplab.common.text import MAX_FILE_BYTES
 from hoplab.topo.analysis.patterns import PATTERNS
-from hoplab.topo.loading import BUILT_IN
+from hoplab.topo.loading import BUILT_IN, factor_names
 from hoplab.topo.routing import ROUTINGS
 
 _KNOWN = {"network": BUILT_IN, "routing": ROUTINGS, "pattern": PATTERNS, "file": ()}
@@ -65,6 +66,9 @@ def attach(kind: str, name: str, folder: Path) -> Attachment:
         for other in _needed_by(real) - {real}:
             beside = os.path.join(os.path.dirname(path), os.path.relpath(other, real.parent))
             files[os.path.normpath(beside)] = _read(other)
+        for argument in re.split("[,=]", name.removeprefix(written))[1:]:
+            if not os.path.isabs(argument) and os.path.isfile(folder / argument):
+                files[os.path.normpath(argument)] = _read(folder / argument)
     return Attachment(((path, True), (name.removeprefix(written), False)), files)
 
 
@@ -72,7 +76,7 @@ def attach(kind: str, name: str, folder: Path) -> Attachment:
 def unpacked(attachments: Iterable[Attachment]) -> Iterator[Path]:
     """A temporary folder that stands for the experiment's; Python files run in it.
 
-    Errors leave without its name, and modules imported from it are forgotten afterwards, so that
+    Messages leave without its name, and modules imported from it are forgotten afterwards, so that
     a worker never answers from a module that was edited since.
     """
     files = {path: data for each in attachments for path, data in each.files.items()}
@@ -90,10 +94,15 @@ def unpacked(attachments: Iterable[Attachment]) -> Iterator[Path]:
             stack.enter_context(_running_python)
             stack.enter_context(chdir(folder))
             stack.callback(_forget_modules, root)
+        prefix = f"{folder}{os.sep}"
         try:
-            yield folder
+            with collecting_warnings() as warnings:
+                yield folder
         except HoplabError as error:
-            raise type(error)(str(error).replace(f"{folder}{os.sep}", "")) from None
+            raise type(error)(str(error).replace(prefix, "")) from None
+        finally:
+            for message in warnings:
+                warn(message.replace(prefix, ""))
 
 
 def _forget_modules(root: str) -> None:
@@ -111,22 +120,18 @@ def _place(written: str, folder: Path) -> Path:
 
 
 def _file_part(name: str, folder: Path) -> str | None:
-    """The name, or what precedes its options or function, if that is a file."""
-    candidates = name, name.rpartition(":")[0]
-    return next((text for text in candidates if os.path.isfile(_place(text, folder))), None)
+    """The name, or the most of it before its options, function or arguments, that is a file."""
+    ends = [len(name), *(mark.start() for mark in reversed([*re.finditer("[:,]", name)]))]
+    return next((name[:end] for end in ends if os.path.isfile(_place(name[:end], folder))), None)
 
 
 def _attach_factors(name: str, folder: Path) -> Attachment:
-    pieces = name.removeprefix(_PRODUCT).split("+", 100)
+    texts = factor_names(name.removeprefix(_PRODUCT), folder)
     parts, files = [(_PRODUCT, False)], dict[str, bytes]()
-    while pieces:
-        joins = ("+".join(pieces[:count]) for count in range(len(pieces), 1, -1))
-        text = next((join for join in joins if os.path.isfile(_place(join, folder))), pieces[0])
-        del pieces[: text.count("+") + 1]
-        factor = attach("network", text, folder)
-        parts += [*factor.parts, ("+" if pieces else "", False)]
+    for factor in (attach("network", text, folder) for text in texts):
+        parts += [*factor.parts, ("+", False)]
         files |= factor.files
-    return Attachment(tuple(parts), files)
+    return Attachment(tuple(parts[:-1]), files)
 
 
 def _read(path: Path) -> bytes:

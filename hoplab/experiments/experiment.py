@@ -2,26 +2,28 @@
 
 import logging
 import os
-from collections.abc import Callable, Iterator
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from hoplab.common.errors import InputError, unknown
+from hoplab.common.errors import InputError, collecting_warnings, unknown
 from hoplab.common.usercode import load_function, names_function
 from hoplab.experiments.attachments import Attachment, attach, unpacked
-from hoplab.experiments.axes import DEFAULT, Axes
+from hoplab.experiments.axes import DEFAULT, Axes, crossed, said
 from hoplab.experiments.backends import BACKENDS
 from hoplab.experiments.backends.base import Case
 from hoplab.experiments.points import Task, tasks_of
 from hoplab.experiments.schema import ExperimentFile, Problems, read_file
-from hoplab.report.measurements import SweepPoint
+from hoplab.report.measurements import LABELLED, Settings, SweepPoint
 from hoplab.topo.analysis.patterns import traffic_pattern
 from hoplab.topo.faults import parse_faults
 from hoplab.topo.forwarding.tabulate import require_table_size
 from hoplab.topo.loading import network
 from hoplab.topo.routing import ROUTINGS
+from hoplab.topo.scenario import LinkSpeeds
 from hoplab.topo.topology import Topology
 
 log = logging.getLogger(__name__)
@@ -29,11 +31,15 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Experiment:
-    """A checked file and its points. `topologies` are by the names that the file gives them."""
+    """A checked file and its points.
+
+    `topologies` are by the names that the file gives them, and `warnings` came of reading files.
+    """
 
     file: ExperimentFile
     topologies: dict[str, Topology]
     tasks: list[Task]
+    warnings: list[str]
 
 
 def load_experiment(path: str | os.PathLike[str]) -> Experiment:
@@ -41,13 +47,17 @@ def load_experiment(path: str | os.PathLike[str]) -> Experiment:
     file = read_file(Path(path))
     problems = Problems(Path(path))
     checker = _Checker(file, Path(path).absolute().parent, problems)
-    checker.check()
+    with collecting_warnings(issue=True) as warnings:
+        checker.check()
     problems.refuse()
     with problems.noting("the experiment is too large"):
         tasks = tasks_of(file, checker.topologies, checker.attachments)
     problems.refuse()
+    with problems.noting("labels"):
+        _check_labels(file.labels, [task.point for task in tasks])
+    problems.refuse()
     log.info("%s has %d points", path, len(tasks))
-    return Experiment(file, checker.topologies, tasks)
+    return Experiment(file, checker.topologies, tasks, warnings)
 
 
 class _Checker:
@@ -55,6 +65,7 @@ class _Checker:
 
     def __init__(self, file: ExperimentFile, folder: Path, problems: Problems) -> None:
         self.file, self.folder, self.noting = file, folder, problems.noting
+        self._link_settings: list[Settings] = []  # the combinations that suit a network
         self.topologies: dict[str, Topology] = {}
         self.attachments: dict[tuple[str, str], Attachment] = {}
 
@@ -79,6 +90,13 @@ class _Checker:
         for dead in file.faults:
             with self.noting("faults"):
                 self._require_somewhere(partial(parse_faults, **dead.model_dump()))
+        with self.noting("links"):
+            for links in crossed(
+                {k: v for k, v in file.scenario.items() if k in LinkSpeeds.options()}
+            ):
+                point = SweepPoint(backend="graph", network="", scenario=said(links))
+                self._require_somewhere(partial(_try_point, point))
+                self._link_settings.append(point.scenario)
         for name, tables in file.tables.items():
             for table in tables:
                 with self.noting(name):
@@ -89,8 +107,9 @@ class _Checker:
         backend, loads = BACKENDS[name], self.file.loads
         backend.prepare(table, self.folder)
         for run in backend.runs(table, sorted({min(loads), max(loads)}) if loads else []):
-            point = SweepPoint(backend=name, network="", **run)
-            self._require_somewhere(partial(_try_point, point))
+            for links in self._link_settings:
+                point = SweepPoint(backend=name, network="", scenario=links, **run)
+                self._require_somewhere(partial(_try_point, point))
 
     @contextmanager
     def _copy(self, kind: str, name: str) -> Iterator[str]:
@@ -114,11 +133,24 @@ class _Checker:
 
 def _try_pattern(name: str, topology: Topology) -> None:
     require_table_size(topology)
-    traffic_pattern(name, topology)
+    if name != "worst-case":  # that needs a table, and is defined on every network
+        traffic_pattern(name, topology)
 
 
 def _try_point(point: SweepPoint, topology: Topology) -> None:
-    BACKENDS[point.backend].check(Case(point, topology))
+    with collecting_warnings():  # the point gives them when it runs
+        BACKENDS[point.backend].check(Case(point, topology))
+
+
+def _check_labels(labels: Mapping[str, str], points: Sequence[SweepPoint]) -> None:
+    """Each label is for something in the report, and tells it from the others of its kind."""
+    kinds = [{getattr(point, axis) for point in points} - {None} for axis in LABELLED]
+    for name in labels.keys() - set().union(*kinds):
+        raise unknown("network, routing or pattern", name, set().union(*kinds))
+    for names in kinds:
+        for label, uses in Counter(labels.get(name, name) for name in names).items():
+            if uses > 1:
+                raise InputError(f"'{label}' would name {uses} things: give each its own label")
 
 
 def _require_routing(name: str) -> None:

@@ -35,7 +35,7 @@ class SweepOptions(Configuration):
     workers: int | None = option(
         None, Whole(1, 1024), "Local workers. Default: one for each processor.", "N"
     )
-    retry: bool = option(False, Flag(), "Run failed points and invalid lab runs again.")
+    retry: bool = option(False, Flag(), "Run the failed, invalid and outdated points again.")
     progress: PointCounter | None = option(
         None, PythonOnly(), "Is told the points done, and their total."
     )

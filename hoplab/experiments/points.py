@@ -20,10 +20,14 @@ Attachments: TypeAlias = Mapping[tuple[str, str], Attachment]  # by kind and nam
 
 @dataclass(frozen=True)
 class Task:
-    """A point and the files that it needs: all that a worker is sent."""
+    """A point and the files that it needs: all that a worker is sent.
+
+    `read_anew` says that its network's file holds what the first reading of files ignored.
+    """
 
     point: SweepPoint
     attachments: Attachments
+    read_anew: bool = False
 
     @property
     def alone(self) -> bool:
@@ -36,6 +40,8 @@ def tasks_of(
 ) -> list[Task]:
     """Each distinct point once, in the order of the file."""
     tasks: dict[str, Task] = {}
+    from_files = (name for name in topologies if attachments["network", name].files)
+    read_anew = {name for name in from_files if _beyond_a_graph(topologies[name])}
     for point in _points(file):
         backend, routing = BACKENDS[point.backend], point.routing
         if backend.routed and not routing:
@@ -46,8 +52,14 @@ def tasks_of(
             needed |= {("file", name): attachments["file", name] for name in file.files}
         inputs = {name: each.digest for (_, name), each in needed.items() if each.files}
         point = point.model_copy(update={"routing": routing, "inputs": inputs})
-        tasks.setdefault(point.key, Task(point, needed))
+        tasks.setdefault(point.key, Task(point, needed, point.network in read_anew))
     return list(tasks.values())
+
+
+def _beyond_a_graph(topology: Topology) -> bool:
+    if not (topology.plain_links and topology.one_host_each):
+        return True
+    return any(topology.host(host).name for host in range(topology.endpoints))
 
 
 def _points(file: ExperimentFile) -> Iterator[SweepPoint]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from hoplab.common.errors import FILE_KEYS, InputError, speaking, unknown
 from hoplab.common.text import read_text
@@ -19,7 +19,16 @@ from hoplab.topo.scenario import Scenario
 FILE_VERSION = 1
 MAX_LISTED_PROBLEMS = 8
 
-_OTHER_KEYS = ("version", "title", "description", "networks", "faults", "backends", "files")
+_OTHER_KEYS = (
+    "version",
+    "title",
+    "description",
+    "networks",
+    "faults",
+    "backends",
+    "files",
+    "labels",
+)
 _SYNONYMS = {"topology": "networks", "topologies": "networks", "routings": "routers", **FILE_KEYS}
 
 
@@ -38,6 +47,7 @@ class ExperimentFile:
     loads: list[float]
     faults: list[FaultSet]
     files: list[str]
+    labels: dict[str, str]
     scenario: Axes
     tables: dict[str, list[Axes]]
 
@@ -111,6 +121,7 @@ class _Reader:
             loads=loads,
             faults=self._faults(),
             files=self._names("files", Kind()) if data.get("files") else [],
+            labels=self._labels(),
             scenario=axes,
             tables=self._chosen_tables(bool(loads)),
         )
@@ -128,6 +139,16 @@ class _Reader:
                 names = (name or "default" for name in read_axis(key, Kind(), self._data[key]))
                 return [kind.read(key, name) for name in names]
         return []
+
+    def _labels(self) -> dict[str, str]:
+        labels = self._data.get("labels", {})
+        with self._problems.noting("labels"):
+            texts = labels.values() if isinstance(labels, dict) else [None]
+            if not all(isinstance(label, str) and label.strip() for label in texts):
+                raise InputError(
+                    'give names and labels in quotes, as in labels = { "net.gml" = "Backbone" }'
+                )
+        return cast("dict[str, str]", labels)
 
     def _faults(self) -> list[FaultSet]:
         found = []

@@ -1,10 +1,9 @@
 """The report of `run`: the page of a sweep, for one lab beside its prediction."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
-from hoplab.api.lab import Lab
 from hoplab.api.lab_options import LabOptions
 from hoplab.common.errors import InputError
 from hoplab.common.output import make_folder
@@ -12,69 +11,73 @@ from hoplab.emu.probes.report import ProbeReport
 from hoplab.emu.traffic.results import TrafficReport
 from hoplab.experiments.backends import BACKENDS
 from hoplab.experiments.backends.base import Case
-from hoplab.experiments.backends.lab_rows import count_links, probe_measurement
+from hoplab.experiments.backends.lab_rows import probe_measurement
 from hoplab.experiments.work import stamped
-from hoplab.report.measurements import FaultSet, Measurement, PointResult, SweepPoint
-from hoplab.topo.faults import Faults
-from hoplab.topo.links import SETTINGS
-from hoplab.topo.topology import Topology
+from hoplab.report.measurements import (
+    LINE_SEPARATOR,
+    FaultSet,
+    Measurement,
+    PointResult,
+    Settings,
+    SweepPoint,
+)
+from hoplab.topo.scenario import LinkSpeeds
 
 
-class RunReport:
-    """Refuses a file that could not be written at once, before a lab's time is spent."""
-
-    def __init__(self, file: str | os.PathLike[str], options: LabOptions) -> None:
-        self._file, self._options = Path(file), options
-        self._counted: TrafficReport | None = None
-        self.topology = options.topology
-        if self._file.is_dir():
-            raise InputError(f"cannot write the report {file}: it is a folder; give a file's name")
-        make_folder(self._file.parent)
-        if not os.access(self._file.parent, os.W_OK):
-            raise InputError(f"cannot write the report {file}: choose a folder of your own")
-
-    def count_links(self, lab: Lab, probed: ProbeReport) -> None:
-        self._counted = count_links(lab, probed)
-
-    def write(self, probed: ProbeReport) -> None:
-        from hoplab.report.compose import results_page
-        from hoplab.report.page import write_page
-
-        title = f"{self.topology.name}, routed by {probed.routing}"
-        page = results_page(title, [*self._results(probed)], {self.topology.name: self.topology})
-        write_page(page, self._file)
-
-    def _results(self, probed: ProbeReport) -> Iterator[PointResult]:
-        topology, options = self.topology, self._options
-        point = SweepPoint(
-            backend="analysis",
-            network=topology.name,
-            routing=probed.routing,
-            deadlock_free=options.deadlock_free,
-            pattern="uniform",
-            faults=_named(topology, probed.faults),
-            seed=options.seed,
-        )
-        case = Case(point, topology, options.chosen_routing())
-        shaping = {name: str(value) for name in SETTINGS if (value := getattr(options, name))}
-
-        def result(found: list[Measurement], **own: object) -> PointResult:
-            return stamped(PointResult(point=point.model_copy(update=own), measurements=found), 0)
-
-        yield result(BACKENDS["graph"].measure(case), backend="graph", routing=None, pattern=None)
-        yield result(BACKENDS["analysis"].measure(case))
-        measured = probe_measurement(case, probed, self._counted)
-        yield result([measured], backend="lab", settings=shaping)
+def require_writable(file: str | os.PathLike[str]) -> None:
+    """Refuse a file that could not be written, before a lab's time is spent."""
+    if Path(file).is_dir():
+        raise InputError(f"cannot write the report {file}: it is a folder; give a file's name")
+    make_folder(Path(file).parent)
+    if not os.access(Path(file).parent, os.W_OK):
+        raise InputError(f"cannot write the report {file}: choose a folder of your own")
 
 
-def _named(topology: Topology, faults: Faults) -> FaultSet:
-    """The faults by names that no label of a file can hide."""
+def write_report(
+    file: str | os.PathLike[str],
+    options: LabOptions,
+    probed: ProbeReport,
+    counted: TrafficReport | None,
+    warnings: list[str],
+) -> None:
+    """Write the page of a probing, and of the packets that were `counted` on the links."""
+    from hoplab.report.compose import results_page
+    from hoplab.report.page import write_page
 
-    def names(nodes: Iterable[int]) -> list[str]:
-        return [f"id:{node}" if labelled else str(node) for node in nodes]
+    name, results = options.topology.name, [*_results(options, probed, counted)]
+    title = f"{name}, routed by {probed.routing}"
+    write_page(results_page(title, results, {name: options.topology}, warnings=warnings), file)
 
-    labelled = getattr(topology, "labels", None) is not None
-    links = ["-".join(names(link)) for link in sorted(faults.links)]
-    return FaultSet(
-        links=links, nodes=names(sorted(faults.nodes)), hosts=names(sorted(faults.hosts))
+
+def _results(
+    options: LabOptions, probed: ProbeReport, counted: TrafficReport | None
+) -> Iterator[PointResult]:
+    topology, dead = options.topology, probed.faults
+    point = SweepPoint(
+        backend="analysis",
+        network=topology.name,
+        routing=probed.routing,
+        deadlock_free=options.deadlock_free,
+        pattern="uniform",
+        faults=FaultSet(
+            links=["-".join(map(topology.shown, link)) for link in sorted(dead.links)],
+            nodes=[*map(topology.shown, sorted(dead.nodes))],
+            hosts=[*map(topology.shown_host, sorted(dead.hosts))],
+        ),
+        seed=options.seed,
     )
+    case = Case(point, topology, options.chosen_routing())  # its links are already set
+    given: Settings = {
+        name: LINE_SEPARATOR.join(map(str, value)) if isinstance(value, tuple) else str(value)
+        for name, value in options.given().items()
+        if name in BACKENDS["lab"].keys()  # noqa: SIM118
+    }
+    links = {name: given.pop(name) for name in LinkSpeeds.options() if name in given}
+
+    def result(found: list[Measurement], **own: object) -> PointResult:
+        shown = point.model_copy(update={"scenario": links, **own})
+        return stamped(PointResult(point=shown, measurements=found), 0)
+
+    yield result(BACKENDS["graph"].measure(case), backend="graph", routing=None, pattern=None)
+    yield result(BACKENDS["analysis"].measure(case))
+    yield result([probe_measurement(topology, probed, counted)], backend="lab", settings=given)

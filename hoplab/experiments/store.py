@@ -14,7 +14,7 @@ from hoplab.common.output import give_to_caller, make_folder, replacing, write_l
 from hoplab.experiments.cluster import Cluster
 from hoplab.experiments.options import PointCounter
 from hoplab.experiments.points import Task
-from hoplab.report.measurements import RESULT_VERSION, PointResult, SweepPoint
+from hoplab.report.measurements import READING, RESULT_VERSION, PointResult
 
 log = logging.getLogger(__name__)
 
@@ -26,8 +26,9 @@ class Store:
         self.folder, self._points = folder, folder / "points"
         self.computed = 0
 
-    def get(self, point: SweepPoint) -> PointResult | None:
-        """The point's result, unless it has none that can be read."""
+    def get(self, task: Task) -> PointResult | None:
+        """The task's result, unless it has none that can be read."""
+        point = task.point
         path = self._points / f"{point.key}.json"
         try:
             data = json.loads(path.read_bytes())
@@ -45,6 +46,7 @@ class Store:
                 f"{path} has version {version} of the result format, and this Hoplab reads up to "
                 f"{RESULT_VERSION}: upgrade Hoplab, or choose another folder"
             )
+        result.outdated = task.read_anew and result.reading < READING
         return result
 
     def put(self, result: PointResult) -> None:
@@ -65,10 +67,10 @@ class Store:
     ) -> list[PointResult]:
         """A result for each task; the missing ones are stored as the cluster computes them.
 
-        `retry` repeats failed points and invalid lab runs.
+        `retry` repeats the failed, invalid and outdated ones.
         """
         tell = progress or (lambda done, total: None)
-        stored = filter(None, (self.get(task.point) for task in tasks))
+        stored = filter(None, map(self.get, tasks))
         done = {each.point.key: each for each in stored if each.stands(retry)}
         log.info("%s holds %d of the %d points", self.folder, len(done), len(tasks))
         tell(len(done), len(tasks))

@@ -2,18 +2,17 @@
 
 import platform
 import time
-import warnings
 from datetime import UTC, datetime
 from functools import cache
 from importlib.metadata import version
 
-from hoplab.common.errors import HoplabError, HoplabWarning, MachineError, speaking
+from hoplab.common.errors import HoplabError, MachineError, collecting_warnings, speaking
 from hoplab.experiments.attachments import unpacked
 from hoplab.experiments.backends import BACKENDS
 from hoplab.experiments.backends.base import Case
 from hoplab.experiments.points import Task
 from hoplab.experiments.turns import machine_turn
-from hoplab.report.measurements import Measurement, PointResult
+from hoplab.report.measurements import READING, Measurement, PointResult
 from hoplab.topo.loading import network
 
 RECORDED_PACKAGES = ("hoplab", "numpy", "scipy", "numba", "networkx")
@@ -23,8 +22,8 @@ def perform(task: Task) -> PointResult:
     """The task's result. Whatever goes wrong is recorded in it, so that the sweep goes on."""
     start, result = time.monotonic(), PointResult(point=task.point)
     try:
-        with machine_turn(alone=task.alone), speaking("file"):
-            start = time.monotonic()
+        with machine_turn(alone=task.alone), speaking("file"), collecting_warnings() as warnings:
+            start, result.warnings = time.monotonic(), warnings
             result.measurements = _measure(task)
     except HoplabError as error:
         result.error, result.transient = str(error), isinstance(error, MachineError)
@@ -36,7 +35,12 @@ def perform(task: Task) -> PointResult:
 def stamped(result: PointResult, seconds: float) -> PointResult:
     """The result, with when, where and by what it was made."""
     now = datetime.now(UTC).isoformat(timespec="seconds")
-    origin = {"versions": versions(), "machine": platform.node(), "finished": now}
+    origin = {
+        "versions": versions(),
+        "machine": platform.node(),
+        "finished": now,
+        "reading": READING,
+    }
     return result.model_copy(update={**origin, "seconds": round(seconds, 3)})
 
 
@@ -50,7 +54,7 @@ def _measure(task: Task) -> list[Measurement]:
     point = task.point
     with unpacked(task.attachments.values()) as folder:
         names = {kind: each.name_in(folder) for (kind, _), each in task.attachments.items()}
-        with warnings.catch_warnings(action="ignore", category=HoplabWarning):
+        with collecting_warnings():
             topology = network(names["network"])  # checking the file gave its warnings
         routing, pattern = names.get("routing", point.routing), names.get("pattern", "uniform")
         return BACKENDS[point.backend].measure(Case(point, topology, routing, pattern))

@@ -3,12 +3,15 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import cycle
+from math import inf
 from textwrap import fill
+from typing import Any, cast
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
+from matplotlib.transforms import offset_copy
 
 from hoplab.figures.lettering import fonts, printable
 from hoplab.figures.load_curves import GREY
@@ -17,29 +20,41 @@ from hoplab.figures.network import ROUTE_COLORS
 MARKERS = "osD^vP*"
 MAX_SERIES = len(ROUTE_COLORS)
 _LEGEND_LETTERS = 100  # that fit across a figure of two panels
-_MARKS = {"saturated": "^", "deadlock": "X"}
+_LIMIT_DASHES = {
+    "saturation": (6, 3),
+    "predicted saturation": (6, 2, 1, 2),
+    "first load that saturated": (1.5, 3),
+    "first load that deadlocked": (1.5, 1.5, 1.5, 6),
+}
 
 
 @dataclass(frozen=True)
 class Dot:
-    """`half` is half the width of its interval. A dot with a `mark` is no steady measurement:
-    `invalid` is drawn hollow, and `saturated` and `deadlock` along the top if they have no `y`.
-    """
+    """A mean, and `half` the width of its interval. An `invalid` one is drawn hollow."""
 
     x: float
-    y: float | None
-    half: float | None = None
-    mark: str | None = None
+    y: float
+    half: float = 0
+    invalid: bool = False
+
+
+@dataclass(frozen=True)
+class Limit:
+    """A load at which a curve ends, and its `kind`, as the legend calls it."""
+
+    load: float
+    kind: str
 
 
 @dataclass(frozen=True)
 class Panel:
-    """Curves by their labels. `limits` are predicted places of saturation."""
+    """Curves and their limits by label. The axis ends at `knee` times the highest first value."""
 
     y_label: str
     curves: Mapping[str, Sequence[Dot]]
+    limits: Mapping[str, Limit] = field(default_factory=dict)
+    knee: float | None = None
     diagonal: bool = False
-    limits: Mapping[str, float] = field(default_factory=dict)
 
 
 def curves_figure(x_label: str, panels: Sequence[Panel]) -> Figure:
@@ -48,44 +63,55 @@ def curves_figure(x_label: str, panels: Sequence[Panel]) -> Figure:
     styles = dict(zip(labels, cycle(zip(ROUTE_COLORS, MARKERS, strict=True))))
     figure = Figure(figsize=(4.2 * len(panels) if len(panels) < 3 else 11, 3.2))
     figure.subplots_adjust(left=0.07, right=0.99, bottom=0.15, top=0.98, wspace=0.27)
-    keys: dict[str, Line2D] = {}
+    keys = {name: Line2D([], [], color=c, marker=m, ms=4) for name, (c, m) in styles.items()}
+    marks: dict[str, Line2D] = {}
     for index, panel in enumerate(panels, 1):
         axes = figure.add_subplot(1, len(panels), index)
-        for label, dots in panel.curves.items():
-            keys |= _draw_curve(axes, sorted(dots, key=lambda dot: dot.x), *styles[label])
-        for label, limit in panel.limits.items():
-            axes.axvline(limit, color=styles[label][0], linestyle="--", linewidth=0.9)
-            keys["predicted saturation"] = Line2D([], [], color=GREY, linestyle="--", linewidth=0.9)
-        highest = max((dot.y or 0 for dots in panel.curves.values() for dot in dots), default=0)
-        if highest:  # a wide interval is cut off, so that it does not flatten the curves
-            axes.set_ylim(top=min(axes.get_ylim()[1], 1.3 * highest))
+        curves = {
+            name: sorted(dots, key=lambda d: d.x) for name, dots in panel.curves.items() if dots
+        }
+        for label, dots in curves.items():
+            marks |= _draw_curve(axes, dots, *styles[label])
+        marks |= _draw_limits(axes, panel.limits, {name: c for name, (c, _) in styles.items()})
+        if highest := max((dot.y for dots in curves.values() for dot in dots), default=0):
+            top = min(axes.get_ylim()[1], 1.3 * highest)  # a wide interval would flatten the curves
+            knee = (panel.knee or inf) * max(dots[0].y for dots in curves.values())
+            axes.set_ylim(top=min(top, knee))
         _finish(axes, x_label, panel.y_label)
         if panel.diagonal:
-            axes.axline((0, 0), slope=1, color=GREY, linestyle=":", linewidth=0.9)
+            axes.axline((0, 0), slope=1, color=GREY, linewidth=0.5)
     widest = max(axes.get_xlim()[1] for axes in figure.axes)
     for axes in figure.axes:
         axes.set_xlim(0, widest)
-    lines = {name: Line2D([], [], color=c, marker=m, ms=4) for name, (c, m) in styles.items()}
-    _legend(figure, [*lines.items(), *keys.items()])
+    _legend(figure, [*keys.items(), *marks.items()])
     return figure
 
 
 def _draw_curve(axes: Axes, dots: Sequence[Dot], color: str, marker: str) -> dict[str, Line2D]:
     """Returns the marks that the legend must explain."""
-    keys = {}
-    if drawn := [(dot.x, dot.y, dot.half or 0) for dot in dots if dot.y is not None]:
-        x, y, half = zip(*drawn, strict=True)
-        axes.errorbar(x, y, half, color=color, marker=marker, ms=4, lw=1.3, capsize=2.5)
-    for dot in dots:
-        if dot.mark == "invalid" and dot.y is not None:
-            axes.plot(dot.x, dot.y, marker, color=color, mfc="white", ms=7, zorder=3)
-            keys["invalid lab run"] = Line2D([], [], ls="", marker="o", color=GREY, mfc="white")
-        elif dot.mark in _MARKS and dot.y is None:
-            height = 0.98 - 0.025 * MARKERS.index(marker)
-            top = axes.get_xaxis_transform()
-            axes.plot(dot.x, height, _MARKS[dot.mark], color=color, ms=6, transform=top)
-            keys[dot.mark] = Line2D([], [], ls="", marker=_MARKS[dot.mark], color=GREY)
-    return keys
+    x, y, half = zip(*((dot.x, dot.y, dot.half) for dot in dots), strict=True)
+    axes.errorbar(x, y, half, color=color, marker=marker, ms=4, lw=1.3, capsize=2.5)
+    if not (invalid := [(dot.x, dot.y) for dot in dots if dot.invalid]):
+        return {}
+    axes.plot(*zip(*invalid, strict=True), marker, color=color, mfc="white", ms=7, zorder=3)
+    return {"invalid lab run": Line2D([], [], ls="", marker="o", color=GREY, mfc="white")}
+
+
+def _draw_limits(
+    axes: Axes, limits: Mapping[str, Limit], colors: Mapping[str, str]
+) -> dict[str, Line2D]:
+    """Vertical lines. Those at one load stand a little apart, so that each colour shows."""
+    marks = {}
+    for label, limit in limits.items():
+        together = [name for name, other in limits.items() if other.load == limit.load]
+        shift = 1.6 * (together.index(label) - (len(together) - 1) / 2)
+        style: dict[str, Any] = {"dashes": _LIMIT_DASHES[limit.kind], "linewidth": 1.1}
+        line = axes.axvline(limit.load, color=colors[label], **style)
+        line.set_transform(
+            offset_copy(line.get_transform(), cast(Figure, axes.figure), shift, units="points")
+        )
+        marks[limit.kind] = Line2D([], [], color=GREY, **style)
+    return marks
 
 
 def scatter_figure(series: Mapping[str, tuple[Sequence[float], Sequence[float]]]) -> Figure:

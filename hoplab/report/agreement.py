@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from statistics import fmean
 
 from hoplab.report.samples import (
-    CASE,
     Mean,
     Sample,
     captioned,
+    case_of,
     grouped,
     heading,
     mean_of,
@@ -23,7 +23,8 @@ from hoplab.topo.topology import Link
 
 SOURCES = {"analysis": "predicted", "simulator": "simulated", "lab": "measured"}
 CLOSE_PERCENT = 10
-_UNPREDICTED = {"broadcast_share", "packets", "self_traffic", "script", "links", "tcp"}
+_UNPREDICTED = {"broadcast_share", "packets", "self_traffic", "script", "tcp"}
+_DROPS = ("drops_queues", "dropped")  # in the lab, and in the simulator
 _EXACT = "runs equal to the packet"
 
 LinkLoads = dict[Link, float]
@@ -53,14 +54,17 @@ class Trio:
         return any(sample.invalid for sample in steady(self.samples[backend]))
 
 
+def is_comparable(sample: Sample) -> bool:
+    """Whether the run is predicted: its settings alter neither traffic nor capacities."""
+    settings = sample.point.settings
+    same_links = sample.row.get("comparable", "links" not in settings)
+    return bool(same_links) and not _UNPREDICTED & settings.keys()
+
+
 def trios(samples: Sequence[Sample]) -> Iterator[Trio]:
-    """Runs whose settings change what is measured are left out: nothing predicts them."""
-    comparable = [
-        sample
-        for sample in of_backend(samples, *SOURCES)
-        if not _UNPREDICTED & sample.point.settings.keys()
-    ]
-    for case in split_by(comparable, CASE):
+    """The comparable runs of each case, in every combination of their settings."""
+    comparable = [sample for sample in of_backend(samples, *SOURCES) if is_comparable(sample)]
+    for case in split_by(comparable, case_of(samples)):
         found = {name: of_backend(case, name) for name in SOURCES}
         choices = {name: split_by(each, settings_of(each)) for name, each in found.items() if each}
         for groups in itertools.product(*choices.values()):
@@ -72,9 +76,9 @@ def steady(samples: Sequence[Sample]) -> list[Sample]:
 
     Probes of all pairs come first, since they have no sampling noise; then runs without drops.
     """
-    kept = [s for s in samples if s.row["status"] in ("ok", "stable") and s.number("hops")]
+    kept = [s for s in samples if s.row["status"] in ("ok", "stable") and "hops" in s.row]
     kept = [sample for sample in kept if "paths_as_planned" in sample.row] or kept
-    kept = [sample for sample in kept if not sample.number("drops_queues")] or kept
+    kept = [sample for sample in kept if not any(map(sample.number, _DROPS))] or kept
     return [sample for sample in kept if not sample.invalid] or kept
 
 
@@ -98,28 +102,39 @@ def _worst_gap(predicted: LinkLoads, found: LinkLoads) -> float:
 def agreement_tables(samples: Sequence[Sample]) -> Iterator[ReportTable]:
     """A table for each quantity that at least two back ends have."""
     cases = list(trios(samples))
-    yield from _table("hops", "Mean hops of a packet", cases, _hops)
-    title = "Load of the busiest link per unit of offered load, and the worst gap on any link"
-    yield from _table("link-loads", title, cases, _link_loads)
+    meaning = "mean hops", "difference in hops"
+    yield from _table("hops", "Mean hops of a packet", meaning, cases, _hops)
+    title = "Link loads, as shares of the links' capacities per unit of offered load"
+    meaning = "load of the busiest link", "worst gap on any link, over the busiest's load"
+    yield from _table("link-loads", title, meaning, cases, _link_loads)
     title = "Saturation throughput: the highest offered load that is still delivered"
-    yield from _table("throughput", title, cases, _throughput)
+    meaning = "throughput, as a load", "difference in throughput"
+    alike = [part for trio in cases for part in _like_with_like(trio)]
+    yield from _table("throughput", title, meaning, alike, _throughput)
 
 
 def _table(
-    name: str, title: str, cases: Sequence[Trio], cells: Callable[[Trio], dict[str, Cell]]
+    name: str,
+    title: str,
+    meaning: tuple[str, str],
+    cases: Sequence[Trio],
+    cells: Callable[[Trio], dict[str, Cell]],
 ) -> Iterator[ReportTable]:
+    """`meaning` says what the columns of values hold, and what those of gaps do."""
     filled = [(trio, cells(trio)) for trio in cases]
     rows = [(trio, row) for trio, row in filled if len(row.keys() & SOURCES.values()) > 1]
     if not rows:
         return
     used = [sample for trio, _ in rows for group in trio.samples.values() for sample in group]
-    axes = varying(used, CASE) or ["network"]
+    axes = varying(used, case_of(used)) or ["network"]
     for same in grouped(used, lambda sample: sample.point.backend):
         axes += varying(same, settings_of(same))
     columns = sorted({name for _, row in rows for name in row}, key=_column_order)
     body = [[*map(trio.parameter, axes), *map(row.get, columns)] for trio, row in rows]
-    caption = captioned(title, used, [name for name in CASE if name not in axes])
-    yield ReportTable(f"agreement-{name}", caption, [*map(heading, axes), *columns], body)
+    caption = captioned(title, used, [name for name in case_of(used) if name not in axes])
+    meanings = {column: meaning[" vs " in column] for column in columns}
+    meanings[_EXACT] = "lab runs whose counts equal the table's on every link"
+    yield ReportTable(f"agreement-{name}", caption, [*map(heading, axes), *columns], body, meanings)
 
 
 def _column_order(name: str) -> tuple[int, ...]:
@@ -133,19 +148,34 @@ def _hops(trio: Trio) -> dict[str, Cell]:
     return _compared({name: mean_of(steady(group), "hops") for name, group in trio.samples.items()})
 
 
-def limit_column(setting: Callable[[str], object]) -> str:
-    """The prediction that bounds a run: a wormhole host's single port may fill before a link."""
-    one_port = setting("switching") == "wormhole" and setting("ports") in (None, 1)
-    return "one_port_throughput" if one_port else "saturation_throughput"
+def predicted_limit(analysis: Sequence[Sample], run: Sample) -> Mean | None:
+    """The predicted saturation throughput that holds for a run.
+
+    A host's link without a rate is unlimited in a lab. In a simulator it may carry just 1, as
+    `one_port_throughput` assumes.
+    """
+    links, with_hosts = (mean_of(analysis, f"{of}_throughput") for of in ("saturation", "one_port"))
+    one_port = run.parameter("switching") == "wormhole" and run.parameter("ports") in (None, 1)
+    return with_hosts if run.row.get("host_links_limit", one_port) else links
+
+
+def _like_with_like(trio: Trio) -> list[Trio]:
+    """The case, or a pair for each back end if their predictions differ."""
+    analysis = trio.samples.get("analysis", [])
+    runs = {name: group for name, group in trio.samples.items() if name != "analysis"}
+    if len({predicted_limit(analysis, group[0]) for group in runs.values()}) < 2:
+        return [trio]
+    return [Trio({"analysis": analysis, name: group}) for name, group in runs.items()]
 
 
 def _throughput(trio: Trio) -> dict[str, Cell]:
     found = {name: mean_of(group, "saturation_throughput") for name, group in trio.samples.items()}
+    if "analysis" in found:
+        *_, runs = trio.samples.values()
+        found["analysis"] = predicted_limit(trio.samples["analysis"], runs[0])
     if trio.parameter("switching") != "wormhole" and trio.parameter("server") in (None, "link"):
         return _compared(found)
     # Blocking or a shared server keeps these below the links' bound: a gap is no disagreement.
-    if "analysis" in found and "lab" not in found:
-        found["analysis"] = mean_of(trio.samples["analysis"], limit_column(trio.parameter))
     return _compared(found, judged=("analysis", "lab"))
 
 
@@ -170,7 +200,8 @@ def _link_loads(trio: Trio) -> dict[str, Cell]:
         if not (runs := [loads for loads in by_seed if name in loads]):
             continue
         busiest = fmean(max(loads[name].values()) for loads in runs)
-        row[source] = Mean(busiest, None, trio.invalid(name)).cell
+        left_out = trio.samples[name][0].seeds - len(runs)
+        row[source] = Mean(busiest, None, trio.invalid(name), left_out).cell
         gaps = [_worst_gap(s["analysis"], s[name]) for s in runs if "analysis" in s]
         if gaps and name != "analysis":
             row[f"{source} vs predicted"] = _percent(max(gaps), not trio.invalid(name))

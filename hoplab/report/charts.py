@@ -1,36 +1,39 @@
 """Latency and accepted load against offered load, and what a lab saw over time."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 
 from matplotlib.figure import Figure
 
+from hoplab.figures.load_curves import HEADROOM
 from hoplab.figures.report_plots import (
     MAX_SERIES,
     Dot,
+    Limit,
     Panel,
     curves_figure,
     hops_figure,
     timeline_figure,
 )
-from hoplab.report.agreement import limit_column
-from hoplab.report.measurements import Value
+from hoplab.report.agreement import is_comparable, predicted_limit
 from hoplab.report.page import Illustration
 from hoplab.report.samples import (
-    CASE,
     Sample,
+    case_of,
     grouped,
     mean_of,
     of_backend,
     settings_of,
     slug,
     split_by,
+    time_unit,
     varying,
     words,
 )
 
 Sketch = Callable[[], Illustration]  # a picture that is drawn only if the report has room for it
 
+_FAILURES = {"saturated": "first load that saturated", "deadlock": "first load that deadlocked"}
 _SPLIT_ORDER = ("pattern", "faults", "network", "routing", "deadlock_free")
 
 
@@ -41,15 +44,19 @@ def load_curves(samples: Sequence[Sample]) -> Iterator[Sketch]:
         for sample in of_backend(samples, "simulator", "lab")
         if sample.row["load"] and "accepted" in sample.row and not sample.measurement.events
     ]
-    limits = split_by(of_backend(samples, "analysis"), CASE)
-    predicted = {tuple(map(group[0].parameter, CASE)): group for group in limits}
+    searches = [
+        sample
+        for sample in samples
+        if "saturation_throughput" in sample.row or "one_port_throughput" in sample.row
+    ]
+    further = [name for name in case_of(runs) if name not in _SPLIT_ORDER]
     for kind in grouped(runs, lambda run: run.parameter("switching") == "wormhole"):
-        for part in _legible(kind, [*_SPLIT_ORDER, *settings_of(kind)]):
-            yield partial(_curves, part, predicted)
+        for part in _legible(kind, [*_SPLIT_ORDER, *further, *settings_of(kind)]):
+            yield partial(_curves, part, searches)
 
 
 def _series(runs: Sequence[Sample]) -> list[list[Sample]]:
-    return split_by(runs, ["backend", *CASE, *settings_of(runs)])
+    return split_by(runs, ["backend", *case_of(runs), *settings_of(runs)])
 
 
 def _legible(runs: list[Sample], names: Sequence[str]) -> Iterator[list[Sample]]:
@@ -61,50 +68,83 @@ def _legible(runs: list[Sample], names: Sequence[str]) -> Iterator[list[Sample]]
             yield from _legible(part, names[1:])
 
 
-def _curves(runs: list[Sample], predicted: dict[tuple[Value, ...], list[Sample]]) -> Illustration:
-    backends = grouped(runs, lambda run: run.point.backend)
-    differing = varying(runs, [*CASE, "backend"])
-    differing += [name for same in backends for name in varying(same, settings_of(same))]
+def _curves(runs: list[Sample], searches: Sequence[Sample]) -> Illustration:
+    """`searches` have a saturation throughput, predicted or found."""
+    first, case = runs[0], case_of(runs)
+    differing = varying(runs, [*case, "backend"])
+    for same in grouped(runs, lambda run: run.point.backend):
+        differing += varying(same, settings_of(same))
     series = {words(group[0], differing or ["network"]): group for group in _series(runs)}
-    wormhole = runs[0].parameter("switching") == "wormhole"
-    unit = "cycles" if wormhole else "packet times"
+    found = {text: _found_limit(group, searches) for text, group in series.items()}
+    reach = 1.2 * max(map(_load, runs))
 
-    def panel(label: str, name: str, scale: float = 1) -> Panel:
+    def in_view(limits: Mapping[str, Limit | None]) -> dict[str, Limit]:
+        return {text: limit for text, limit in limits.items() if limit and limit.load <= reach}
+
+    def latency(label: str, name: str, scale: float = 1, knee: float | None = HEADROOM) -> Panel:
         having = {text: g for text, g in series.items() if any(name in run.row for run in g)}
-        return Panel(label, {text: _dots(group, name, scale) for text, group in having.items()})
+        curves = {text: _dots(_below_saturation(g), name, scale) for text, g in having.items()}
+        return Panel(label, curves, in_view({text: found[text] for text in having}), knee)
 
-    limits = {}
-    for text, group in series.items():
-        analysis = predicted.get(tuple(map(group[0].parameter, CASE)), [])
-        limit = mean_of(analysis, limit_column(group[0].parameter))
-        if limit and limit.value <= 1.2 * max(float(run.row["load"] or 0) for run in runs):
-            limits[text] = limit.value
+    accepted = {text: _dots(group, "accepted") for text, group in series.items()}
+    predicted = {text: _predicted_limit(group[0], searches) for text, group in series.items()}
     panels = [
-        panel(f"simulated latency ({unit})", "latency"),
-        panel(f"broadcast latency ({unit})", "broadcast_latency"),
-        panel("median latency in the lab (ms)", "latency_us_median", 1e-3),
-        Panel("accepted load", panel("", "accepted").curves, diagonal=True, limits=limits),
+        latency(f"simulated latency ({time_unit(first)})", "latency"),
+        latency(f"broadcast latency ({time_unit(first)})", "broadcast_latency"),
+        latency("median latency in the lab (ms)", "latency_us_median", 1e-3, None),
+        Panel("accepted load", accepted, in_view(predicted), diagonal=True),
     ]
     figure = curves_figure("offered load per host", [each for each in panels if each.curves])
-    shared = [name for name in (*CASE, *settings_of(runs)) if name not in differing]
-    title = "Latency and accepted load, with 95% intervals; a load of 1 fills a link"
-    caption = f"{title} ({words(runs[0], shared)})." if words(runs[0], shared) else f"{title}."
-    name = slug("latency", words(runs[0], [n for n in shared if n in (*CASE, "switching")]))
+    shared = [name for name in (*case, *settings_of(runs)) if name not in differing]
+    title = "Latency up to saturation, and accepted load, with 95% intervals"
+    caption = f"{title} ({words(first, shared)})." if words(first, shared) else f"{title}."
+    name = slug("latency", words(first, [n for n in shared if n in (*case, "switching")]))
     return Illustration(name, caption, figure)
 
 
-def _dots(runs: Sequence[Sample], name: str, scale: float) -> list[Dot]:
-    """A simulated queue that grows has no mean latency. The lab's queues are finite."""
-    dots = []
-    for same in split_by(runs, ["load"]):
-        load, states = float(same[0].row["load"] or 0), {run.row["status"] for run in same}
-        trouble = next((state for state in ("deadlock", "saturated") if state in states), None)
-        if trouble and name.endswith("latency"):
-            dots.append(Dot(load, None, mark=trouble))
-        elif mean := mean_of(same, name):
-            mark = "invalid" if mean.invalid else None
-            dots.append(Dot(load, scale * mean.value, scale * (mean.half or 0), mark))
-    return dots
+def _load(run: Sample) -> float:
+    return float(run.row["load"] or 0)
+
+
+def _first_failure(runs: Sequence[Sample]) -> Sample | None:
+    """The run at the lowest load that saturated or deadlocked."""
+    return min((run for run in runs if run.row["status"] in _FAILURES), key=_load, default=None)
+
+
+def _below_saturation(runs: Sequence[Sample]) -> list[Sample]:
+    """Beyond it, a latency measures only the length of the run or of the queues."""
+    failure = _first_failure(runs)
+    return [run for run in runs if not failure or _load(run) < _load(failure)]
+
+
+def _found_limit(runs: Sequence[Sample], searches: Sequence[Sample]) -> Limit | None:
+    """Where a curve ends: by its search, or else by the first of its runs that failed."""
+    failure, names = _first_failure(runs), ["backend", *settings_of([*runs, *searches])]
+    own = [
+        each
+        for each in searches
+        if each.case == runs[0].case
+        and all(each.parameter(name) == runs[0].parameter(name) for name in names)
+    ]
+    deadlock = failure is not None and failure.row["status"] == "deadlock"
+    if not deadlock and (found := mean_of(own, "saturation_throughput")):
+        return Limit(found.value, "saturation")
+    return Limit(_load(failure), _FAILURES[str(failure.row["status"])]) if failure else None
+
+
+def _predicted_limit(run: Sample, searches: Sequence[Sample]) -> Limit | None:
+    own = [each for each in of_backend(searches, "analysis") if each.case == run.case]
+    mean = predicted_limit(own, run) if is_comparable(run) else None
+    return Limit(mean.value, "predicted saturation") if mean else None
+
+
+def _dots(runs: Sequence[Sample], name: str, scale: float = 1) -> list[Dot]:
+    means = ((_load(same[0]), mean_of(same, name)) for same in split_by(runs, ["load"]))
+    return [
+        Dot(load, scale * mean.value, scale * (mean.half or 0), mean.invalid)
+        for load, mean in means
+        if mean
+    ]
 
 
 def timelines(samples: Sequence[Sample]) -> Iterator[Sketch]:
@@ -122,6 +162,6 @@ def latencies_by_hops(samples: Sequence[Sample]) -> Iterator[Sketch]:
 
 
 def _of_run(name: str, title: str, run: Sample, draw: Callable[[], Figure]) -> Illustration:
-    case = words(run, [*CASE, "load"]) + (f", seed {run.point.seed}" if run.point.seed else "")
+    case = words(run, [*run.case, "load"]) + (f", seed {run.point.seed}" if run.point.seed else "")
     invalid = f" Invalid lab run: {run.row.get('reasons')}." if run.invalid else ""
     return Illustration(slug(name, case), f"{title} ({case}).{invalid}", draw())

@@ -2,17 +2,19 @@
 
 import hashlib
 import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any, TypeAlias
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 Value: TypeAlias = bool | int | float | str | None
 Settings: TypeAlias = dict[str, Value]
 Row: TypeAlias = dict[str, Value]
 
 RESULT_VERSION = 1
+READING = 2  # of network files: the first ignored hosts, link properties and parallel links
 AXES = ("backend", "network", "routing", "deadlock_free", "pattern", "faults", "load", "seed")
+LABELLED = ("network", "routing", "pattern")  # the axes whose values may have labels
 FAILED_STATES = ("failed", "undelivered", "deadlock")
 KINDS_OF_RUN = ("saturation", "probe")  # settings that add a point, and are no axis
 LINE_SEPARATOR = "; "  # within a value that is a list
@@ -59,12 +61,22 @@ class SweepPoint(BaseModel):
         text = json.dumps(self.model_dump(exclude_defaults=True), sort_keys=True)
         return hashlib.sha256(text.encode()).hexdigest()[:24]
 
+    @property
+    def scenario_columns(self) -> Row:
+        """`scenario` by the names of its columns; the column `links` is a count."""
+        return {"link_settings" if k == "links" else k: v for k, v in self.scenario.items()}
+
+    def settings_columns(self, taken: Collection[str]) -> Row:
+        """`settings` by the names of its columns: `lab_rate` where `rate` is `taken`."""
+        return {f"{self.backend}_{k}" if k in taken else k: v for k, v in self.settings.items()}
+
     def __str__(self) -> str:
+        options = [f"{name} {value}" for name, value in self.scenario.items()]
         faults = None if self.faults == FaultSet() else f"dead {self.faults}"
         load = None if self.load is None else f"load {self.load:g}"
         seed = f"seed {self.seed}" if self.seed else None
         kind = next((name for name in KINDS_OF_RUN if name in self.settings), None)
-        words = self.network, self.routing, self.pattern, faults, load, kind, seed
+        words = self.network, self.routing, self.pattern, faults, *options, load, kind, seed
         return f"{self.backend} of {', '.join(word for word in words if word)}"
 
 
@@ -84,13 +96,19 @@ class Measurement(BaseModel):
 
 
 class PointResult(BaseModel):
-    """All that is stored of a point. A `transient` error is the machine's, and is tried again."""
+    """All that is stored of a point. A `transient` error is the machine's, and is tried again.
+
+    It is `outdated` if its `reading` made another network of the point's file than today's does.
+    """
 
     version: int = RESULT_VERSION
     point: SweepPoint
     measurements: list[Measurement] = []
     error: str | None = None
     transient: bool = False
+    warnings: list[str] = []
+    reading: int = 1
+    outdated: bool = Field(default=False, exclude=True)
     versions: dict[str, str] = {}
     machine: str | None = None
     finished: str | None = None
@@ -108,34 +126,42 @@ class PointResult(BaseModel):
 
     def stands(self, retry: bool) -> bool:
         """Whether it spares a sweep its point."""
-        return not (self.transient or (retry and (self.error or self.invalid)))
+        return not (self.transient or (retry and (self.error or self.invalid or self.outdated)))
 
-    def row(self, measurement: Measurement) -> Row:
+    def row(self, measurement: Measurement, taken: Collection[str] = ()) -> Row:
         """The parameters, the values, and where they came from."""
         point = self.point
         axes: Row = {name: getattr(point, name) for name in AXES} | {"faults": str(point.faults)}
-        origin: Row = {"error": self.error, "point": point.key, "finished": self.finished}
+        origin: Row = {"error": self.error, "warnings": "; ".join(self.warnings) or None}
+        origin |= {"outdated": self.outdated, "point": point.key, "finished": self.finished}
         origin |= {"point_seconds": self.seconds, "machine": self.machine}
         origin |= {f"{name}_version": number for name, number in self.versions.items()}
-        return axes | point.scenario | point.settings | measurement.values | origin
+        axes |= point.scenario_columns | point.settings_columns(taken)
+        return axes | measurement.values | origin
 
-    def rows(self) -> list[Row]:
+    def rows(self, taken: Collection[str] = ()) -> list[Row]:
         """One for each measurement; a failed point has one too."""
         failed = [Measurement(values={"status": "failed"})]
-        return [self.row(each) for each in self.measurements or failed]
+        return [self.row(each, taken) for each in self.measurements or failed]
 
 
-def rows_of(results: Iterable[PointResult]) -> list[Row]:
-    return [row for result in results for row in result.rows()]
+def scenario_columns(results: Iterable[PointResult]) -> list[str]:
+    """The columns of the scenario's further options that any of the points has."""
+    return [*dict.fromkeys(name for each in results for name in each.point.scenario_columns)]
+
+
+def rows_of(results: Iterable[PointResult], taken: Collection[str] = ()) -> list[Row]:
+    return [row for result in results for row in result.rows(taken)]
 
 
 def table_of(results: Sequence[PointResult]) -> list[Row]:
     """The rows with the same columns in each: parameters, status, values, and origin."""
-    rows = rows_of(results)
-    settings = [name for each in results for name in each.point.scenario | each.point.settings]
+    scenario = scenario_columns(results)
+    rows = rows_of(results, scenario)
+    settings = [name for each in results for name in each.point.settings_columns(scenario)]
     values = [name for result in results for each in result.measurements for name in each.values]
     others = [name for row in rows for name in row]
-    columns = dict.fromkeys([*AXES, *settings, "status", *values, *others])
+    columns = dict.fromkeys([*AXES, *scenario, *settings, "status", *values, *others])
     return [{name: row.get(name) for name in columns} for row in rows]
 
 

@@ -2,25 +2,28 @@
 
 import math
 import re
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from statistics import fmean, stdev
 from typing import TypeVar
 
+from hoplab.common.wording import count_of
 from hoplab.report.measurements import (
     KINDS_OF_RUN,
+    LABELLED,
     Measurement,
     PointResult,
     Row,
     SweepPoint,
     Value,
+    scenario_columns,
 )
-from hoplab.report.tabular import Cell, shown
+from hoplab.report.tabular import Cell, Tone, shown
 
 Item = TypeVar("Item")
 
-CASE = ("network", "routing", "deadlock_free", "pattern", "faults")
+_CASE = ("network", "routing", "deadlock_free", "pattern", "faults")
 INVALID_MARK = " \N{DAGGER}"
 INVALID_NOTE = "\N{DAGGER} marks an invalid lab run."
 _UNREMARKABLE = {"deadlock_free": False, "faults": "none"}
@@ -28,10 +31,17 @@ _UNREMARKABLE = {"deadlock_free": False, "faults": "none"}
 
 @dataclass(frozen=True, eq=False)
 class Sample:
-    """A measurement, and the result that it belongs to."""
+    """A measurement, with its point's parameters as the report shows them.
+
+    `case` holds those that all back ends share, and `settings` its back end's own. `seeds` counts
+    those of the whole experiment.
+    """
 
     result: PointResult
     measurement: Measurement
+    case: Row
+    settings: Row
+    seeds: int
 
     @property
     def point(self) -> SweepPoint:
@@ -39,11 +49,18 @@ class Sample:
 
     @cached_property
     def row(self) -> Row:
-        return self.result.row(self.measurement)
+        """The values that were measured, over the parameters of the same name."""
+        own: Row = {"backend": self.point.backend, "load": self.point.load}
+        return own | self.case | self.settings | self.measurement.values
 
     @property
     def invalid(self) -> bool:
         return self.row.get("valid") is False
+
+    @property
+    def disconnected(self) -> bool:
+        """Whether some of its live hosts cannot reach each other."""
+        return bool(self.number("unreachable"))
 
     def number(self, name: str) -> float | None:
         value = self.measurement.values.get(name)
@@ -51,13 +68,30 @@ class Sample:
 
     def parameter(self, name: str) -> Value:
         """An axis or a setting, as the experiment gave it."""
-        return (
-            self.row[name] if name in (*CASE, "backend", "load") else self.point.settings.get(name)
-        )
+        if name in ("backend", "load"):
+            return self.row[name]
+        return self.case[name] if name in self.case else self.settings.get(name)
 
 
-def samples_of(results: Iterable[PointResult]) -> list[Sample]:
-    return [Sample(result, each) for result in results for each in result.measurements]
+def samples_of(results: Sequence[PointResult], labels: Mapping[str, str] = {}) -> list[Sample]:
+    """An outdated result's network has another name, so that no mean or comparison mixes it in."""
+    scenario, seeds = scenario_columns(results), len({each.point.seed for each in results})
+    samples = []
+    for result in results:
+        point = result.point
+        case: Row = {name: getattr(point, name) for name in _CASE} | {"faults": str(point.faults)}
+        case |= {name: labels.get(str(case[name]), case[name]) for name in LABELLED}
+        case |= dict.fromkeys(scenario) | point.scenario_columns
+        if result.outdated:
+            case["network"] = f"{case['network']} as Hoplab 0.1 read it"
+        settings = point.settings_columns(scenario)
+        samples += [Sample(result, each, case, settings, seeds) for each in result.measurements]
+    return samples
+
+
+def case_of(samples: Sequence[Sample]) -> list[str]:
+    """The names of the parameters that all back ends share."""
+    return [*samples[0].case] if samples else []
 
 
 def of_backend(samples: Iterable[Sample], *backends: str) -> list[Sample]:
@@ -78,7 +112,7 @@ def split_by(samples: Iterable[Sample], names: Sequence[str]) -> list[list[Sampl
 
 def settings_of(samples: Iterable[Sample]) -> list[str]:
     """The names of the settings that any of the samples has."""
-    names = dict.fromkeys(name for sample in samples for name in sample.point.settings)
+    names = dict.fromkeys(name for sample in samples for name in sample.settings)
     return [name for name in names if name not in KINDS_OF_RUN]
 
 
@@ -93,12 +127,17 @@ def words(sample: Sample, names: Iterable[str]) -> str:
         value = sample.parameter(name)
         if value is None or _UNREMARKABLE.get(name) == value:
             continue
-        if name in ("network", "routing", "pattern", "switching", "backend"):
+        if name in ("network", "routing", "pattern", "switching", "backend", "link_settings"):
             found.append(str(value))
         else:
             label = "dead" if name == "faults" else heading(name)
             found.append(label if value is True else f"{label} {shown(value)}")
     return ", ".join(found)
+
+
+def time_unit(sample: Sample) -> str:
+    """What a simulated latency counts."""
+    return "packet times" if sample.parameter("switching") == "store-and-forward" else "cycles"
 
 
 def heading(name: str) -> str:
@@ -112,18 +151,21 @@ def slug(*texts: str) -> str:
 
 @dataclass(frozen=True)
 class Mean:
-    """`half` is half the width of a 95% interval."""
+    """`half` is half the width of a 95% interval. `left_out` seeds had no value to give."""
 
     value: float
     half: float | None
     invalid: bool
+    left_out: int = 0
 
     @property
     def cell(self) -> Cell:
         suffix = f" \N{PLUS-MINUS SIGN} {shown(float(f'{self.half:.2g}'))}" if self.half else ""
-        if self.invalid:
-            return Cell(self.value, "doubt", suffix + INVALID_MARK, self.half)
-        return Cell(self.value, "", suffix, self.half)
+        if self.left_out:
+            suffix += f" ({count_of(self.left_out, 'seed')} left out)"
+        tone: Tone = "doubt" if self.invalid or self.left_out else ""
+        suffix += INVALID_MARK * self.invalid
+        return Cell(self.value, tone, suffix, self.half, self.left_out)
 
 
 def mean_of(samples: Sequence[Sample], name: str) -> Mean | None:
@@ -135,17 +177,18 @@ def mean_of(samples: Sequence[Sample], name: str) -> Mean | None:
     if not known:
         return None
     used = [sample for sample in known if not sample.invalid] or known
-    seeds = grouped(used, lambda sample: sample.point.seed)
+    seeds, first = grouped(used, lambda sample: sample.point.seed), used[0]
+    mean = partial(Mean, invalid=first.invalid, left_out=first.seeds - len(seeds))
     if len(used) == 1:
-        return Mean(used[0].number(name) or 0, used[0].number(f"{name}_ci"), used[0].invalid)
+        return mean(first.number(name) or 0, first.number(f"{name}_ci"))
     values = [fmean(sample.number(name) or 0 for sample in seed) for seed in seeds]
     if len(set(values)) == 1:
         same = len({sample.number(name) for sample in used}) == 1
-        return Mean((used[0].number(name) or 0) if same else values[0], None, used[0].invalid)
+        return mean((first.number(name) or 0) if same else values[0], None)
     from scipy.special import stdtrit
 
     half = float(stdtrit(len(values) - 1, 0.975)) * stdev(values) / math.sqrt(len(values))
-    return Mean(fmean(values), half, used[0].invalid)
+    return mean(fmean(values), half)
 
 
 def cell_of(samples: Sequence[Sample], name: str) -> Cell:
@@ -163,7 +206,7 @@ def cell_of(samples: Sequence[Sample], name: str) -> Cell:
 def captioned(title: str, samples: Sequence[Sample], constant: Iterable[str]) -> str:
     """A caption that names what all the samples share, and explains their marks."""
     shared = words(samples[0], constant)
-    seeds = len({sample.point.seed for sample in samples})
+    seeds = samples[0].seeds
     notes = [f"{title} ({shared})." if shared else f"{title}."]
     if seeds > 1:
         notes.append(f"Means over {seeds} seeds, with 95% intervals.")

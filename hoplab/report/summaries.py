@@ -1,60 +1,87 @@
 """A table for each back end, and the tables of failures and of origins."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import TypeAlias
 
 from hoplab.report.measurements import PointResult
 from hoplab.report.samples import (
-    CASE,
     Sample,
     captioned,
+    case_of,
     cell_of,
     grouped,
     heading,
     of_backend,
     settings_of,
     split_by,
+    time_unit,
     varying,
 )
 from hoplab.report.tabular import Cell, ReportTable
 
-_GRAPH = {
-    "nodes": "nodes",
-    "links": "links",
-    "degree_max": "degree",
-    "diameter": "diameter",
-    "mean_distance": "mean distance",
-    "node_connectivity": "connectivity",
-    "bisection_width": "bisection",
+Columns: TypeAlias = Mapping[str, tuple[str, str]]  # by key: the heading, and what it holds
+
+_STATUS: Columns = {"status": ("status", "")}
+_VALID: Columns = {**_STATUS, "valid": ("valid", "machine kept up")}
+_GRAPH: Columns = {
+    "nodes": ("nodes", "switches"),
+    "endpoints": ("hosts", ""),
+    "links": ("links", "between switches"),
+    "degree_max": ("degree", "greatest"),
+    "diameter": ("diameter", "hops"),
+    "mean_distance": ("mean distance", "hops between switches"),
+    "node_connectivity": ("connectivity", "switches to cut"),
+    "bisection_width": ("bisection", "links to cut"),
+    "bisection_bandwidth": ("bisection rate", "bits a second across the cut"),
 }
-_ANALYSIS = {
-    "status": "status",
-    "hops": "hops",
-    "max_stretch": "stretch",
-    "proved_deadlock_free": "deadlock-free",
-    "virtual_channels": "VCs",
-    "link_load_max": "link load",
-    "link_load_bound": "its bound",
-    "node_load_max": "node load",
+_ANALYSIS: Columns = {
+    **_STATUS,
+    "hops": ("hops", "mean of a packet"),
+    "max_stretch": ("stretch", "worst path over shortest"),
+    "proved_deadlock_free": ("deadlock-free", "as proved"),
+    "virtual_channels": ("VCs", "that the routing uses"),
+    "link_load_max": ("link load", "traffic on the busiest link"),
+    "link_load_bound": ("its bound", "least that is possible"),
+    "node_load_max": ("node load", "traffic through the busiest switch"),
+    "saturation_throughput": ("throughput", "load that fills a link"),
+    "throughput_mbit_per_s": ("Mbit/s", "a host, at that load"),
 }
-_SIMULATOR = {
-    "status": "status",
-    "accepted": "accepted",
-    "latency": "latency",
-    "broadcast_latency": "broadcast latency",
-    "hops": "hops",
+_SIMULATOR: Columns = {
+    **_STATUS,
+    "accepted": ("accepted", "load delivered"),
+    "latency": ("latency", "mean, in {unit}"),
+    "broadcast_latency": ("broadcast latency", "mean, in {unit}"),
+    "hops": ("hops", "mean of a packet"),
 }
-_SATURATION = {
-    "status": "status",
-    "zero_load_latency": "zero-load latency",
-    "saturation_load": "saturation load",
-    "saturation_throughput": "throughput",
+_SATURATION: Columns = {
+    **_STATUS,
+    "zero_load_latency": ("zero-load latency", "mean, in {unit}"),
+    "saturation_load": ("saturation load", "where latency triples"),
+    "saturation_throughput": ("throughput", "highest load without growing queues"),
 }
-_LATENCIES = {"latency_us_median": "median (\N{MICRO SIGN}s)", "latency_us_p99": "p99"}
-_TRAFFIC = {"status": "status", "valid": "valid", "accepted": "accepted", "sent": "sent"}
-_TRAFFIC |= {"delivered": "delivered", **_LATENCIES}
-_TRAFFIC |= {"lost_at_faults": "lost at faults", "outage_ms": "outage (ms)"}
-_PROBES = {"status": "status", "valid": "valid", "pairs": "pairs", "delivered": "delivered"}
-_PROBES |= {"unreachable": "unreachable", "paths_as_planned": "as planned", **_LATENCIES}
+_LATENCIES: Columns = {
+    "latency_us_median": ("median (\N{MICRO SIGN}s)", "one-way latency"),
+    "latency_us_p99": ("p99", "99th percentile, in \N{MICRO SIGN}s"),
+}
+_TRAFFIC: Columns = {
+    **_VALID,
+    "accepted": ("accepted", "load delivered"),
+    "sent": ("sent", "packets"),
+    "delivered": ("delivered", "packets"),
+    **_LATENCIES,
+    "lost_at_faults": ("lost at faults", "packets"),
+    "outage_ms": ("outage (ms)", "longest"),
+}
+_PROBES: Columns = {
+    **_VALID,
+    "pairs": ("pairs", "of hosts probed"),
+    "delivered": ("delivered", "pairs"),
+    "unreachable": ("unreachable", "pairs cut off"),
+    "paths_as_planned": ("as planned", "paths equal to the table's"),
+    **_LATENCIES,
+}
+_DISCONNECTED = "disconnected", "seeds that cut hosts off"
 
 
 def graph_table(samples: Sequence[Sample]) -> Iterator[ReportTable]:
@@ -64,7 +91,7 @@ def graph_table(samples: Sequence[Sample]) -> Iterator[ReportTable]:
 def result_tables(samples: Sequence[Sample]) -> Iterator[ReportTable]:
     """The main columns; results.csv has them all."""
     simulated, measured = of_backend(samples, "simulator"), of_backend(samples, "lab")
-    title = "Routing verdicts, and the greatest loads"
+    title = "Routing verdicts and loads; uniform traffic counts 1 for each pair of hosts"
     yield from _table("analysis", title, of_backend(samples, "analysis"), _ANALYSIS)
     runs = [sample for sample in simulated if "accepted" in sample.row]
     yield from _table("simulator", "Simulated runs", runs, _SIMULATOR)
@@ -77,21 +104,26 @@ def result_tables(samples: Sequence[Sample]) -> Iterator[ReportTable]:
 
 
 def _table(
-    name: str, title: str, samples: Sequence[Sample], columns: Mapping[str, str]
+    name: str, title: str, samples: Sequence[Sample], columns: Columns
 ) -> Iterator[ReportTable]:
     if not samples:
         return
-    names = [*CASE, *settings_of(samples), "load"]
+    names = [*case_of(samples), *settings_of(samples), "load"]
     axes = varying(samples, names) or ["network"]
-    known = [column for column in columns if any(column in sample.row for sample in samples)]
-    rows = [
-        [*map(group[0].parameter, axes), *(_cell(group, column) for column in known)]
-        for group in split_by(samples, axes)
-    ]
+    known = [key for key in columns if any(key in each.measurement.values for each in samples)]
+    groups = split_by(samples, axes)
+    rows = [[*map(g[0].parameter, axes), *(_cell(g, key) for key in known)] for g in groups]
+    headings = [columns[key] for key in known]
+    if samples[0].seeds > 1 and any(sample.disconnected for sample in samples):
+        headings.append(_DISCONNECTED)
+        for row, group in zip(rows, groups, strict=True):
+            row.append(len({sample.point.seed for sample in group if sample.disconnected}))
     caption = captioned(title, samples, [name for name in names if name not in axes])
     if any(isinstance(cell, Cell) and cell.suffix.endswith("*") for row in rows for cell in row):
         caption += " * marks an upper bound."
-    yield ReportTable(name, caption, [*map(heading, axes), *(columns[c] for c in known)], rows)
+    unit = " or ".join(sorted({time_unit(sample) for sample in samples}))
+    meanings = {text: meaning.format(unit=unit) for text, meaning in headings}
+    yield ReportTable(name, caption, [*map(heading, axes), *meanings], rows, meanings)
 
 
 def _cell(group: Sequence[Sample], column: str) -> Cell:
@@ -100,19 +132,19 @@ def _cell(group: Sequence[Sample], column: str) -> Cell:
         group = [sample for sample in group if sample.row["status"] == "stable"]
     cell = cell_of(group, column)
     if any(sample.row.get(f"exact_{column}") is False for sample in group):
-        return Cell(cell.value, cell.tone, cell.suffix + "*", cell.interval)
+        return replace(cell, suffix=cell.suffix + "*")
     return cell
 
 
 def problem_tables(results: Sequence[PointResult]) -> Iterator[ReportTable]:
-    """Failed points and invalid lab runs, each cause once."""
+    """Failed points, invalid lab runs and points' warnings, each cause once."""
     if failed := [(str(result.point), result.error or "") for result in results if result.error]:
         yield _causes("failed", "Points that failed, and why.", failed)
-    invalid = [(str(result.point), _reason(result)) for result in results if result.invalid]
-    if invalid:
-        yield _causes(
-            "invalid", "Lab runs whose measurements are not to be trusted, and why.", invalid
-        )
+    if invalid := [(str(result.point), _reason(result)) for result in results if result.invalid]:
+        caption = "Lab runs whose measurements are not to be trusted, and why."
+        yield _causes("invalid", caption, invalid)
+    if warned := [(str(result.point), text) for result in results for text in result.warnings]:
+        yield _causes("warnings", "Points that gave a warning.", warned)
 
 
 def _reason(result: PointResult) -> str:

@@ -5,8 +5,9 @@ import os
 import re
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
+from textwrap import wrap
 from typing import Literal, TypeAlias
 
 from hoplab.common.output import replacing
@@ -16,6 +17,7 @@ Tone: TypeAlias = Literal["", "good", "doubt", "bad"]
 
 LONG_TABLE_ROWS = 40  # more do not fit a page
 LONG_CELL_LETTERS = 45  # more are wrapped
+MEANING_LETTERS = 20  # on a line
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
 _LATEX = {letter: f"\\{letter}" for letter in "&%$#_{}"} | {
     "\\": r"\textbackslash{}",
@@ -50,16 +52,21 @@ class Cell:
     tone: Tone = ""
     suffix: str = ""
     interval: float | None = None  # half its width, which a CSV file gives a column of its own
+    left_out: int = 0  # the seeds that a mean lacks, likewise
 
 
 @dataclass(frozen=True)
 class ReportTable:
-    """`name` is the stem of its files. A cell is a plain value or a `Cell`."""
+    """`name` is the stem of its files. A cell is a plain value or a `Cell`.
+
+    `meanings` say what a column holds, by its heading; they stand under it, except in CSV.
+    """
 
     name: str
     caption: str
     header: Sequence[str]
     rows: Sequence[Sequence[object]]
+    meanings: Mapping[str, str] = field(default_factory=dict)
 
     @cached_property
     def cells(self) -> list[list[Cell]]:
@@ -103,6 +110,9 @@ def write_table_csv(path: str | os.PathLike[str], table: ReportTable) -> None:
         if any(row[index].interval for row in cells):
             header.append(f"{name} ci")
             columns.append([row[index].interval for row in cells])
+        if any(row[index].left_out for row in cells):
+            header.append(f"{name} seeds left out")
+            columns.append([row[index].left_out for row in cells])
     marked = [any(cell.suffix.endswith("\N{DAGGER}") for cell in row) for row in cells]
     if any(marked):
         header.append("invalid")
@@ -128,7 +138,7 @@ def latex(table: ReportTable) -> str:
     """A `booktabs` table to `\\input`, shrunk to fit the line; a long one is a `longtable`."""
     columns = "".join(_latex_column(table, index) for index in range(len(table.header)))
     caption = rf"\caption{{{latex_text(table.caption)}}}\label{{tab:{table.name}}}"
-    head = [r"\toprule", _latex_row(table.header), r"\midrule"]
+    head = [r"\toprule", _latex_heading(table), r"\midrule"]
     body = [*map(_latex_row, table.rows), r"\bottomrule"]
     lines = [r"% Needs \usepackage{booktabs,graphicx,longtable}"]
     if len(table.rows) > LONG_TABLE_ROWS:
@@ -164,6 +174,17 @@ def _latex_letter(letter: str) -> str:
     if letter.isascii() or letter in _BUILT_LETTERS or (accented and marks[0] in _ACCENTS):
         return letter
     return f"{{[}}U+{ord(letter):04X}{{]}}"
+
+
+def _latex_heading(table: ReportTable) -> str:
+    """A column's meaning is set small under its heading, in lines that do not widen it much."""
+    cells = []
+    for name, numeric in zip(table.header, table.numeric, strict=True):
+        lines = map(latex_text, wrap(table.meanings.get(name, ""), MEANING_LETTERS))
+        stack = r"\\".join([latex_text(name), *(rf"\scriptsize {line}" for line in lines)])
+        start = rf"\begin{{tabular}}[t]{{@{{}}{'r' if numeric else 'l'}@{{}}}}"
+        cells.append(rf"{start}{stack}\end{{tabular}}" if table.meanings.get(name) else stack)
+    return " & ".join(cells) + r" \\"
 
 
 def _latex_row(cells: Sequence[object]) -> str:

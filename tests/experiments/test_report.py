@@ -4,12 +4,15 @@ import base64
 import json
 import re
 from html.parser import HTMLParser
+from statistics import fmean
 from xml.etree import ElementTree
 
 import pytest
 
 import hoplab
+from hoplab.common.wording import count_of
 from hoplab.report.agreement import agreement_tables
+from hoplab.report.compose import results_page
 from hoplab.report.measurements import Measurement, PointResult, SweepPoint
 from hoplab.report.samples import mean_of, samples_of
 from hoplab.report.tabular import ReportTable, latex, latex_text, shown
@@ -123,3 +126,85 @@ def test_the_three_stand_side_by_side_and_disagreement_shows():
         throughput["measured vs simulated"],
     )
     assert [(gap.value, gap.tone) for gap in gaps] == [(1, "good"), (30, "doubt"), (-50, "doubt")]
+
+
+def page_of(results, **keywords):
+    """The report's tables and figures by name."""
+    page = results_page("t", results, {"n": hoplab.network("path:2")}, **keywords)
+    return {b.name: b for part in page.sections for b in part.blocks if hasattr(b, "name")}
+
+
+def test_a_mean_counts_the_disconnected_seeds_that_it_leaves_out(tmp_path, in_process):
+    text = """
+        networks = "torus:6x6"
+        faults = { links = "random:22" }
+        seeds = [0, 1, 2]
+        backends = "graph"
+        """
+    diameters = [row["diameter"] for row in hoplab.sweep(write(tmp_path, text), tmp_path).rows]
+    (row,) = read_csv(tmp_path / "tables" / "graph.csv")
+    split = diameters.count(None)
+    assert 0 < split == int(row["diameter seeds left out"]) == int(row["disconnected"])
+    assert float(row["diameter"]) == fmean(filter(None, diameters))
+    assert f"({count_of(split, 'seed')} left out)" in Page(tmp_path / "report.html").text
+
+
+def test_a_mean_counts_the_seeds_whose_points_failed():
+    failed = PointResult(point=result("lab", 1).point, error="no pair is connected")
+    mean = mean_of(samples_of([result("lab", hops=2), failed]), "hops")
+    assert shown(mean.cell) == "2 (1 seed left out)"
+
+
+@pytest.mark.parametrize(("searched", "limit"), [([], 0.4), ([0.33], 0.33)])
+def test_a_curve_ends_at_a_marked_limit(searched, limit):
+    runs = [(0.1, 10, "stable"), (0.3, 400, "stable"), (0.4, 900, "saturated"), (0.5, 20, "stable")]
+    results = [
+        result("simulator", load=load, accepted=load, latency=latency, status=status)
+        for load, latency, status in runs
+    ]
+    results += [result("simulator", saturation_throughput=load) for load in searched]
+    latency = page_of(results)["latency-n-r-uniform"].figure.axes[0]
+    drawn = {tuple(map(float, line.get_xdata())) for line in latency.lines}
+    assert drawn == {(0.1, 0.3), (limit, limit)}
+    assert latency.get_ylim()[1] < 60
+
+
+def test_heat_maps_of_a_pattern_share_their_scale():
+    results = [result("analysis", links=[(0, 1, load)], hops=1) for load in (0.5, 2.0)]
+    results[1].point = results[1].point.model_copy(update={"routing": "other"})
+    results.append(result("simulator", links=[(0, 1, 0.7)], hops=1))
+    maps = [block.figure for name, block in page_of(results).items() if name.startswith("loads")]
+    bars = [bar for figure in maps for axes in figure.axes for bar in axes.child_axes]
+    assert [bar.get_ylim() for bar in bars] == [(0, 2)] * 2
+
+
+def test_a_heading_says_what_its_column_holds():
+    results = [result(name, links=[(0, 1, 7.0)], hops=1) for name in ("analysis", "simulator")]
+    table = page_of(results)["agreement-link-loads"]
+    assert table.meanings["predicted"] == "load of the busiest link"
+    assert "any link" in table.meanings["simulated vs predicted"]
+    assert "worst gap on any" in latex(table)
+
+
+def test_labels_name_things_in_the_report_and_compute_nothing(tmp_path, in_process):
+    text = 'networks = "path:2"\nrouters = ["ecmp", "up-down"]\n'
+    hoplab.sweep(write(tmp_path, text), tmp_path)
+    labels = 'labels = { "path:2" = "A pair", ecmp = "<b>All paths" }'
+    again = hoplab.sweep(write(tmp_path, text + labels), tmp_path)
+    assert (again.computed, again.rows[0]["routing"]) == (0, "ecmp")
+    routings = [row["routing"] for row in read_csv(tmp_path / "tables" / "analysis.csv")]
+    assert routings == ["<b>All paths", "up-down"]
+    assert "(A pair, <b>All paths, uniform)" in Page(tmp_path / "report.html").text
+
+
+def test_each_back_end_stands_beside_the_prediction_that_holds_for_it():
+    results = [
+        result("analysis", saturation_throughput=2.0, one_port_throughput=1.0),
+        result("simulator", saturation_throughput=0.98, host_links_limit=True),
+        result("lab", saturation_throughput=2.02),
+    ]
+    table = page_of(results)["agreement-throughput"]
+    assert [[cell.value for cell in row[1:]] for row in table.cells] == [
+        [1, 0.98, None, -2, None],
+        [2, None, 2.02, None, 1],
+    ]

@@ -3,7 +3,7 @@
 from inspect import unwrap
 
 from hoplab.api.routing_options import CheckOptions
-from hoplab.experiments.backends.base import Backend, Case
+from hoplab.experiments.backends.base import Backend, Case, link_shares
 from hoplab.report.measurements import Measurement, flatten
 from hoplab.topo.scenario import Network, Scenario
 
@@ -39,27 +39,27 @@ class AnalysisBackend(Backend):
 
 
 def prediction(case: Case, scenario: Scenario) -> Measurement:
-    """The mean hops, the links' loads at an offered load of 1, and the loads that saturate."""
+    """The mean hops, the links' loads at an offered load of 1, and the loads that saturate.
+
+    `saturation_throughput` holds where a host's link without a rate is unlimited, as in a lab;
+    `one_port_throughput` where it carries 1.
+    """
     from hoplab.topo.analysis.loads import loads
-    from hoplab.topo.analysis.patterns import traffic_pattern
+    from hoplab.topo.analysis.throughput import throughput
 
     topology, faults = scenario.topology, scenario.dead
-    pattern = traffic_pattern(case.pattern, topology, seed=scenario.seed)
-    pattern = pattern.surviving(faults, required=False)
+    pattern = scenario.pattern_called(case.pattern).surviving(faults, required=False)
+    if not pattern.sent.any():
+        return Measurement(values={})
     load = loads(scenario.table, pattern.demand()).link
-    live = faults.adjacency(topology)
-    by_link = [
-        (a, b, float(load[a, port]))
-        for a, row in enumerate(live.tolist())
-        for port, b in enumerate(row)
-        if b >= 0
-    ]
-    found = Measurement(values={}, links=case.links(by_link, 1))
-    if busiest := float(load.max(initial=0)):
-        port = float(max(pattern.sent.max(), pattern.received.max()))
-        found.values = {
-            "hops": round(float(load.sum() / pattern.sent.sum()), 6),
-            "saturation_throughput": round(1 / busiest, 6),
-            "one_port_throughput": round(1 / max(busiest, port), 6),
-        }
-    return found
+    limits, unit = throughput(topology, load, pattern.sent, pattern.received), topology.unit_rate
+    rated = limits.mbit_per_s and unit and float(f"{limits.mbit_per_s * 1e6 / unit:.6g}")
+    values = {
+        "hops": round(float(load.sum() / pattern.sent.sum()), 6),
+        "saturation_throughput": rated or limits.links_only,
+        "one_port_throughput": limits.bound,
+    }
+    live = (link for link in topology.links if not faults.cuts(*link))
+    directed = sorted(hop for a, b in live for hop in ((a, b), (b, a)))
+    carried = ((a, b, float(load[a, topology.port(a, b)])) for a, b in directed)
+    return Measurement(values=flatten(values), links=link_shares(topology, carried, 1))

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from hoplab.topo.routing import Routing
 
 Fields: TypeAlias = dict[str, Any]  # of a `SweepPoint`
+LinkValue: TypeAlias = tuple[int, int, float]  # from, to, and a load
 
 MAX_STORED_LINKS = 4096  # directed; the loads of more would swell each result and fit no picture
 
@@ -43,13 +44,23 @@ class Case:
                 values[name] = value
         return {name: value for name, value in values.items() if name in kinds}
 
-    def links(
-        self, loads: Iterable[tuple[int, int, float]], offered: float
-    ) -> list[tuple[int, int, float]]:
-        """Link loads as results keep them: per unit of the `offered` load."""
-        if not offered or 2 * len(self.network.links) > MAX_STORED_LINKS:
-            return []
-        return [(a, b, round(load / offered, 6)) for a, b, load in loads]
+
+def stored_links(
+    topology: Topology, shares: Iterable[LinkValue], offered: float
+) -> list[LinkValue]:
+    """The links' shares of their capacities as results keep them: per unit of `offered` load."""
+    if not offered or 2 * len(topology.links) > MAX_STORED_LINKS:
+        return []
+    return [(a, b, round(share / offered, 6)) for a, b, share in shares]
+
+
+def link_shares(
+    topology: Topology, carried: Iterable[LinkValue], offered: float
+) -> list[LinkValue]:
+    """As `stored_links`, from what the links `carried`, in the unit of `offered`."""
+    capacities = topology.capacities
+    shares = ((a, b, load / float(capacities[a, topology.port(a, b)])) for a, b, load in carried)
+    return stored_links(topology, shares, offered)
 
 
 class Backend(ABC):
@@ -76,7 +87,7 @@ class Backend(ABC):
 
     def check(self, case: Case) -> None:
         """Refuse, quickly, a point that no machine could compute."""
-        self.scenario(case)
+        _ = self.scenario(case).topology
 
     @abstractmethod
     def measure(self, case: Case) -> list[Measurement]:

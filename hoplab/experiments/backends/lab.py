@@ -2,12 +2,13 @@
 
 import os
 import shlex
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from hoplab.api.lab_options import LabOptions
-from hoplab.common.errors import InputError, NetworkError, unknown
+from hoplab.common.errors import InputError
 from hoplab.common.values import Flag
 from hoplab.emu.traffic.options import TrafficOptions
 from hoplab.emu.traffic.script import parse_script, read_script
@@ -15,20 +16,17 @@ from hoplab.experiments.axes import Axes, Kinds, Lines, crossed, declared, said
 from hoplab.experiments.backends.analysis import prediction
 from hoplab.experiments.backends.base import Backend, Case, Fields
 from hoplab.experiments.backends.lab_rows import (
-    TOLERATED_LOSS,
     count_links,
     probe_measurement,
     traffic_measurement,
 )
-from hoplab.report.measurements import KINDS_OF_RUN, LINE_SEPARATOR, Measurement, Row
-from hoplab.sim.saturation import SaturationSearch
-from hoplab.topo.faults import parse_faults
-from hoplab.topo.scenario import LinkOptions, Scenario
-from hoplab.topo.topology import Topology
-
-SEARCH = SaturationSearch(precision=0.025, rise=1.08, fall=1.08, acceleration=2)
-SEARCH_RANGE = 30  # times the first guess, either way
-MAX_LOAD = 100  # of a lab's traffic
+from hoplab.experiments.backends.lab_search import (
+    find_saturation,
+    warn_of_backlog,
+    with_short_queues,
+)
+from hoplab.report.measurements import KINDS_OF_RUN, LINE_SEPARATOR, Measurement
+from hoplab.topo.scenario import LinkOptions, LinkSpeeds, Scenario
 
 
 class LabBackend(Backend):
@@ -66,12 +64,14 @@ class LabBackend(Backend):
 
     def check(self, case: Case) -> None:
         from hoplab.emu.links.planning import plan_shaping
+        from hoplab.emu.operations.faults import parts_named
 
         options, search = self.scenario(case), "saturation" in case.point.settings
         traffic = TrafficOptions(**_traffic(case, 1 if search else case.point.load))
-        if traffic.load and not options.rate:
+        if traffic.load and not options.topology.unit_rate:
             raise InputError(
-                'a load is a share of the links\' rate: add rate = "1mbit" under [lab]'
+                f"a load is a share of the links' rate, and {case.network.name} has none: "
+                'add rate = "1mbit" at the top or under [lab]'
             )
         if search and (traffic.script or traffic.tcp):
             raise InputError(
@@ -79,26 +79,53 @@ class LabBackend(Backend):
             )
         plan_shaping(options.topology, options.slowdown)
         for event in traffic.script_lines:
-            _require_parts(options.topology, event.kind, event.names)
+            if event.kind != "all":
+                parts_named(options.topology, event.kind, event.names, 0)
 
     def measure(self, case: Case) -> list[Measurement]:
-        from hoplab.api.lab import Lab
+        """Rates or delays of the lab alone may make another network of it than the predicted."""
+        options = self.scenario(case)
+        found = (
+            _search(case, options) if "saturation" in case.point.settings else [_run(case, options)]
+        )
+        if case.point.settings.keys() & LinkSpeeds.options():
+            shared = replace(case, point=case.point.model_copy(update={"settings": {}}))
+            same = prediction(case, options) == prediction(shared, super().scenario(shared))
+            for each in found:
+                each.values["comparable"] = same
+        return found
 
-        point, options = case.point, self.scenario(case)
-        with Lab.of(options) as lab:
 
-            def offer(load: float | None) -> Measurement:
-                return traffic_measurement(case, lab.traffic(**_traffic(case, load)), load)
+def _run(case: Case, options: LabOptions) -> Measurement:
+    from hoplab.api.lab import Lab
 
-            if point.settings.get("saturation"):
-                guess = prediction(case, options).values.get("saturation_throughput")
-                if not isinstance(guess, float):
-                    raise NetworkError("the routing delivers nothing of this pattern")
-                return find_saturation(offer, guess)
-            if not point.settings.get("probe"):
-                return [offer(point.load)]
-            probed = lab.probe(seed=point.seed)
-            return [probe_measurement(case, probed, count_links(lab, probed))]
+    point, topology = case.point, options.topology
+    with Lab.of(options) as lab:
+        if not point.settings.get("probe"):
+            return traffic_measurement(
+                topology, lab.traffic(**_traffic(case, point.load)), point.load
+            )
+        probed = lab.probe(seed=point.seed)
+        return probe_measurement(topology, probed, count_links(lab, probed))
+
+
+def _search(case: Case, options: LabOptions) -> list[Measurement]:
+    from hoplab.api.lab import Lab
+    from hoplab.emu.links.planning import plan_shaping
+
+    guess = prediction(case, options).values.get("saturation_throughput")
+    if not isinstance(guess, float):
+        raise InputError("nothing can saturate: no link with a rate carries this pattern")
+    topology = with_short_queues(options.topology, plan_shaping(options.topology, options.slowdown))
+    shaping = plan_shaping(topology, options.slowdown)
+    with Lab.of(replace(options, net=topology)) as lab:
+
+        def offer(load: float) -> Measurement:
+            report = lab.traffic(**_traffic(case, load))
+            warn_of_backlog(report, shaping)
+            return traffic_measurement(topology, report, load)
+
+        return find_saturation(offer, guess)
 
 
 def _traffic(case: Case, load: float | None) -> dict[str, Any]:
@@ -118,51 +145,4 @@ def _events(script: str, folder: Path) -> str:
     return LINE_SEPARATOR.join(
         shlex.join([f"{e.at:g}s", e.action, e.kind, *e.names, *["silent"] * e.silent])
         for e in events
-    )
-
-
-def _require_parts(topology: Topology, kind: str, names: Sequence[str]) -> None:
-    kinds = "link", "node", "host", "all"
-    if kind not in kinds:
-        raise unknown("kind of fault", kind, kinds)
-    devices = {f"{letter}{n}": f"id:{n}" for letter in "hs" for n in range(topology.nodes)}
-    names = [devices.get(name, name) for name in names]
-    if kind == "link":
-        parse_faults(topology, links=[names] if len(names) == 2 else names)
-    elif kind != "all":
-        parse_faults(topology, nodes=names)
-
-
-def find_saturation(offer: Callable[[float], Measurement], guess: float) -> list[Measurement]:
-    """The runs of a search for the highest load that is still delivered, and then its result."""
-    runs: dict[float, Measurement] = {}
-
-    def passes(load: float) -> bool:
-        runs[load] = offer(load)
-        return _delivered(runs[load])
-
-    most = min(guess * SEARCH_RANGE, MAX_LOAD)
-    low, high = SEARCH.bracket(passes, guess, guess / SEARCH_RANGE, most)
-    return [*(runs[load] for load in sorted(runs)), _saturation(runs, low, high)]
-
-
-def _delivered(run: Measurement) -> bool:
-    """Packets that the machine drops end the search too, and make it invalid."""
-    dropped, sent = run.values.get("drops_machine") or 0, run.values.get("sent") or 1
-    return run.values["status"] == "stable" and float(dropped) <= TOLERATED_LOSS * float(sent)
-
-
-def _saturation(runs: Mapping[float, Measurement], low: float, high: float) -> Measurement:
-    """The search's result, which is as valid as the two runs that enclose it."""
-    deciding = [runs[load].values for load in (low, high) if load]
-    reasons = [str(values["reasons"]) for values in deciding if not values["valid"]][:1]
-    if not high:
-        reasons.append("no load that was tried saturated the network")
-    values: Row = {
-        "status": "ok",
-        "saturation_throughput": low,
-        "datapath": deciding[0]["datapath"],
-    }
-    return Measurement(
-        values=values | {"valid": not reasons, "reasons": "; ".join(reasons) or None}
     )

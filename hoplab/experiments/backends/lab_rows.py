@@ -5,14 +5,15 @@ from typing import TYPE_CHECKING
 from hoplab.emu.links.sizes import FRAME_OVERHEAD
 from hoplab.emu.probes.report import ProbeReport
 from hoplab.emu.traffic.options import SMALLEST_SIZE
-from hoplab.emu.traffic.results import TrafficReport
-from hoplab.experiments.backends.base import Case
+from hoplab.emu.traffic.results import HostLinkTraffic, LinkTraffic, TrafficReport
+from hoplab.experiments.backends.base import link_shares
 from hoplab.report.measurements import Measurement, Row, flatten
+from hoplab.sim.saturation import TOLERATED_LOSS
+from hoplab.topo.topology import Topology
 
 if TYPE_CHECKING:
     from hoplab.api.lab import Lab
 
-TOLERATED_LOSS = 0.02  # a finite queue drops a little before its link is full
 BUSIEST = 0.98  # of the greatest demand on a link
 MAX_INTERVALS = 125
 _NOT_COLUMNS = ("network", "routing", "pattern", "faults", "seed", "shaping")
@@ -26,7 +27,7 @@ def count_links(running: "Lab", probed: ProbeReport) -> TrafficReport | None:
 
 
 def probe_measurement(
-    case: Case, probed: ProbeReport, counted: TrafficReport | None
+    topology: Topology, probed: ProbeReport, counted: TrafficReport | None
 ) -> Measurement:
     """The row of a probing, with the link loads of the packets that were `counted`."""
     values = _columns(probed) | {"status": "ok" if probed.passed else "undelivered"}
@@ -34,8 +35,10 @@ def probe_measurement(
     if not probed.unreachable:  # else the mean over pairs is not the mean over hosts' traffic
         values["hops"] = probed.mean_hops
     if counted and counted.delivered == counted.sent:
-        partners = int(counted.faults.live_hosts(case.network).sum()) - 1
-        links = case.links(((link.a, link.b, link.packets) for link in counted.links), partners)
+        partners = int(counted.faults.live_hosts(topology).sum()) - 1
+        links = link_shares(
+            topology, ((link.a, link.b, link.packets) for link in counted.links), partners
+        )
         values["loads_as_predicted"] = counted.loads_as_predicted
     times = [(row.hops, row.latency_us) for row in probed.by_hops]
     by_hops = [(hops, us.min or 0, us.median or 0, us.p99 or 0) for hops, us in times]
@@ -50,19 +53,23 @@ def _columns(report: ProbeReport | TrafficReport) -> Row:
     return values | {"reasons": "; ".join(report.reasons) or None}
 
 
-def traffic_measurement(case: Case, report: TrafficReport, load: float | None) -> Measurement:
+def traffic_measurement(
+    topology: Topology, report: TrafficReport, load: float | None
+) -> Measurement:
     """The row of a traffic run."""
     overflow = round(_overflow(report), 4)
     status = "saturated" if overflow > TOLERATED_LOSS else "stable"
     values = _columns(report) | {"load": load, "status": status, "overflow": overflow}
     if report.events:
         return _with_faults(report, values)
-    rate = report.shaping and report.shaping.common.mbit_per_s
+    rate = report.shaping and report.shaping.unit_mbit_per_s
     if not (rate and report.offered and report.delivered) or report.protocol != "udp":
         return Measurement(values=values)
     values["hops"] = sum(link.packets for link in report.links) / report.sent
     per_host = report.offered * report.seconds * rate * 1e6 / (8 * (report.size + FRAME_OVERHEAD))
-    links = case.links(((link.a, link.b, link.packets) for link in report.links), per_host)
+    links = link_shares(
+        topology, ((link.a, link.b, link.packets) for link in report.links), per_host
+    )
     return Measurement(values=values, links=links)
 
 
@@ -74,7 +81,8 @@ def _overflow(report: TrafficReport) -> float:
     """
     if not report.drops.queues:
         return 0
-    shaped = [link for link in report.links if link.utilisation]
+    links: list[LinkTraffic | HostLinkTraffic] = [*report.links, *report.host_links]
+    shaped = [link for link in links if link.utilisation]
     demands = [link.expected * (link.utilisation or 0) / link.packets for link in shaped]
     busiest = [link for link, d in zip(shaped, demands, strict=True) if d >= BUSIEST * max(demands)]
     wanted = sum(link.predicted for link in busiest)

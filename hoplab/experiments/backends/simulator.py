@@ -3,9 +3,8 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from hoplab.common.errors import InputError
 from hoplab.experiments.axes import Axes, Kinds, crossed, declared, said
-from hoplab.experiments.backends.base import Backend, Case, Fields
+from hoplab.experiments.backends.base import Backend, Case, Fields, stored_links
 from hoplab.report.measurements import Measurement, Row, Settings, flatten
 from hoplab.sim.options import SimulateOptions, SimulatorOptions, WormholeOnly
 
@@ -41,12 +40,13 @@ class SimulatorBackend(Backend):
         return SimulateOptions(case.network, **case.keywords(SimulateOptions))
 
     def check(self, case: Case) -> None:
-        options, load = self.scenario(case), case.point.load or 0
-        if options.switching == "wormhole" and options.router_parameters().ports == 1 and load > 1:
-            raise InputError(f"the load {load:g} is more than a host can send: give 0 to 1")
+        from hoplab.sim.simulator import simulated_links
+
+        simulated_links(self.scenario(case))
 
     def measure(self, case: Case) -> list[Measurement]:
         from hoplab.api.simulation import simulate
+        from hoplab.sim.simulator import simulated_links
 
         keywords = case.keywords(SimulateOptions)
         if keywords.get("saturation"):
@@ -55,11 +55,18 @@ class SimulatorBackend(Backend):
         common: Row = {"server": result.server} if result.server else {}
         common |= flatten(result.hardware.to_json()) if result.hardware else {}
         common["zero_load_latency"] = result.zero_load_latency
+        common["throughput_bound"] = result.throughput_bound
+        apart = simulated_links(self.scenario(case)).hosts_apart
+        common["host_links_limit"] = result.hardware.ports == 1 if result.hardware else apart
         found = []
         for run in result.points:
             values = common | flatten(run.to_json(), without=("offered",)) | {"load": run.offered}
             loads = ((*each.link, each.load) for each in run.link_loads or ())
-            found.append(Measurement(values=values, links=case.links(loads, run.offered or 0)))
+            found.append(
+                Measurement(
+                    values=values, links=stored_links(case.network, loads, run.offered or 0)
+                )
+            )
         if search := result.saturation:
             status = "ok" if search.deadlock is None else "deadlock"
             values = flatten({"status": status, "saturation": search.to_json()})
