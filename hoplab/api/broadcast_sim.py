@@ -1,12 +1,14 @@
 """The back end that runs a broadcast in the wormhole simulator."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
 from hoplab.api.workload_options import BroadcastOptions
 from hoplab.common.errors import InputError, warn
 from hoplab.sim.options import MAX_FLITS, MAX_STARTUP, SimulateOptions
+from hoplab.sim.simulator import simulated_links
 from hoplab.sim.single_broadcast import simulate_broadcast
 from hoplab.topo.broadcast.arrivals import Arrivals
 from hoplab.topo.broadcast.model import Timing
@@ -26,10 +28,13 @@ def run_simulated(options: BroadcastOptions, schedule: Schedule, timing: Timing)
         hop_delay=1,
         injection_delay=0,
         ports=options.ports or "all",
+        cycle_time=None if topology.plain_links else f"{timing.flit_time_us}us",
         routing="west-first" if adapts else None,
         deadlock_free=not adapts,
         **options.given(FaultOptions),
     )
+    if needed := simulated_links(simulated).buffer_needed:  # or credits would hold long links up
+        simulated = replace(simulated, buffer=min(needed, MAX_FLITS))
     relays = simulate_broadcast(simulated, schedule)
     copies = relays["copies"] - (np.arange(topology.endpoints) == schedule.source)
     return Arrivals(np.where(copies, relays["arrival"] * timing.flit_time_us, math.nan), copies)

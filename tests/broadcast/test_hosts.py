@@ -74,6 +74,22 @@ def test_the_average_is_that_of_single_broadcasts(rate):
     assert means.completion_us == pytest.approx(sum(singles) / 18)
 
 
+@pytest.mark.parametrize(
+    "links",
+    [
+        {"delay": "30ns"},
+        {"rate": "8mbit", "delay": "1ms"},
+        {"rate": "8mbit", "links": ["1-2:rate=2mbit"]},
+        {"rate": "4mbit", "links": ["host:rate=8mbit,delay=50us"]},
+    ],
+)
+def test_the_simulator_follows_rates_and_delays_too(links):
+    model, simulated = (
+        hoplab.broadcast("path:3,hosts=2", on=on, startup=3, **links) for on in ("model", "sim")
+    )
+    assert simulated.arrivals_us[2::2] == pytest.approx(model.arrivals_us[2::2], rel=0.02)
+
+
 def test_sends_of_one_step_share_a_hosts_link():
     links = ["host:rate=8mbit,delay=10us"]
     result = hoplab.broadcast("ring:3", flits=100, startup=0, links=links)
