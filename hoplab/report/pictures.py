@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
+from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -13,9 +14,11 @@ from hoplab.figures.network import draw_network, network_figure
 from hoplab.figures.report_plots import scatter_figure
 from hoplab.report.agreement import SOURCES, LinkLoads, Trio, trios
 from hoplab.report.charts import Sketch
+from hoplab.report.measurements import LINE_SEPARATOR, SweepPoint
 from hoplab.report.page import Illustration, Note
 from hoplab.report.samples import Sample, case_of, grouped, settings_of, slug, words
 from hoplab.topo.faults import Faults, parse_faults
+from hoplab.topo.scenario import LinkSpeeds, Network
 from hoplab.topo.topology import Topology
 
 MAX_DRAWN_NODES = 512
@@ -74,13 +77,23 @@ def _heat_map(
         SOURCES[name] + (" (invalid run)" if trio.invalid(name) else ""): found
         for name, found in loads.items()
     }
-    topology = topologies[first.point.network]
+    topology = _with_links(topologies[first.point.network], first.point)
     faults = parse_faults(topology, **first.point.faults.model_dump(), seed=seed)
     case = words(first, first.case)
     settings = [words(trio.samples[name][0], settings_of(trio.samples[name])) for name in loads]
     details = "; ".join(filter(None, [case, *settings, f"seed {seed}" * (len(trio.seeds) > 1)]))
     caption = f"Each link's load over its capacity, per unit of offered load ({details})."
     return Illustration(slug("loads", case), caption, _panels(topology, faults, panels, top))
+
+
+def _with_links(topology: Topology, point: SweepPoint) -> Topology:
+    """The network with the point's link settings, whose rates the picture shows."""
+    if topology.overrides:  # `run` gives the network with its settings
+        return topology
+    given: dict[str, Any] = {k: v for k, v in point.scenario.items() if k in LinkSpeeds.options()}
+    if "links" in given:
+        given["links"] = given["links"].split(LINE_SEPARATOR)
+    return Network(topology, **given).topology
 
 
 def _panels(
@@ -101,7 +114,7 @@ def _panels(
             colour_bar=index == len(panels) - 1,
             faults=faults,
             title=title,
-            labels="id" if topology.nodes <= 64 else "none",
+            labels="auto" if topology.nodes <= 64 else "none",
         )
     return figure
 
