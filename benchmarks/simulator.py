@@ -18,7 +18,7 @@ from statistics import median
 import hoplab
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
-from tests.sim.booksim_figures import CASES
+from tests.sim.booksim_figures import CASES, HOSTS_CASES
 
 SETTINGS = {
     "topology": "mesh",
@@ -139,6 +139,15 @@ def agreement(binary):
         figure = f"latency {latency:+.1%} at worst, saturation load {saturation:+.1%}"
         met = abs(latency) <= 0.05 and abs(saturation) <= 0.1
         yield report(f"{case.net}, {case.pattern}, {case.vcs} channels", figure, "5%, 10%", met)
+    for case in HOSTS_CASES:
+        options = {"self_traffic": True, **case.options}
+        result = hoplab.simulate(case.net, list(case.latency), **options)
+        latency = max((p.latency / case.latency[p.offered] - 1 for p in result.points), key=abs)
+        (full,) = hoplab.simulate(case.net, 1, cycles=2500, warmup=2500, **options).points
+        overload = full.accepted / case.overload - 1
+        figure = f"latency {latency:+.1%} at worst, accepted at load 1 {overload:+.1%}"
+        met = abs(latency) <= 0.05 and abs(overload) <= 0.1
+        yield report(f"{case.net}, {result.pattern}", figure, "5%, 10%", met)
 
 
 def main():

@@ -47,3 +47,26 @@ CASES = [
     Case("mesh:8x8x8", "uniform", 2, 0.34, {0.02: 36.43, 0.1: 40.73, 0.2: 47.86}),
     Case("mesh:8x8x8", "uniform", 4, 0.36, {0.02: 36.44, 0.1: 41.22, 0.2: 49.97, 0.25: 57.2}),
 ]
+
+
+class HostsCase(NamedTuple):
+    """Several hosts a switch. `overload` is what is accepted at an offered load of 1.
+
+    `latency` is by load, up to 70% of that. `options` are further keywords of `simulate`.
+    """
+
+    net: str
+    options: dict
+    zero_load: float
+    overload: float
+    latency: dict[float, float]
+
+
+DRAGONFLY = "dragonfly:4,2,wiring=absolute,hosts=2"
+LONG = {"routing": "minimal", "buffer": 256, "links": ["local:delay=10cy", "global:delay=100cy"]}
+HOSTS_CASES = [
+    HostsCase("hyperx:4x4,hosts=4", {"vcs": 4}, 16.5, 0.639, {0.02: 16.64, 0.26: 24.35}),
+    HostsCase("kary-ntree:4,3", {"vcs": 4}, 22.125, 0.667, {0.02: 22.85, 0.27: 32.41}),
+    HostsCase(DRAGONFLY, LONG, 119.667, 0.615, {0.02: 121.07, 0.22: 125.85, 0.4: 139.59}),
+    HostsCase(DRAGONFLY, LONG | {"pattern": "next-group"}, 132, 0.117, {0.02: 132.82, 0.05: 134.9}),
+]

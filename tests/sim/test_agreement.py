@@ -1,7 +1,7 @@
 import pytest
 
 import hoplab
-from tests.sim.booksim_figures import CASES
+from tests.sim.booksim_figures import CASES, HOSTS_CASES
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: "-".join(map(str, case[:3])))
@@ -18,3 +18,28 @@ def test_latency_and_saturation_agree_with_booksim(case):
     assert {p.offered: p.latency for p in light} == pytest.approx(case.latency, rel=0.05)
     assert {point.status for point in (*light, below)} == {"stable"}
     assert below.latency < 3 * result.zero_load_latency < above.latency
+
+
+@pytest.mark.parametrize("case", HOSTS_CASES, ids=lambda case: case.net)
+def test_several_hosts_and_long_links_agree_with_booksim(case):
+    options = {"self_traffic": True, "cycles": 2500, "warmup": 2500, **case.options}
+    result = hoplab.simulate(case.net, [*case.latency, 1], **options)
+    *light, overloaded = result.points
+    assert result.zero_load_latency == pytest.approx(case.zero_load, abs=0.001)
+    assert {p.offered: p.latency for p in light} == pytest.approx(case.latency, rel=0.05)
+    assert overloaded.accepted == pytest.approx(case.overload, rel=0.1)
+
+
+@pytest.mark.parametrize(
+    ("net", "links"),
+    [
+        ("dumbbell:3", ["host:rate=100mbit", "bottleneck:rate=10mbit,delay=25ms"]),
+        ("dumbbell:3", ["host:rate=10mbit", "bottleneck:rate=100mbit", "h0-s0:rate=4mbit"]),
+        ("fat-tree:4,3", ["host:rate=10mbit", "tier1:rate=20mbit", "tier2:rate=4mbit"]),
+    ],
+)
+def test_store_and_forward_saturates_at_the_predicted_throughput(net, links):
+    options = {"switching": "store-and-forward", "saturation": True, "cycles": 5000}
+    found = hoplab.simulate(net, [], links=links, **options).saturation
+    bound = hoplab.check(net, links=links).throughput_bound
+    assert 0.9 * bound < found.throughput <= bound

@@ -38,6 +38,10 @@ def run(table, schedule, unicasts, start=0):
         ("fat-tree:4", "tree", {}),
         ("torus:5x5", "tree", {"fail_nodes": [1], "fail_hosts": [2], "fail_links": ["0-5"]}),
         ("path:1", "tree", {}),
+        ("single:5", "tree", {}),
+        ("linear:3,4", "tree", {"fail_hosts": [4]}),
+        ("fat-tree:4,3", "tree", {"ports": 1}),
+        ("torus:3x3,hosts=3", "tree", {}),
     ],
 )
 def test_without_contention_every_arrival_equals_the_models(net, algorithm, options):
@@ -91,6 +95,35 @@ def test_the_mixed_load(algorithm):
     assert light.unicast_latency < light.latency < light.broadcast_latency
     assert light.latency == pytest.approx(result.zero_load_latency, rel=0.15)
     assert light.cycles == 20 * light.warmup
+
+
+@pytest.mark.parametrize("net", ["single:6", "tree:2,3", "mesh:3x3,hosts=2"])
+def test_a_mixed_load_among_several_hosts_a_switch(net):
+    result = hoplab.simulate(net, 0.01, broadcast_share=0.2, fail_hosts=[1])
+    (point,) = result.points
+    assert point.status == "stable"
+    assert point.latency == pytest.approx(result.zero_load_latency, rel=0.15)
+    live, unicasts = hoplab.network(net).endpoints - 1, point.packets - point.broadcasts
+    assert point.broadcasts == pytest.approx(0.2 * 0.01 / 32 * live * point.cycles, rel=0.15)
+    assert unicasts == pytest.approx(4 * point.broadcasts, rel=0.15)
+
+
+def test_a_copy_takes_the_delay_and_the_rate_of_its_hosts_link():
+    worm = Schedule(0, ((Send((0, 1, 2), (1, 2)),), (Send((1, 0), (0,)),)))
+    table = plan("path:3", links=["host:rate=4mbit", "h1-s1:rate=1mbit", "h2-s2:delay=31cy"])
+    engine = run(table, worm, [])
+    assert engine.only_broadcast()["arrival"][1:].tolist() == [1 + 4 * 50, 52 + 30]
+    assert engine.carried()[engine.links.down].tolist() == [50, 50, 50]
+
+
+def test_a_host_is_free_to_send_while_a_copy_is_on_its_way_to_it():
+    relayed = Schedule(0, ((Send((0, 1), (1,)),), (Send((1, 2), (2,)),)))
+    table = plan("path:3", links=["h1-s1:delay=201cy"])
+    router = RouterParameters(vcs=1, buffer=500, packet_flits=50, hop_delay=1, injection_delay=0)
+    links = FlitLinks(table.topology, router)
+    offers = new_packets(2, created=[0, 100], source=[0, 1], destination=[EVERYONE, 2])
+    arrived = Wormhole(table, links, lambda _: write_script(relayed, table)).advance(offers, 1000)
+    assert arrived["time"].tolist() == [100 + 251, 251 + 251]
 
 
 def test_a_light_mixed_load_has_the_models_broadcast_latency():

@@ -8,6 +8,7 @@ import hoplab
 from hoplab.common import kernels
 from hoplab.sim import runs, statistics
 from hoplab.sim.packets import new_packets
+from tests.checkout import CHECKOUT
 
 
 def untimed(points):
@@ -132,4 +133,26 @@ def test_a_deadlock_exits_1_and_is_still_plotted(cli, tmp_path):
     outcome = cli("sim", "mh:4,16", "--vcs", 1, "--buffer", 2, "--load", "0.02,0.6", "-o", plot)
     assert outcome.code == 1
     assert "waits for the next" in outcome.out
-    assert ">deadlock<" in plot.read_text()
+    assert ">deadlock at 0.6<" in plot.read_text()
+
+
+def test_a_plot_runs_to_the_knee_and_marks_saturation_as_a_limit(monkeypatch):
+    figures = []
+    monkeypatch.setattr("hoplab.figures.load_curves.save_figure", lambda f, _: figures.append(f))
+    result = hoplab.simulate("mesh:4x4", [0.1, 0.9], saturation=True, cycles=4000)
+    result.plot("curve.png")
+    limit, axes = result.saturation.throughput, figures[0].axes[0]
+    loads, latencies = axes.containers[0].lines[0].get_data()
+    assert (loads[0], loads[-1]) == (0.1, limit)
+    assert max(latencies) > 3 * result.zero_load_latency
+    beyond = [line.get_label() for line in axes.lines if max(line.get_xdata()) >= limit]
+    assert f"saturation throughput {limit:g}" in beyond
+    assert not any(0.9 in line.get_xdata() for line in axes.lines)
+
+
+def test_a_mininet_file_is_simulated_in_its_own_units_and_names(cli):
+    topo = CHECKOUT / "examples" / "my_topo.py"
+    outcome = cli("sim", topo, "--load", 0.005, "--cycles", 20_000, "--link-loads")
+    assert outcome.code == 0
+    assert all(text in outcome.out for text in ("100mbit", "20us", "(9.853ms)", "s1 -> s2"))
+    assert "--buffer 102 would do" in outcome.err
