@@ -22,3 +22,6 @@ class Offices(Topo):
 
 
 topos = {"offices": Offices}
+
+if __name__ == "__main__":
+    print(Offices().links(sort=True))

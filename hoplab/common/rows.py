@@ -25,6 +25,7 @@ _BRACKETED = re.compile(r"[\[(]++([^\[\]()]*+)[\])]++,?")
 _ARROW = re.compile(r"<?-{1,2}>|--|\s-\s|^([0-9]+)[-:]([0-9]+)$")
 _WORD = re.compile(r""""([^"]*)"|'([^']*)'(?!\S)|(\([^()]*\)|\S+)""")
 _INVISIBLE = dict.fromkeys(map(ord, "\u200b\u200e\u200f\u2060")) | {0xA0: " ", 0x202F: " "}
+_GROUPED = re.compile(r"[1-9][0-9]{0,2}([,. '])[0-9]{3}(?:\1[0-9]{3})*((?!\1)[.,][0-9]+)?")
 _SAMPLE = 300
 
 _NOUN = r"(?:node|router|switch|vertex|device|host|site|id|name|label)*"
@@ -159,6 +160,13 @@ def plain_integer(cell: str) -> str:
     """The cell, with the `3.0` of spreadsheets and the `3.000e+00` of NumPy written as `3`."""
     real = re.fullmatch(r"[0-9]{1,15}(?:\.0*|(?:\.[0-9]+)?[eE]\+[0-9]{1,2})", cell)
     return str(int(float(cell))) if real and float(cell).is_integer() else cell
+
+
+def without_thousands(cell: str) -> str:
+    """`1,500.5`, `1.500,5` or `1 500` without separators. `1,500` is ambiguous, and stays."""
+    found = _GROUPED.fullmatch(cell)
+    is_clear = found and (found[2] or found[1] not in ",." or cell.count(found[1]) > 1)
+    return cell.replace(found[1], "") if found and is_clear else cell
 
 
 def _column_called(row: Row, words: str) -> int | None:

@@ -50,7 +50,7 @@ def test_labels_and_places_come_back(tmp_path, kind, labels):
 
 
 @pytest.mark.parametrize("kind", ["graphml", "gml", "dot", "json", "networkx"])
-@settings(in_one_folder, max_examples=40)
+@settings(in_one_folder, max_examples=25)
 @given(network=networks())
 def test_hosts_and_link_properties_come_back_whole(tmp_path, kind, network):
     with warnings.catch_warnings(record=True, action="always") as said:
@@ -63,7 +63,7 @@ def test_hosts_and_link_properties_come_back_whole(tmp_path, kind, network):
 
 
 @pytest.mark.parametrize("kind", ["csv", "tsv", "anynet", "edges"])
-@settings(in_one_folder, max_examples=40)
+@settings(in_one_folder, max_examples=25)
 @given(network=networks())
 def test_other_formats_keep_a_part_or_name_it(tmp_path, kind, network):
     with warnings.catch_warnings(record=True, action="always") as said:

@@ -78,6 +78,7 @@ def test_a_bare_traffic_matrix_follows_the_files_numbers(load, tmp_path, names):
     ("attributes", "said"),
     [
         ({"bw": 8000, "delay": "25ms"}, None),
+        ({"bw": "8,000.0", "delay_ns": "25.000.000"}, None),
         ({"Bandwidth (Gbps)": "8", "Latency [us]": 25_000}, None),
         ({"capacity_mbps": 8e3, "propagationDelay": "0,025 s", "loss": 0}, None),
         ({"LinkSpeedRaw": 8e9, "LinkSpeed": "8", "LinkSpeedUnits": "G", "delay_ms": 25}, None),
@@ -116,6 +117,14 @@ def test_columns_without_a_header_are_known_by_their_units(load):
     )
 
 
+def test_ports_of_an_undirected_graph_need_their_end():
+    graph = nx.Graph([(0, 1, {"port1": 5, "port2": 6})])
+    with pytest.warns(hoplab.HoplabWarning, match="ports without a node1"):
+        assert hoplab.network(graph).port_number(0, 1) is None
+    graph.edges[0, 1]["node1"] = 1
+    assert hoplab.network(graph).port_number(0, 1) == 6
+
+
 def test_a_switch_may_count_its_hosts():
     graph = nx.path_graph(3)
     graph.nodes[2]["hosts"], graph.nodes[0]["hosts"] = 3, 1
@@ -128,6 +137,7 @@ def test_a_switch_may_count_its_hosts():
     [
         ("source,target,bw\n0,1,5\n1,2,0\n", "line 3: link 1-2: bw is '0mbit': give bits a second"),
         ("source,target,delay\n0,1,5ms\n1,2,-1ms\n", "line 3: link 1-2: delay is '-1ms'"),
+        ('source,target,bw\n0,1,"1,500"\n', "net.txt:plain ignores rates"),
         (f"5 2 9\n3 4\n{NS3_LINKS}", "counts 9 links and has 4: is it cut short?"),
         (f"5 2 4\n3 7\n{NS3_LINKS}", "line 2: list the ids of its 2 switches"),
         (IBNET.replace('"S-a"[35]', '"S-a"[34]'), "line 10: port 7 of right is used twice"),

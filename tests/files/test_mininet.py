@@ -89,6 +89,14 @@ def test_names_addresses_and_ports_are_mininets(mininet, topo, converted):
     assert_same(network, mininet(topo))
 
 
+def test_a_converted_topo_keeps_its_hosts_and_ports_in_a_file(tmp_path):
+    nx.write_graphml(Campus().convertTo(nx.MultiGraph), tmp_path / "a.graphml")
+    with pytest.warns(hoplab.HoplabWarning, match="ignored: 'addr1'"):
+        network = hoplab.network(tmp_path / "a.graphml")
+    assert (network.nodes, network.endpoints) == (3, 4)
+    assert network.host(network.endpoint("h10")).port == 20
+
+
 def test_a_class_is_built_without_arguments():
     assert hoplab.network(Campus).host_name(0) == "alice"
 
@@ -200,7 +208,7 @@ def test_what_cannot_be_honoured_is_named(load, code, named):
         ("self.addHost('h2', ip='10.0.0.256')", "line 6: '10.0.0.256/8' is no IP address for h2"),
         ("self.addSwitch('t1')", "line 6: s1 and t1 both have the datapath id 0x1"),
         ("self.addLink(s1, s2, port1=1)", "line 6: port 1 of s1 is used twice"),
-        ("while True: self.addHost('h')", "100,000 nodes"),
+        ("while True: self.addSwitch('s')", "100,000 nodes"),
     ],
 )
 def test_an_impossible_network_is_refused_with_its_line(load, code, cause):

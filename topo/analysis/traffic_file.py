@@ -16,6 +16,7 @@ from hoplab.common.rows import (
     read_rows,
     require_one_decimal_mark,
     without_empty_columns,
+    without_thousands,
     words_of,
 )
 from hoplab.common.text import read_text
@@ -119,6 +120,7 @@ def _weights(row: Row, first: int, count: int) -> list[float]:
 
 
 def _weight(row: Row, cell: str) -> float:
+    cell = without_thousands(cell)
     if re.fullmatch(r"[1-9]\d{0,2},\d{3}", cell):
         raise InputError(
             f"line {row.line}: '{cell}' may mean {cell.replace(',', '')} or "

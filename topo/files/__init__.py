@@ -10,6 +10,7 @@ from pkgutil import resolve_name
 from hoplab.common.errors import InputError, spell, unknown, warn
 from hoplab.common.output import write_lines
 from hoplab.topo.files.assembly import assemble
+from hoplab.topo.files.attributes import WrongProperty
 from hoplab.topo.files.draft import Draft, require_size
 from hoplab.topo.files.imported import ImportedGraph
 from hoplab.topo.files.outline import Outline
@@ -88,7 +89,11 @@ def read_network(name: str) -> ImportedGraph:
     except RecursionError:
         raise source.error("it is nested too deeply to be a graph file") from None
     hint = f"to make every link two-way, write {source.with_option('undirected')}"
-    return assemble(draft, name, None if source.undirected else hint, source.plain)
+    try:
+        return assemble(draft, name, None if source.undirected else hint, source.plain)
+    except WrongProperty as error:
+        hint = f"; {source.with_option('plain')} ignores rates, delays, losses and queues"
+        raise InputError(f"{error}{'' if source.plain else hint}") from None
 
 
 def write_network(topology: Topology, path: str | os.PathLike[str], kind: str | None = None) -> str:

@@ -28,6 +28,7 @@ def assemble(
     if not draft.nodes:
         raise draft.error("it holds no nodes")
     bundles, changes = _bundles(draft, _two_way(draft, read_cables(draft, plain), one_way_hint))
+    draft.mark_other_hosts()
     order = _file_order(draft)
     hosts = _hosts(draft, order, bundles)
     switches = [*dict.fromkeys(switch for switch, _ in hosts)]

@@ -7,7 +7,7 @@ from functools import cache, partial
 from typing import Any, NamedTuple
 
 from hoplab.common.errors import InputError
-from hoplab.common.rows import NUMBER, plain_integer
+from hoplab.common.rows import NUMBER, plain_integer, without_thousands
 from hoplab.common.values import SHARE, Whole
 from hoplab.topo.files.draft import Attributes, Draft, DraftLink, name_of
 from hoplab.topo.links import PLAIN_LINK, RATE, SETTINGS, TIME, Changes, LinkProperties
@@ -32,12 +32,16 @@ _UNIT_WORDS = {
 QUANTITIES = {"rate": RATE, "delay": TIME, "loss": SHARE}
 _PORTS = re.compile(r"(?i)port([12])|(?:(source|src|from)|target|dst|dest|to)[ _-]?port")
 _STRUCTURE = {"id", "key", "node1", "node2"}
-_MININET_NAMES = {"bw", "delay", "loss", "max_queue_size", "port1", "port2"}
+_MININET_NAMES = {"bw", "delay", "loss", "max_queue_size"}
 _ABSENT = {"", "-", "none", "null", "nan", "n/a", "na", "inf", "infinity", "unknown", "unlimited"}
 _PORT = Whole(0, 0xFEFF)  # OpenFlow reserves the rest
 _CABLES = Whole(1, 100_000)
 _NO_PORTS: dict[str, int] = {}
 _MAX_BARE_MBIT = 1e6
+
+
+class WrongProperty(InputError):
+    """A link's attribute has a value that it cannot have."""
 
 
 class Cable(NamedTuple):
@@ -73,10 +77,19 @@ def read_cables(draft: Draft, plain: bool) -> Iterator[Cable]:
             for key, amount in _read(draft, link, readers[name], value).items():
                 if fields.setdefault(key, amount) != amount:
                     draft.ignored.append(name)  # a second rate, say
-        turned = name_of(link.attributes.get("node1", link.a)) == link.b
-        ends = zip(("port1", "port2"), link[:2][:: -1 if turned else 1], strict=True)
-        ports = {end: fields.pop(key) for key, end in ends if key in fields}
+        ports = _ports(draft, link, fields.pop("port1", None), fields.pop("port2", None))
         yield Cable(link.a, link.b, properties(**fields), ports, link.one_way, link.line)
+
+
+def _ports(draft: Draft, link: DraftLink, *numbers: int | None) -> dict[str, int]:
+    """The port at each end. NetworkX turns undirected links round, so they need a `node1`."""
+    first = name_of((link.attributes or {}).get("node1", link.a if link.one_way else None))
+    ends = (link.a, link.b) if first == link.a else (link.b, link.a)
+    ports = {end: port for end, port in zip(ends, numbers, strict=True) if port is not None}
+    if ports and first not in ends:
+        draft.ignored.append("ports without a node1 that names their end")
+        return {}
+    return ports
 
 
 def is_property(name: str) -> bool:
@@ -87,10 +100,13 @@ def is_property(name: str) -> bool:
 
 def _given(attributes: Attributes) -> dict[str, str]:
     """The attributes that have a value. The Topology Zoo's `LinkSpeedUnits` joins `LinkSpeed`."""
-    texts = {str(name).strip(): str(value).strip() for name, value in attributes.items()}
+    texts = {
+        str(name).strip(): without_thousands(str(value).strip())
+        for name, value in attributes.items()
+    }
     given = {name: text for name, text in texts.items() if text.lower() not in _ABSENT}
-    for name in [name for name in given if f"{name}Units" in given]:
-        given[name] += given.pop(f"{name}Units")
+    if "LinkSpeed" in given:
+        given["LinkSpeed"] += given.pop("LinkSpeedUnits", "")
     return {name: text for name, text in given.items() if name.lower() not in _STRUCTURE}
 
 
@@ -100,7 +116,8 @@ def _read(
     try:
         return reader(value) if reader else {}
     except InputError as error:
-        raise draft.error(f"link {link.a}-{link.b}: {error}", link.line) from None
+        refusal = draft.error(f"link {link.a}-{link.b}: {error}", link.line)
+        raise WrongProperty(*refusal.args) from None
 
 
 def _reader(
@@ -110,7 +127,7 @@ def _reader(
     strict = name in _MININET_NAMES
     if port := _PORTS.fullmatch(name):
         key = f"port{port[1] or (1 if port[2] else 2)}"
-        if strict or None not in map(_PORT.convert, values[name]):
+        if all(map(NUMBER.fullmatch, values[name])):
             return lambda value: {key: _PORT.read(name, value)}
     for field, pattern in _NAME.items():
         if found := pattern.fullmatch(name):
@@ -147,10 +164,10 @@ def _unit_in(field: str, words: str) -> str | None:
 def _usual_unit(draft: Draft, field: str, name: str, values: dict[str, set[str]]) -> str | None:
     """The unit of numbers that have none. Where Mininet does not settle it, a note says which."""
     bare = _numbers(values[name])
+    if bare and "capacity" in name.lower():  # of a flow problem, in any unit
+        return None
     if field in ("queue", "cables") or not any(bare):
         return ""
-    if "capacity" in name.lower():  # of a flow problem, in any unit
-        return None
     if field == "rate":
         is_bits = name != "bw" and max(bare) >= _MAX_BARE_MBIT
         unit, spoken = ("bps", "bit/s") if is_bits else ("mbit", "Mbit/s")

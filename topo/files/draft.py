@@ -86,6 +86,7 @@ class Draft:
         self.notes: list[str] = []
         self.ignored: list[str] = []
         self._arcs = 0
+        self._switches: set[str] = set()  # those that `isSwitch` marks
 
     def error(self, problem: str, line: int | None = None) -> InputError:
         return file_error(self.origin, problem, line)
@@ -116,6 +117,7 @@ class Draft:
             node.is_host = any(kind in _HOST_KINDS for kind in kinds)
         if "isswitch" in given:
             node.is_host = not is_true(given["isswitch"])
+            self._switches.update([] if node.is_host else [key])
         if "endpoint" in given:
             node.hosts = int(is_true(given["endpoint"]))
         if (hosts := _HOST_COUNT.convert(given.get("hosts"))) is not None:
@@ -144,6 +146,11 @@ class Draft:
         self.links.append(DraftLink(a, b, attributes, one_way, line))
         self._arcs += one_way
         require_size(self.origin, links=len(self.links) - self._arcs // 2)
+
+    def mark_other_hosts(self) -> None:
+        """Where Mininet's `isSwitch` marks the switches, all other nodes are hosts."""
+        for key in self.nodes.keys() - self._switches if self._switches else ():
+            self.nodes[key].is_host = True
 
     def pair_if_mirrored(self) -> None:
         """A list that gives every link from both ends has no parallel links for that."""

@@ -124,6 +124,8 @@ def _draft(source: GraphFile, table: Columns) -> Draft:
     for row, (a, b) in zip(rows, ends, strict=True):
         if b and row.line not in absent:
             cells = {name: row.cells[at] for at, name in names.items() if at < len(row.cells)}
+            if cells:
+                cells["node1"] = a
             draft.link(a, b, (cells | _dictionary(row)) or None, line=row.line)
     draft.pair_if_mirrored()
     _note_look_alikes(draft)

@@ -26,7 +26,7 @@ def draft_of(source: GraphFile, graph: dict[str, Any]) -> Draft:
         for side, name in enumerate(names):
             if name not in draft.nodes and (found := _WITH_PORT.fullmatch(name)):
                 names[side], attributes[f"port{side + 1}"] = found.groups()
-        draft.link(names[0], names[1], attributes, declared=True)
+        draft.link(names[0], names[1], {"node1": names[0]} | attributes, declared=True)
     draft.pair_if_mirrored()
     omissions.report(draft)
     return draft

@@ -47,7 +47,8 @@ def read(source: GraphFile) -> Draft:
         elif not _OTHER.match(line):
             draft.notes.append(f"line {number} skipped ('{line[:40]}')")
     for (a, port1), (b, port2), attributes, number in cables.values():
-        draft.link(a, b, attributes | {"port1": port1, "port2": port2}, declared=True, line=number)
+        attributes |= {"node1": a, "port1": port1, "port2": port2}
+        draft.link(a, b, attributes, declared=True, line=number)
     uses = Counter(name for key, each in names.items() for name in {key, *each})
     for key, each in names.items():
         draft.nodes[key].label = next((name for name in each if name and uses[name] == 1), key)

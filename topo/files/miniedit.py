@@ -43,7 +43,7 @@ def draft_of(source: GraphFile, graph: dict[str, Any]) -> Draft:
     for index, link in enumerate(links_of(source, graph), 1):
         ends, options = link_parts(source, link, index)
         a, b = map(name_of, ends)
-        options |= {"port1": int(ports[a]), "port2": int(ports[b])}
+        options |= {"node1": a, "port1": int(ports[a]), "port2": int(ports[b])}
         draft.link(a, b, mininet_topo.link_units(options), declared=True)
         ports.update([a, b])
     for name, _ in entries(source, graph, "controllers"):

@@ -20,7 +20,8 @@ _USUAL_CLASSES = {"Host", "Node", "OVSSwitch", "Link", "TCLink", "TCULink", "Int
 _CLASS_OPTIONS = ("cls", "cls1", "cls2", "intf")
 _HOST_OPTIONS = {"ip", "mac"}
 _SWITCH_OPTIONS = {"dpid"}
-_LINK_OPTIONS = {"bw", "delay", "loss", "max_queue_size", "node1", "node2", "port1", "port2"}
+_END_OPTIONS = {"node1", "node2", "port1", "port2"}
+_LINK_OPTIONS = ("bw", "delay", "loss", "max_queue_size", *sorted(_END_OPTIONS))
 # These change nothing in Mininet either, or only how it starts.
 _NO_EFFECT = {LINE, "isSwitch", "batch", "use_htb", "fast"}
 
@@ -44,7 +45,7 @@ def instance_of(kind: type[Topo]) -> Topo:
 
 def is_converted(graph: Any) -> bool:
     """Whether a NetworkX graph is the result of `Topo.convertTo`."""
-    return any("node2" in options for _, _, options in graph.edges(data=True))
+    return any(options.keys() >= _END_OPTIONS for _, _, options in graph.edges(data=True))
 
 
 def draft_of_topo(topo: Topo, origin: str, settings: Options | None = None) -> Draft:
@@ -65,7 +66,8 @@ def draft_of(
     for name, options in sorted(nodes, key=lambda node: natural(node[0])):
         (reader.add_switch if options.get("isSwitch") else reader.add_host)(str(name), options)
     for a, b, options in sorted(links, key=lambda link: link[2].get(LINE) or 0):
-        reader.add_link(str(options.get("node1", a)), str(options.get("node2", b)), options)
+        first, second = (b, a) if options.get("node1") == b else (a, b)
+        reader.add_link(str(first), str(second), options)
     return reader.finish()
 
 

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from itertools import chain, pairwise
+from operator import ne
 
 from hoplab.common.rows import NUMBER, Columns, Row
 from hoplab.topo.files.attributes import is_property
@@ -73,7 +74,9 @@ def _require_first_columns(
         return
     if all(re.fullmatch("[0-9]{1,18}", cell) for cell in first + second + third):
         counts_rows = len(links) > 3 and all(int(b) == int(a) + 1 for a, b in pairwise(first))
-        is_doubtful = counts_rows and first[1:] != second[:-1]  # which a path has
+        could_be_nodes = max(map(int, third)) <= len(links) + 1 and all(map(ne, second, third))
+        is_path = first[1:] == second[:-1]
+        is_doubtful = counts_rows and could_be_nodes and not is_path
     else:
         names = {cell for cell in third if not NUMBER.match(cell)}
         is_doubtful = 2 * len(names & linked.keys()) >= len(set(third))

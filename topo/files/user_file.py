@@ -51,7 +51,7 @@ def build_network(name: str) -> Topology:
         made = from_draft(_draft(name, module, made, guard), name, "plain" in words)
     elif "plain" in words:
         raise InputError(f"{name} returns a finished network: leave out 'plain'")
-    return made if each is None else made.with_hosts(each)
+    return made if each is None else made.with_hosts(each, name)
 
 
 def _topos(module: ModuleType) -> Mapping[str, Any]:
