@@ -63,7 +63,8 @@ def _show_route(result: "Route") -> None:
         dead = any(result.faults.kills(topology, host) for host in hosts)
         print(f"No path from {pair}: {'a host is dead' if dead else 'they are not connected'}")
         return
-    extra = "" if result.hops == result.distance else f" (healthy distance {result.distance})"
+    distance = f"{'healthy ' if result.faults else ''}distance {result.distance}"
+    extra = "" if result.hops == result.distance else f" ({distance})"
     if result.delay_ms:
         extra += f", delay {time_text(result.delay_ms / 1e3)}"
     if result.delay_cycles:
@@ -71,10 +72,11 @@ def _show_route(result: "Route") -> None:
     if result.mbit_per_s:
         extra += f", narrowest link {rate_text(result.mbit_per_s * 1e6)}"
     print(f"{pair}, by {result.routing}: {count_of(result.hops, 'hop')}{extra}\n")
-    rows = zip(result.path, result.addresses, result.tag_names, strict=True)
-    print_table(
-        ["hop", "switch", "address", "tag"], [(i, str(n), *r) for i, (n, *r) in enumerate(rows)]
-    )
+    switches = tuple(map(topology.shown, result.path))
+    columns = {"hop": range(len(switches)), "switch": switches, "address": result.addresses}
+    if switches == result.addresses:
+        del columns["address"]
+    print_table([*columns, "tag"], zip(*columns.values(), result.tag_names, strict=True))
     if result.paths is not None:
         print(f"\n{count_of(len(result.paths), 'node-disjoint path')}\n")
         print_table(["hops", "path"], [(len(p) - 1, _arrows(topology, p)) for p in result.paths])
