@@ -11,7 +11,6 @@ from hoplab.api.routing_path import planned_steps, routes_anew
 from hoplab.common.errors import InputError
 from hoplab.common.options import takes
 from hoplab.common.record import Record
-from hoplab.topo.analysis.delivery import Failure
 from hoplab.topo.analysis.paths import disjoint_paths
 from hoplab.topo.faults import Faults
 from hoplab.topo.forwarding.tabulate import require_table_size
@@ -20,6 +19,7 @@ from hoplab.topo.links import HOST_CLASS, LinkProperties
 from hoplab.topo.topology import Link, Topology
 
 if TYPE_CHECKING:  # `route` should not wait for what only `check` needs
+    from hoplab.topo.analysis.delivery import Failure
     from hoplab.topo.analysis.load_report import LinkLoadSummary, NodeLoadSummary
     from hoplab.topo.analysis.optimal import OptimalThroughput
     from hoplab.topo.analysis.throughput import Bottleneck
@@ -69,7 +69,7 @@ class Check(Record):
     delivered: int
     unreachable: int
     loop_free: bool
-    failure: Failure | None
+    failure: "Failure | None"
     max_hops: int
     max_stretch: float | None
     deadlock_free: bool
