@@ -1,13 +1,17 @@
 """The package's face: what users can import, annotate with and read in `help`."""
 
+import importlib
 import inspect
+import pkgutil
 import subprocess
 import sys
 import typing
 
 import pytest
+import typer
 
 import hoplab
+from hoplab.cli.commands import COMMANDS
 from hoplab.common.record import Record
 from tests.checkout import CHECKOUT
 
@@ -71,3 +75,18 @@ def test_verbose_logs_to_standard_error(cli):
     loud, quiet = cli("-v", "check", "ring:4", "--json"), cli("check", "ring:4", "--json")
     assert "routing ring:4 by dimension-order" in loud.err
     assert (quiet.out, quiet.err) == (loud.out, "")
+
+
+def test_the_list_of_commands_is_that_of_the_modules():
+    defined = {}
+    for module in pkgutil.iter_modules(hoplab.cli.__path__):
+        app = getattr(importlib.import_module(f"hoplab.cli.{module.name}"), "app", None)
+        if app and app.registered_commands:
+            commands = typer.main.get_group(app).commands.items()
+            defined[module.name] = {name: each.get_short_help_str(100) for name, each in commands}
+    assert defined == COMMANDS
+
+
+def test_a_misspelt_command_gets_a_hint(cli):
+    outcome = cli("chek", "ring:4")
+    assert (outcome.code, "Did you mean 'check'" in outcome.err) == (2, True)

@@ -1,48 +1,28 @@
 """The `hoplab` program."""
 
 import io
-import logging
 import os
 import sys
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from importlib import import_module
 from typing import Annotated, Any
 
 import typer
 
 from hoplab import __version__
+from hoplab.cli.commands import Commands
 from hoplab.cli.output import note
 from hoplab.common.errors import HoplabError, HoplabWarning, InputError, speaking
-from hoplab.common.logs import logging_to
-
-# The modules of this package that define an `app` of commands, in the order of `--help`.
-COMMAND_MODULES = (
-    "lab",
-    "lab_tools",
-    "lab_faults",
-    "lab_traffic",
-    "networks",
-    "export",
-    "routing",
-    "sim",
-    "broadcast",
-    "embed",
-    "experiments",
-    "papers",
-    "mpi",
-)
 
 app = typer.Typer(
+    cls=Commands,
     add_completion=False,
     no_args_is_help=True,
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-for _name in COMMAND_MODULES:
-    app.add_typer(import_module(f"hoplab.cli.{_name}").app)
 
 
 def _print_version(wanted: bool) -> None:
@@ -63,7 +43,11 @@ def _program(
 ) -> None:
     """Define an interconnection network once: prove it, simulate it, run packets through it."""
     if verbose:
-        context.with_resource(logging_to(logging.StreamHandler()))
+        from logging import StreamHandler
+
+        from hoplab.common.logs import logging_to
+
+        context.with_resource(logging_to(StreamHandler()))
 
 
 @contextmanager
