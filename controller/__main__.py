@@ -9,21 +9,24 @@ from collections.abc import Callable
 from multiprocessing.connection import Connection
 
 from hoplab.controller.app import serve_switches
+from hoplab.controller.messages import Start
 from hoplab.controller.reconciler import Reconciler
+from hoplab.controller.watcher import Watcher
 
 
 def main() -> None:
     listener = socket.socket(fileno=int(sys.argv[1]))
     lab = Connection(int(sys.argv[2]))
-    reconciler = Reconciler(lab.recv(), lab.send)
+    start = lab.recv()
+    watcher = (Reconciler if isinstance(start, Start) else Watcher)(start, lab.send)
 
     def take_requests() -> None:
         while True:
-            reconciler.wake(lab.recv())
+            watcher.wake(lab.recv())
 
     threading.Thread(target=_vital, args=[take_requests]).start()
-    threading.Thread(target=_vital, args=[lambda: serve_switches(listener, reconciler)]).start()
-    _vital(reconciler.run)
+    threading.Thread(target=_vital, args=[lambda: serve_switches(listener, watcher)]).start()
+    _vital(watcher.run)
 
 
 def _vital(work: Callable[[], None]) -> None:

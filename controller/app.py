@@ -1,4 +1,4 @@
-"""The os-ken application: OpenFlow 1.3 events in, a `Reconciler`'s work out."""
+"""The os-ken application: OpenFlow 1.3 events in, a `Watcher`'s work out."""
 
 import socket
 import threading
@@ -10,21 +10,21 @@ from os_ken.controller import controller, ofp_event, ofp_handler
 from os_ken.controller.handler import DEAD_DISPATCHER, MAIN_DISPATCHER, set_ev_cls
 from os_ken.ofproto import ofproto_v1_3
 
-from hoplab.controller.reconciler import Reconciler
 from hoplab.controller.switch import Switch
+from hoplab.controller.watcher import Watcher
 
 
 class HoplabApp(app_manager.OSKenApp):  # type: ignore[misc]
-    """Keeps the reconciler's picture of the switches and their ports up to date."""
+    """Keeps the watcher's picture of the switches and their ports up to date."""
 
     OFP_VERSIONS = (ofproto_v1_3.OFP_VERSION,)
 
-    def __init__(self, reconciler: Reconciler) -> None:
+    def __init__(self, watcher: Watcher) -> None:
         super().__init__()
-        self.reconciler = reconciler
+        self.watcher = watcher
         self.known = {
             switch.datapath_id: (node, switch.name)
-            for node, switch in enumerate(reconciler.addressing.switches)
+            for node, switch in enumerate(watcher.addressing.switches)
         }
         self.switches: dict[Any, Switch] = {}
 
@@ -34,16 +34,17 @@ class HoplabApp(app_manager.OSKenApp):  # type: ignore[misc]
     def on_connection(self, event: Any) -> None:
         if event.state == MAIN_DISPATCHER and event.datapath.id in self.known:
             self.switches[event.datapath] = Switch(event.datapath, *self.known[event.datapath.id])
-            self.reconciler.connected(self.switches[event.datapath])
+            self.switches[event.datapath].hear_only_ports()
+            self.watcher.connected(self.switches[event.datapath])
         elif switch := self.switches.pop(event.datapath, None):
             switch.receive(None)
-            self.reconciler.disconnected(switch)
+            self.watcher.disconnected(switch)
 
     @set_ev_cls(ofp_event.EventOFPPortStatus, MAIN_DISPATCHER)  # type: ignore[untyped-decorator]
     def on_port_status(self, event: Any) -> None:
         if switch := self.switches.get(event.msg.datapath):
             switch.update_port(event.msg.desc, event.msg.reason == ofproto_v1_3.OFPPR_DELETE)
-            self.reconciler.wake()
+            self.watcher.wake()
 
     @set_ev_cls(  # type: ignore[untyped-decorator]
         [
@@ -85,10 +86,10 @@ class _Datapath(controller.Datapath):  # type: ignore[misc]
             self.send(b"", close_socket=True)
 
 
-def serve_switches(listener: socket.socket, reconciler: Reconciler) -> None:
+def serve_switches(listener: socket.socket, watcher: Watcher) -> None:
     """Run the application for every switch that connects to `listener`, for ever."""
     manager = app_manager.AppManager.get_instance()
-    for app in [manager.instantiate(_Handshake), manager.instantiate(HoplabApp, reconciler)]:
+    for app in [manager.instantiate(_Handshake), manager.instantiate(HoplabApp, watcher)]:
         app.start()
     while True:
         connection, _ = listener.accept()

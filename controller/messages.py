@@ -13,7 +13,7 @@ from hoplab.topo.routing.plan import Plan
 
 @dataclass(frozen=True)
 class Start:
-    """The first message.
+    """The first message; a controller that is only to watch gets the topology instead.
 
     The controller acts once every switch has connected, or none has for `timeout` seconds.
     It leaves old rules in place for `drain` seconds, for the packets that still follow them.

@@ -1,20 +1,19 @@
 """Makes the switches hold the rules for the network as they themselves report it."""
 
 import logging
-import threading
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
-from queue import Empty, SimpleQueue
+from queue import Empty
 
 from hoplab.common.errors import HoplabError
 from hoplab.controller import staging
-from hoplab.controller.addressing import addressing_of
 from hoplab.controller.changes import Phase, Update, changes
 from hoplab.controller.compiler import Compiler
 from hoplab.controller.messages import Converged, FlowDump, Pin, Read, Start
 from hoplab.controller.rules import SwitchRules
 from hoplab.controller.switch import Switch, SwitchGone
+from hoplab.controller.watcher import Watcher
 from hoplab.topo.faults import Faults
 
 log = logging.getLogger(__name__)
@@ -23,40 +22,15 @@ RETRY_SECONDS = 1.0  # after a switch has refused a rule
 DRAIN_STEP_SECONDS = 0.02  # slow links drain for seconds, which a new fault must not wait for
 
 
-class Reconciler:
-    """One thread does all the work, in `run`; events that arrive meanwhile are taken together."""
+class Reconciler(Watcher):
+    """A watcher that installs the plan's table for the faults that it sees."""
 
     def __init__(self, start: Start, report: Callable[[Converged | FlowDump], None]) -> None:
+        super().__init__(start.plan.routed.topology, report)
         self._start = start
-        self._report = report
         self._pinned = start.pinned
-        self._switches: dict[int, Switch] = {}
-        self._lock = threading.Lock()
-        self._inbox: SimpleQueue[Pin | Read | None] = SimpleQueue()
         self._converged: Converged | None = None
         self._rules_sent = 0
-        topology = start.plan.routed.topology
-        self.addressing = addressing_of(topology)
-        self._links = [
-            list(zip(switch.link_ports, topology.neighbors(node), strict=True))
-            for node, switch in enumerate(self.addressing.switches)
-        ]
-
-    def connected(self, switch: Switch) -> None:
-        with self._lock:
-            self._switches[switch.node] = switch
-        self.wake()
-
-    def disconnected(self, switch: Switch) -> None:
-        log.debug("switch %s has disconnected", switch.name)
-        with self._lock:
-            if self._switches.get(switch.node) is switch:
-                del self._switches[switch.node]
-        self.wake()
-
-    def wake(self, request: Pin | Read | None = None) -> None:
-        """Have the network looked at again, and `request` served."""
-        self._inbox.put(request)
 
     def run(self) -> None:
         """Compile, wait for the switches, and then follow every change, for ever."""
@@ -84,27 +58,6 @@ class Reconciler:
             while len(self._switches) < len(self._links):
                 requests.append(self._inbox.get(timeout=self._start.timeout))
         return requests
-
-    def _connected(self) -> dict[int, Switch]:
-        with self._lock:
-            return dict(self._switches)
-
-    def _faults(self, switches: dict[int, Switch]) -> Faults:
-        """A switch that is not connected is dead; a link is dead if either end says so."""
-        return Faults(
-            links=frozenset(
-                (min(node, neighbor), max(node, neighbor))
-                for node, switch in switches.items()
-                for port, neighbor in self._links[node]
-                if neighbor in switches and port not in switch.live_ports
-            ),
-            nodes=frozenset(range(len(self._links))).difference(switches),
-            hosts=frozenset(
-                number
-                for number, host in enumerate(self.addressing.hosts)
-                if host.switch in switches and host.port not in switches[host.switch].live_ports
-            ),
-        )
 
     def _reconcile(self, compiler: Compiler) -> None:
         switches = self._connected()
@@ -176,18 +129,6 @@ class Reconciler:
         for switch in busy:
             with suppress(SwitchGone):  # its death is in the inbox, for the next round
                 switch.confirm_phase()
-
-    def _read(self, switches: dict[int, Switch], nodes: Iterable[int]) -> FlowDump:
-        asked = [switches[node] for node in nodes if node in switches]
-        for switch in asked:
-            switch.ask_rules()
-        answers = {}
-        for switch in asked:
-            with suppress(SwitchGone):
-                answers[switch.node] = rules, _ = switch.read_rules()
-                if switch.held is None:
-                    switch.held = rules
-        return FlowDump(answers)
 
 
 def _updates(switches: dict[int, Switch], wanted: Sequence[SwitchRules]) -> dict[Switch, Update]:

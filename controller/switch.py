@@ -38,6 +38,13 @@ class Switch:
         for port in datapath.ports.values():
             self.update_port(port)
 
+    def hear_only_ports(self) -> None:
+        """Ask for no packets and no removed flows, which are for a user's controller."""
+        every_change = 1 << ofp.OFPPR_ADD | 1 << ofp.OFPPR_DELETE | 1 << ofp.OFPPR_MODIFY
+        request = parser.OFPSetAsync(self.datapath, [0, 0], [every_change] * 2, [0, 0])
+        request.set_xid(0)  # no request's, so that a refusal is ignored
+        self.datapath.send_msg(request)
+
     def update_port(self, port: Any, deleted: bool = False) -> None:
         """A port is live while it has carrier and, where BFD runs, its far end answers."""
         if port.state & ofp.OFPPS_LIVE and not deleted:

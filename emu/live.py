@@ -8,13 +8,16 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from hoplab.common.errors import InputError, NetworkError
+from hoplab.controller.apps.choice import without_plan
 from hoplab.emu.control.plane import ControlPlane
 from hoplab.emu.control.planned import PlannedControl
+from hoplab.emu.control.users import UsersControl
 from hoplab.emu.linux.frames import SO_TIMESTAMPNS
 from hoplab.emu.spec import LabSpec
 from hoplab.emu.wiring import Wiring
 from hoplab.topo.faults import NO_FAULTS, Faults, NodeName
 from hoplab.topo.forwarding.table import ForwardingTable
+from hoplab.topo.routing.plan import Plan
 from hoplab.topo.topology import Link
 
 NETWORK_FILE = "network.pickle"  # for the prompt
@@ -24,7 +27,7 @@ class LiveLab:
     """A running lab. `injected` is what commands have failed; `faults()` is what was noticed."""
 
     def __init__(self, spec: LabSpec, private: Path, progress: Callable[[str], None]) -> None:
-        """Build the healthy network, and return when every switch has confirmed its rules."""
+        """Build the healthy network, and return when its control plane is ready."""
         self.spec = spec
         self.topology = spec.topology
         self.addressing = spec.addressing
@@ -37,21 +40,23 @@ class LiveLab:
         self._stamping = socket.socket(socket.AF_INET, socket.SOCK_DGRAM)
         self._stamping.setsockopt(socket.SOL_SOCKET, SO_TIMESTAMPNS, 1)
         # First, to compile while we build.
-        self.control: ControlPlane = PlannedControl(
-            spec.plan, private, spec.shaping.transit_seconds
+        self.control: ControlPlane = (
+            PlannedControl(spec.control, private, spec.shaping.transit_seconds)
+            if isinstance(spec.control, Plan)
+            else UsersControl(spec.control, spec.topology, private)
         )
 
         from hoplab.emu.network import LabNet
 
         (private / NETWORK_FILE).write_bytes(pickle.dumps((self.topology, spec.datapath)))
-        self.wiring = Wiring(spec, private, self.control.socket_path, progress)
+        self.wiring = Wiring(spec, private, self.control.sockets, progress)
         self.switches = self.wiring.switches
         self.net = LabNet(self.topology, spec.datapath, private, self.wiring)
         self.net.build()
         self.net.start()
 
         def check() -> None:
-            progress("installing the rules")
+            progress("installing the rules" if spec.plan else "waiting for the switches")
             self.switches.require_running()
 
         self.control.await_ready(check)
@@ -64,7 +69,7 @@ class LiveLab:
         """The table that the switches follow now."""
         table = self.control.planned_table(self.control.converged(allow_error=allow_error).faults)
         if table is None:
-            raise InputError("this needs a planned table, and the lab's controller has none")
+            raise without_plan("this", self.spec.controller_name)
         return table
 
     def connected_pair(self, source: NodeName, destination: NodeName) -> tuple[int, int]:

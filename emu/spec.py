@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
 from hoplab.controller.addressing import Addressing, addressing_of
+from hoplab.controller.apps.choice import PLANNED, Apps, Remote
 from hoplab.emu.links.settings import Shaping
 from hoplab.topo.faults import Faults
 from hoplab.topo.routing.plan import Plan
@@ -14,19 +15,40 @@ Datapath: TypeAlias = Literal["kernel", "user"]
 
 @dataclass(frozen=True)
 class LabSpec:
-    """All that the supervisor is told. It builds the whole network, then applies `faults`."""
+    """All that the supervisor is told. It builds the whole network, then applies `faults`.
+
+    `control` is the plan for Hoplab's controller, or else the user's own controller.
+    """
 
     name: str
-    plan: Plan
+    topology: Topology
+    control: Plan | Apps | Remote
     faults: Faults
     datapath: Datapath
     switches_per_namespace: int
     bfd: bool
     shaping: Shaping = field(default_factory=Shaping)
+    ipv6: bool = False
 
     @property
-    def topology(self) -> Topology:
-        return self.plan.routed.topology
+    def plan(self) -> Plan | None:
+        return self.control if isinstance(self.control, Plan) else None
+
+    @property
+    def routing(self) -> str | None:
+        return self.plan.routed.routing if self.plan else None
+
+    @property
+    def controller_name(self) -> str:
+        return PLANNED if self.plan else str(self.control)
+
+    @property
+    def offloading(self) -> bool:
+        """Whether hosts may send 64 KB bundles without checksums.
+
+        Queues, rates and losses are meant for frames, and a controller sends on what it is given.
+        """
+        return self.plan is not None and not self.shaping
 
     @property
     def addressing(self) -> Addressing:

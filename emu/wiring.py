@@ -19,14 +19,20 @@ class Wiring:
     """The namespaces of a lab's hosts, its switches, and the shaper of its links."""
 
     def __init__(
-        self, spec: LabSpec, private: Path, controller: Path, progress: Callable[[str], None]
+        self,
+        spec: LabSpec,
+        private: Path,
+        controllers: Sequence[Path],
+        progress: Callable[[str], None],
     ) -> None:
         self.spec = spec
         self.private = private
-        self._controller = controller
+        self._controllers = controllers
         self._progress = progress
         topology, self.addressing = spec.topology, spec.addressing
-        self.hosts = [Namespace(private / f"h{host}") for host in range(topology.endpoints)]
+        self.hosts = [
+            Namespace(private / f"h{host}", spec.ipv6) for host in range(topology.endpoints)
+        ]
         self.switches = BACK_ENDS[spec.datapath](spec, private)
         (private / VARIABLES_FILE).write_text(" ".join(self.switches.folder_variables))
         (private / NODES_FOLDER).mkdir()
@@ -70,14 +76,16 @@ class Wiring:
 
     def configure_host(self, host: int) -> None:
         """Bring a host up, with its address."""
-        lines = host_commands(self.addressing, host)
-        self.hosts[host].run(["ip", "-batch", "-"], "\n".join(lines) + "\n")
-        if self.spec.shaping:  # queues, rates and losses are meant for frames, not 64 KB bundles
+        commands = host_commands if self.spec.plan else ordinary_host_commands
+        self.hosts[host].run(
+            ["ip", "-batch", "-"], "\n".join(commands(self.addressing, host)) + "\n"
+        )
+        if not self.spec.offloading:
             self.hosts[host].set_offloading(self.addressing.hosts[host].interface, False)
 
     def start_switches(self) -> None:
         log.info("starting the switches on the %s datapath", self.spec.datapath)
-        self.switches.start(self._controller, self._progress)
+        self.switches.start(self._controllers, self._progress)
 
 
 def host_commands(addressing: Addressing, host: int) -> list[str]:
@@ -97,4 +105,14 @@ def host_commands(addressing: Addressing, host: int) -> list[str]:
         f"address replace {address} {device}",
         f"neighbour replace {addressing.gateway} lladdr {GATEWAY_MAC} {device} nud permanent",
         *(f"route replace {to} via {addressing.gateway} {device} onlink" for to in routes),
+    ]
+
+
+def ordinary_host_commands(addressing: Addressing, host: int) -> list[str]:
+    """The lines for `ip -batch` that give a host its address, and leave the rest to ARP."""
+    own = addressing.hosts[host]
+    return [
+        "link set dev lo up",
+        f"link set dev {own.interface} up",
+        f"address replace {own.ip}/{own.prefix} broadcast + dev {own.interface}",
     ]

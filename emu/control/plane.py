@@ -1,28 +1,50 @@
 """What a lab asks of its controller, whichever it is."""
 
+import socket
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 from hoplab.controller.messages import Converged, FlowDump
 from hoplab.controller.pinned import PinnedPath
+from hoplab.emu.control.channel import Channel
 from hoplab.topo.faults import Faults
 from hoplab.topo.forwarding.table import ForwardingTable
 
 
 class ControlPlane(ABC):
-    """Listens on `socket_path` from its creation, where every switch calls it.
+    """Listens on `sockets` from its creation, and every switch calls each of them.
 
     A wait calls its `check` often, which may raise to end it.
     """
 
     def __init__(self, private: Path) -> None:
-        self.socket_path = private / "controller.sock"
+        self.sockets: list[Path] = []
         self.restarts = 0
+        self._private = private
+
+    def _listen(self, name: str) -> socket.socket:
+        self.sockets.append(self._private / name)
+        listener = socket.socket(socket.AF_UNIX)
+        listener.bind(str(self.sockets[-1]))
+        listener.listen(4096)
+        return listener
+
+    def channel(self) -> Channel | None:
+        """What has passed between the switches and a user's controller, if there is one."""
+        return None
+
+    def await_quiet(self, check: Callable[[], None]) -> None:
+        """Return when the controller has stopped changing rules."""
+        self.converged(check=check)
+
+    def errors(self) -> dict[str, int]:
+        """What has gone wrong in a user's controller, and how often."""
+        return {}
 
     @abstractmethod
     def await_ready(self, check: Callable[[], None]) -> None:
-        """Return when the whole network forwards for the first time."""
+        """Return when every port is seen for the first time, and a plan's rules are installed."""
 
     @abstractmethod
     def converged(

@@ -1,85 +1,32 @@
-"""Hoplab's own controller, as the lab holds it: started, restarted and listened to."""
+"""Hoplab's own controller, which installs the tables of a plan."""
 
-import logging
-import socket
-import subprocess
-import threading
-import time
-from collections.abc import Callable, Iterable, Sequence
-from contextlib import suppress
+from collections.abc import Sequence
 from functools import lru_cache
-from multiprocessing.connection import Connection, Pipe
 from pathlib import Path
 
-from hoplab.common.errors import NetworkError
-from hoplab.controller.messages import Converged, FlowDump, Pin, Read, Start
+from hoplab.controller.messages import Pin, Start
 from hoplab.controller.pinned import PinnedPath
-from hoplab.emu.control.plane import ControlPlane
-from hoplab.emu.linux.sandbox import python_command
+from hoplab.emu.control.own_process import OwnProcess
 from hoplab.topo.faults import Faults
 from hoplab.topo.forwarding.table import ForwardingTable
 from hoplab.topo.routing.plan import Plan
 
-log = logging.getLogger(__name__)
-
-RECONNECT_SECONDS = 2.5  # switches call a lost controller every second
-MAX_FAILED_STARTS = 3
-START_SECONDS = 240  # more for the first report: a slow machine takes long to load and compile
 DRAIN_SECONDS = 0.02  # old rules stay this long, beyond the time that shaped links may take
 MAX_DRAIN_SECONDS = 30  # reading the rules waits for it
 
 
-class PlannedControl(ControlPlane):
-    """Installs the tables of a plan.
-
-    The lab keeps the listening socket, so that switches can call while no controller runs.
-    """
+class PlannedControl(OwnProcess):
+    """Installs the tables of a plan. A packet may need `transit` seconds to cross the network."""
 
     def __init__(self, plan: Plan, private: Path, transit: float = 0) -> None:
-        super().__init__(private)
-        self.timeout = 60 + plan.routed.topology.nodes / 2
         self._plan = plan
         self._table = lru_cache(1)(plan.table)
-        self._private = private
         self._drain = min(DRAIN_SECONDS + transit, MAX_DRAIN_SECONDS)
-        self._listener = socket.socket(socket.AF_UNIX)
-        self._listener.bind(str(self.socket_path))
-        self._listener.listen(4096)
-        self._changed = threading.Condition()
-        self._one_request = threading.Lock()
         self._pinned: tuple[PinnedPath, ...] = ()
-        self._channel: Connection | None = None
-        self._converged: Converged | None = None
-        self._dump: FlowDump | None = None
-        self._given_up: str | None = None
-        threading.Thread(target=self._keep_running, daemon=True).start()
-
-    def await_ready(self, check: Callable[[], None]) -> None:
-        self.converged(lambda seen: bool(seen.error) or not seen.faults, "see every port", check)
+        super().__init__(plan.routed.topology, private)
 
     def planned_table(self, faults: Faults) -> ForwardingTable:
         return self._table(faults)
-
-    def converged(
-        self,
-        wanted: Callable[[Converged], bool] = lambda _: True,
-        what: str = "confirm its rules",
-        check: Callable[[], None] = lambda: None,
-        allow_error: bool = False,
-    ) -> Converged:
-        timeout = self.timeout + (0 if self._converged or self.restarts else START_SECONDS)
-        deadline = time.monotonic() + timeout
-        with self._changed:
-            while not ((report := self._converged) and wanted(report)):
-                if self._given_up:
-                    raise NetworkError(self._given_up)
-                if time.monotonic() > deadline:
-                    raise NetworkError(f"the controller did not {what} within {timeout:.0f} s")
-                check()
-                self._changed.wait(0.2)
-        if report.error and not allow_error:
-            raise NetworkError(report.error)
-        return report
 
     def pin(self, pinned: Sequence[PinnedPath]) -> None:
         with self._one_request:
@@ -87,57 +34,5 @@ class PlannedControl(ControlPlane):
             self.converged(lambda _: self._send(Pin(self._pinned)))
             self.converged(lambda report: report.pinned == self._pinned, "install the paths")
 
-    def read(self, nodes: Iterable[int]) -> FlowDump:
-        with self._one_request, self._changed:
-            self._dump = None
-            self._changed.wait_for(lambda: self._converged or self._given_up, self.timeout)
-            if self._send(Read(tuple(nodes))):
-                self._changed.wait_for(lambda: self._dump or not self._converged, self.timeout)
-            if self._dump is None:
-                raise NetworkError(self._given_up or "the controller stopped: try again")
-            return self._dump
-
-    def _send(self, request: Pin | Read) -> bool:
-        with suppress(OSError):
-            if self._channel:
-                self._channel.send(request)
-                return True
-        return False
-
-    def _keep_running(self) -> None:
-        failed_starts, reconnect = 0, None
-        while failed_starts < MAX_FAILED_STARTS:
-            self._run_once(reconnect)
-            with self._changed:
-                if self._converged:
-                    failed_starts, reconnect = 0, RECONNECT_SECONDS
-                else:
-                    failed_starts += 1
-                self._converged = self._channel = None
-                self.restarts += 1
-                self._changed.notify_all()
-        lines = (self._private / "controller.log").read_text(errors="replace").splitlines()
-        with self._changed:
-            self._given_up = f"the controller keeps stopping: {(lines or ['it is killed'])[-1]}"
-            self._changed.notify_all()
-
-    def _run_once(self, reconnect: float | None) -> None:
-        ours, theirs = Pipe()
-        descriptors = self._listener.fileno(), theirs.fileno()
-        command = python_command("hoplab.controller.__main__", *descriptors)
-        with theirs, (self._private / "controller.log").open("ab") as output:
-            process = subprocess.Popen(command, pass_fds=descriptors, stdout=output, stderr=output)
-        (self._private / "controller.pid").write_text(f"{process.pid}\n")
-        with ours, suppress(EOFError, OSError):
-            ours.send(Start(self._plan, self._pinned, reconnect, self._drain))
-            self._channel = ours
-            while True:
-                message = ours.recv()
-                with self._changed:
-                    if isinstance(message, FlowDump):
-                        self._dump = message
-                    else:
-                        self._converged = message
-                    self._changed.notify_all()
-        process.kill()
-        log.info("the controller ended with code %d", process.wait())
+    def _first_message(self, reconnect: float | None) -> Start:
+        return Start(self._plan, self._pinned, reconnect, self._drain)

@@ -26,14 +26,14 @@ _LINES_PER_BATCH = 200  # `ip` leaves a descriptor open for each namespace that 
 class Namespace:
     """A new network namespace, held open by this process. Others find it as `folder/net`."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, ipv6: bool = False) -> None:
         self.folder = folder
         self.path = folder / "net"
         with _returning():
             syscalls.unshare(syscalls.CLONE_NEWNET)
             self._descriptor = os.open(_OWN_NAMESPACE, os.O_RDONLY)
             no_ipv6 = Path("/proc/sys/net/ipv6/conf/default/disable_ipv6")
-            if no_ipv6.exists():  # or every interface would announce itself; this namespace only
+            if no_ipv6.exists() and not ipv6:  # or all interfaces announce themselves; only here
                 no_ipv6.write_text("1")
         folder.mkdir()
         self.path.symlink_to(f"/proc/{os.getpid()}/fd/{self._descriptor}")

@@ -2,17 +2,21 @@
 
 This program unshares them and forks their first process, which only reaps orphans and waits for
 the supervisor. When any of the three ends, the kernel kills everything in the PID namespace, and
-the lab's interfaces and files go with it.
+the lab's interfaces and files go with it. This program itself stays in the machine's network, where
+it makes the sockets with which switches reach a remote controller.
 """
 
 import os
 import resource
+import socket
 import sys
+from contextlib import suppress
 
 from hoplab.emu.linux import syscalls
 
 SUPERVISOR = "hoplab.emu.supervisor.server"
 LOG_VARIABLE = "HOPLAB_LOG_SOCKET"  # set in the supervisor, for the processes that it starts
+OUTSIDE_VARIABLE = "HOPLAB_OUTSIDE"  # the supervisor's descriptor for `machine_socket`
 
 
 def search_path() -> str:
@@ -30,19 +34,41 @@ def python_command(module: str, *arguments: object) -> list[str]:
     return [sys.executable, "-P", "-c", code, *map(str, arguments)]
 
 
-def isolate(private: str) -> None:
-    """Enter new namespaces, with a tmpfs on `private`. Returns only in their first process."""
-    flags = syscalls.CLONE_NEWNS | syscalls.CLONE_NEWNET | syscalls.CLONE_NEWPID
+def isolate(private: str) -> int:
+    """Enter new namespaces, with a tmpfs on `private`. Returns only in their first process.
+
+    It returns the descriptor for `machine_socket`.
+    """
+    flags = syscalls.CLONE_NEWNS | syscalls.CLONE_NEWPID
     if os.geteuid() != 0:
         _become_root()
     syscalls.unshare(flags | syscalls.CLONE_NEWUTS | syscalls.CLONE_NEWIPC)
+    outer, inner = (end.detach() for end in socket.socketpair())
     if first := os.fork():
-        _close_inherited()
+        _close_inherited(but=outer)
+        _lend_sockets(socket.socket(fileno=outer))
         _exit_with(first)
+    os.close(outer)
     syscalls.die_with_parent()
+    syscalls.unshare(syscalls.CLONE_NEWNET)
     syscalls.mount("", "/", syscalls.MS_REC | syscalls.MS_SLAVE)
     syscalls.mount("proc", "/proc")
     syscalls.mount("tmpfs", private, options="mode=0700")
+    return inner
+
+
+def machine_socket(outside: socket.socket, family: socket.AddressFamily) -> socket.socket:
+    """A new TCP socket of the machine's network, for a process inside the lab."""
+    outside.send(bytes([family]))
+    return socket.socket(fileno=socket.recv_fds(outside, 1, 1)[1][0])
+
+
+def _lend_sockets(inside: socket.socket) -> None:
+    """Answer `machine_socket` until the lab has ended."""
+    with inside, suppress(OSError):
+        while family := inside.recv(1):
+            with socket.socket(family[0]) as made:
+                socket.send_fds(inside, [family], [made.fileno()])
 
 
 def _become_root() -> None:
@@ -57,9 +83,10 @@ def _become_root() -> None:
             file.write(text)
 
 
-def _close_inherited() -> None:
+def _close_inherited(but: int = 2) -> None:
     """All but the standard streams. Standard input is the lock on the lab's name."""
-    os.closerange(3, resource.getrlimit(resource.RLIMIT_NOFILE)[1])
+    os.closerange(3, but)
+    os.closerange(but + 1, resource.getrlimit(resource.RLIMIT_NOFILE)[1])
 
 
 def _exit_with(child: int) -> None:
@@ -86,7 +113,7 @@ def main() -> None:
     most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
     resource.setrlimit(resource.RLIMIT_NOFILE, (min(most, 65536), most))
     try:
-        isolate(sys.argv[1])
+        outside = isolate(sys.argv[1])
     except OSError as error:
         sys.exit(error.strerror)
     if len(sys.argv) == 2:
@@ -96,4 +123,6 @@ def main() -> None:
         _close_inherited()
         _exit_with(supervisor)
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.set_inheritable(outside, True)
+    os.environ[OUTSIDE_VARIABLE] = str(outside)
     os.execv(sys.executable, python_command(SUPERVISOR, *sys.argv[1:], log))

@@ -33,7 +33,8 @@ class LabStatus(Record):
 
     name: str
     network: str
-    routing: str
+    routing: str | None
+    controller: str
     datapath: Datapath
     switches: int
     links: int
@@ -72,7 +73,8 @@ def status(job: Job) -> LabStatus:
     return LabStatus(
         name=lab.spec.name,
         network=topology.name,
-        routing=lab.spec.plan.routed.routing,
+        routing=lab.spec.routing,
+        controller=lab.spec.controller_name,
         datapath=lab.spec.datapath,
         switches=topology.nodes,
         links=len(topology.links),

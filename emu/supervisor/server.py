@@ -18,7 +18,7 @@ from typing import Any
 from hoplab.common.errors import HoplabError, MachineError, speaking
 from hoplab.common.logs import LOGGER
 from hoplab.emu.linux.log_socket import read_log
-from hoplab.emu.linux.sandbox import LOG_VARIABLE, search_path
+from hoplab.emu.linux.sandbox import LOG_VARIABLE, OUTSIDE_VARIABLE, search_path
 from hoplab.emu.live import Cancelled, Job, LiveLab
 from hoplab.emu.supervisor.protocol import Call, Done, Failed, Working, greet
 
@@ -142,7 +142,7 @@ def main() -> None:
     with suppress(OSError):  # only root may, and not every kernel groups processes by session
         os.setpriority(os.PRIO_PROCESS, 0, NICENESS)
         Path("/proc/self/autogroup").write_text(str(NICENESS))
-    for descriptor in channel, creator, log_descriptor:
+    for descriptor in channel, creator, log_descriptor, os.environ[OUTSIDE_VARIABLE]:
         os.set_inheritable(int(descriptor), False)
     supervisor = Supervisor(Path(private))
     threading.Thread(target=supervisor.watch, args=[int(creator)], daemon=True).start()

@@ -7,8 +7,9 @@ from pathlib import Path
 import numpy as np
 
 from hoplab.common.errors import NetworkError, spell
+from hoplab.emu.control.users import UsersControl
 from hoplab.emu.live import Job, LiveLab
-from hoplab.emu.operations.faults import inject
+from hoplab.emu.operations.faults import break_parts, inject, still_working
 from hoplab.emu.probes.exchange import exchange
 from hoplab.emu.spec import LabSpec
 
@@ -17,9 +18,12 @@ log = logging.getLogger(__name__)
 
 def start_lab(spec: LabSpec, private: Path, progress: Callable[[str], None]) -> LiveLab:
     job = Job(LiveLab(spec, private, progress), progress)
-    _require_packets(job)
-    if spec.faults:
-        inject(job, spec.faults)
+    if isinstance(control := job.lab.control, UsersControl):
+        _hand_over(job, control)
+    else:
+        _require_packets(job)
+        if spec.faults:
+            inject(job, spec.faults)
     log.info("the lab '%s' is up", spec.name)
     return job.lab
 
@@ -28,6 +32,21 @@ def start_warnings(job: Job) -> list[str]:
     """What the user must know of the lab, and nobody could know before it started."""
     slow_relay = job.lab.spec.shaping.relay_warning
     return [slow_relay] if slow_relay and job.lab.wiring.shaper.relay else []
+
+
+def _hand_over(job: Job, control: UsersControl) -> None:
+    """A user's controller finds the faults there already, and no packet has taught it anything."""
+    lab, faults = job.lab, job.lab.spec.faults
+
+    def check() -> None:
+        job.progress(f"waiting for {lab.spec.controller_name}")
+
+    break_parts(lab, faults)
+    control.converged(
+        lambda seen: not still_working(lab.topology, faults, seen.faults), "notice the fault", check
+    )
+    control.connect(check)
+    control.await_quiet(check)
 
 
 def _require_packets(job: Job) -> None:

@@ -63,8 +63,11 @@ class SwitchBackEnd(ABC):
         """Whether a flow's first packet takes far longer than the others."""
 
     @abstractmethod
-    def start(self, controller: Path, progress: Callable[[str], None]) -> None:
-        """Start all switches. Each calls the controller on that Unix socket."""
+    def start(self, controllers: Sequence[Path], progress: Callable[[str], None]) -> None:
+        """Start all switches. Each calls a controller on every one of these Unix sockets.
+
+        A user's controller may speak any version of OpenFlow.
+        """
 
     @abstractmethod
     def require_running(self) -> None:

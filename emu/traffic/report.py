@@ -87,6 +87,7 @@ def traffic(job: Job, options: TrafficOptions, pattern: Pattern) -> TrafficRepor
 def _follow_script(run: TrafficRun) -> tuple[tuple[EventReport, ...], Loads]:
     """The events, and the loads if every packet took the table of its time."""
     plan, packets, channels = run.lab.spec.plan, run.packets, run.channels
+    assert plan
     events, parts, early = [], [], packets.sent
     for period in periods(run.timetable.happened, plan, run.dead, packets, run.start_ns):
         run.job.progress("judging the events")

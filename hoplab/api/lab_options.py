@@ -3,12 +3,16 @@
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, TypeAlias
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from hoplab.common.errors import InputError
 from hoplab.common.options import Configuration, option
 from hoplab.common.values import SEED, Choice, Flag, Kind, Number, PythonOnly, Several, Whole
-from hoplab.topo.scenario import LinkOptions, Scenario
+from hoplab.topo.scenario import LinkOptions, Network, Scenario
+
+if TYPE_CHECKING:
+    from hoplab.controller.apps.choice import Apps, Remote
 
 Progress: TypeAlias = Callable[[str], None]
 
@@ -22,6 +26,16 @@ class _Names(Several):
 
     def read(self, what: str, value: object) -> tuple[Any, ...]:
         return super().read(what, [value] if isinstance(value, str | int) else value)
+
+
+class _Controllers(Several):
+    """The names of some apps or of one controller."""
+
+    def read(self, what: str, value: object) -> tuple[str, ...]:
+        names = super().read(what, [value] if isinstance(value, str | os.PathLike) else value)
+        if not all(isinstance(name, str | os.PathLike) and name for name in names):
+            raise InputError(f"{what} is {value!r:.80}: give the names of files or modules")
+        return tuple(map(os.fspath, names))
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -41,6 +55,34 @@ class LabOptions(BuildOptions, Scenario):
     """All that makes a lab."""
 
     name: str | None = option(None, PythonOnly(), "The lab's name. Default: a random one.")
+    controller: str | os.PathLike[str] | Sequence[str | os.PathLike[str]] = option(
+        (),
+        _Controllers(),
+        "A Ryu or os-ken app, as a file or a module; learning; or remote:[HOST:]PORT.",
+        "APP",
+    )
+    ipv6: bool = option(False, Flag(), "Give the hosts IPv6 too, under your own controller.")
+
+    @cached_property
+    def own_controller(self) -> "Apps | Remote | None":
+        """The user's controller; None if Hoplab's installs the routing."""
+        from hoplab.controller.apps.choice import choose_controller
+
+        return choose_controller(_Controllers().read("", self.controller))
+
+    def check(self) -> None:
+        if not self.own_controller:
+            if self.ipv6:
+                hint = f"give {self.spell('controller')} too"
+                raise self.refusal(
+                    "ipv6", f"needs your own controller: Hoplab's routes IPv4; {hint}"
+                )
+            return
+        for name in self.given(Scenario).keys() - Network.options().keys():
+            cause = f"{self.own_controller} chooses the paths: leave one of them out"
+            raise self.refusal(
+                name, f"means nothing with {self.spell('controller')}, since {cause}"
+            )
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)

@@ -28,7 +28,12 @@ def prepare(name: str, options: LabOptions) -> Callable[[], LabSpec]:
         program("tc")
 
     def make_spec() -> LabSpec:
-        options.plan.table(NO_FAULTS)  # the plan keeps it, so no process of the lab works it out
-        return LabSpec(name, options.plan, faults, datapath, sharing, options.bfd, shaping)
+        control = options.own_controller or options.plan
+        spec = LabSpec(
+            name, topology, control, faults, datapath, sharing, options.bfd, shaping, options.ipv6
+        )
+        if spec.plan:
+            spec.plan.table(NO_FAULTS)  # the plan keeps it, so no process of the lab works it out
+        return spec
 
     return make_spec

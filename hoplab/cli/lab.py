@@ -73,10 +73,14 @@ def _show_status(lab: "LabStatus") -> None:
     in_order = names == [f"s{node}" for node in range(lab.switches)]
     listed = " ".join(names if len(names) <= MAX_LISTED else [*names[:MAX_LISTED], "..."])
     switches = f"s0 to {names[-1]}" if in_order else listed
+    routing = lab.routing or lab.controller
     print_facts(
         [
             ("lab", lab.name),
-            ("network", f"{lab.network}, routed by {lab.routing}, {lab.datapath} datapath"),
+            (
+                "network",
+                f"{lab.network}, routed by {routing}, {lab.datapath} datapath",
+            ),
             ("switches", f"{switches}, with {count_of(lab.links, 'link')}"),
             ("hosts", f"{first.name} ({first.ip}) to {last.name} ({last.ip})"),
             *link_facts(lab.shaping, lab.topology),

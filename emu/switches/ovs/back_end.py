@@ -1,7 +1,7 @@
 """Open vSwitch as a lab's switches: a pair of daemons in each of their namespaces."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import count
 from pathlib import Path
 
@@ -66,12 +66,12 @@ class OpenVSwitch(SwitchBackEnd):
     def first_packet_is_slow(self) -> bool:
         return self.in_kernel  # it goes up to each daemon
 
-    def start(self, controller: Path, progress: Callable[[str], None]) -> None:
+    def start(self, controllers: Sequence[Path], progress: Callable[[str], None]) -> None:
         database = blank_database(self.private)
         started = count(1)
 
         def start(daemon: Daemon) -> None:
-            daemon.start(database, controller)
+            daemon.start(database, controllers)
             progress(f"starting switch daemons: {next(started)} of {len(self._daemons)}")
 
         in_parallel(start, self._daemons)

@@ -49,13 +49,16 @@ class Daemon:
         self.namespace = namespace
         self.folder = namespace.folder
         self._env = {**os.environ, **dict.fromkeys(FOLDER_VARIABLES, str(self.folder))}
+        self._controllers: list[Path] = []
         self._switchd: subprocess.Popen[bytes] | None = None
 
-    def start(self, database: bytes, controller: Path) -> None:
-        """Configure the switches and start the daemon, which then calls the controller."""
+    def start(self, database: bytes, controllers: Sequence[Path]) -> None:
+        """Configure the switches and start the daemon, which then calls the controllers."""
         (self.folder / "conf.db").write_bytes(database)
         # Open vSwitch accepts a controller's Unix socket only below its own run folder.
-        (self.folder / "controller").symlink_to(controller)
+        for path in controllers:
+            self._controllers.append(self.folder / path.stem)
+            self._controllers[-1].symlink_to(path)
         listener = self.folder / "db.sock"
         server = self._spawn("ovsdb-server", "conf.db", f"--remote=punix:{listener}")
         deadline = time.monotonic() + START_SECONDS
@@ -73,7 +76,7 @@ class Daemon:
 
     @property
     def _takes_large_frames(self) -> bool:
-        return self.spec.datapath == "user" and not self.spec.shaping
+        return self.spec.datapath == "user" and self.spec.offloading
 
     def tune_ports(self) -> None:
         """Enlarge the buffers of a userspace daemon, once it has opened its ports."""
@@ -195,12 +198,15 @@ class Daemon:
         name = switch.device
         kind = "netdev" if self.spec.datapath == "user" else "system"
         yield f"add-br {name}"
+        records = {f"@{name}/{path.name}": path for path in self._controllers}
+        for record, path in records.items():
+            yield (
+                f'--id={record} create Controller target="unix:{path}" '
+                "max_backoff=1000 inactivity_probe=0 connection_mode=out-of-band"
+            )
         yield (
-            f'--id=@{name} create Controller target="unix:{self.folder}/controller" '
-            "max_backoff=1000 inactivity_probe=0 connection_mode=out-of-band"
-        )
-        yield (
-            f"set Bridge {name} datapath_type={kind} fail_mode=secure controller=@{name} "
+            f"set Bridge {name} datapath_type={kind} fail_mode=secure "
+            f"controller={','.join(records)} "
             f"other_config:datapath-id={switch.datapath_id:016x} other_config:disable-in-band=true"
         )
         for port, interface in self.spec.addressing.interfaces(node).items():

@@ -1,0 +1,1 @@
+"""Users' own controllers: Ryu and os-ken apps, run unedited."""

@@ -1,0 +1,168 @@
+"""A user's controller: apps that run in the lab, or a remote one.
+
+Each switch calls two controllers. The user's gets the packets and makes the rules, through a
+relay. Hoplab's only watches, so the lab knows its faults and its rules whatever the other does.
+"""
+
+import os
+import subprocess
+import threading
+import time
+from collections import Counter
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from multiprocessing.connection import Connection, Pipe
+from pathlib import Path
+
+from hoplab.common.errors import InputError, NetworkError
+from hoplab.controller.addressing import addressing_of
+from hoplab.controller.apps.choice import OPENFLOW_PORT, Apps, Remote, without_plan
+from hoplab.controller.messages import Converged
+from hoplab.controller.pinned import PinnedPath
+from hoplab.emu.control.channel import Channel
+from hoplab.emu.control.own_process import OwnProcess
+from hoplab.emu.linux.namespaces import ip_batch
+from hoplab.emu.linux.sandbox import OUTSIDE_VARIABLE, python_command
+from hoplab.topo.faults import Faults
+from hoplab.topo.topology import Topology
+
+CONNECT_SECONDS = 20  # without a further switch getting through
+QUIET_SECONDS = 0.3
+MAX_QUIET_WAIT_SECONDS = 5  # some apps never stop changing rules
+POLL_SECONDS = 0.02
+MAX_ERRORS = 64  # different ones
+
+
+class UsersControl(OwnProcess):
+    """The apps start at once, and the switches reach them after `connect`."""
+
+    def __init__(self, controller: Apps | Remote, topology: Topology, private: Path) -> None:
+        self._controller, self._topology = controller, topology
+        self._switches = addressing_of(topology).switches
+        super().__init__(topology, private)
+        self._errors: Counter[str] = Counter()
+        self._failure: str | None = None
+        self._listening = threading.Event()
+        self._asking = threading.Lock()
+        self._connecting = False
+        descriptors = [self._listen("relay.sock").detach()]
+        if isinstance(controller, Remote):
+            self._address = controller.ip, controller.port
+            descriptors.append(int(os.environ[OUTSIDE_VARIABLE]))
+            self._listening.set()
+        else:
+            self._address = "127.0.0.1", OPENFLOW_PORT
+            ip_batch(["link set dev lo up"])
+            threading.Thread(target=self._run_apps, daemon=True).start()
+        self._relay, _ = self._spawn("hoplab.emu.control.relay", *descriptors)
+
+    def await_ready(self, check: Callable[[], None]) -> None:
+        super().await_ready(lambda: self._check(check))
+
+    def connect(self, check: Callable[[], None]) -> None:
+        """Let the switches through, and return when all that live have been greeted."""
+        deadline = time.monotonic() + CONNECT_SECONDS
+        while not self._listening.wait(POLL_SECONDS):
+            self._check(check)
+            if time.monotonic() > deadline:
+                raise NetworkError(
+                    f"{self._controller} did not start within {CONNECT_SECONDS} s: an app must "
+                    "return from its import and its __init__; start a loop with hub.spawn"
+                )
+        self._relay.send((self._address, {s.datapath_id: s.name for s in self._switches}))
+        self._connecting, fewest = True, len(self._switches) + 1
+        while missing := self._unconnected():
+            self._check(check)
+            if len(missing) < fewest:
+                fewest, deadline = len(missing), time.monotonic() + CONNECT_SECONDS
+            elif time.monotonic() > deadline:
+                raise NetworkError(self._not_connected(missing))
+            time.sleep(POLL_SECONDS)
+
+    def converged(
+        self,
+        wanted: Callable[[Converged], bool] = lambda _: True,
+        what: str = "see the switches",
+        check: Callable[[], None] = lambda: None,
+        allow_error: bool = False,
+    ) -> Converged:
+        """The faults that the ports show. The user's controller may not have acted on them."""
+        seen = super().converged(wanted, what, check, allow_error)
+        return replace(seen, rules_sent=self.channel().rule_changes)
+
+    def channel(self) -> Channel:
+        if not self._connecting:
+            return Channel()
+        with self._asking:
+            self._relay.send(None)
+            channel: Channel = self._relay.recv()
+        return channel
+
+    def await_quiet(self, check: Callable[[], None]) -> None:
+        start = time.monotonic()
+        while (now := time.monotonic()) < start + MAX_QUIET_WAIT_SECONDS:
+            if now > max(start, self.channel().changed_at) + QUIET_SECONDS:
+                return
+            check()
+            time.sleep(POLL_SECONDS)
+
+    def errors(self) -> dict[str, int]:
+        errors = {**self._errors, **self.channel().refusals}
+        if missing := self._unconnected():
+            errors[self._failure or self._not_connected(missing)] = 1
+        return errors
+
+    def planned_table(self, faults: Faults) -> None:
+        return None
+
+    def pin(self, pinned: Sequence[PinnedPath]) -> None:
+        if pinned:
+            raise without_plan("a workload on pinned paths", self._controller)
+
+    def _first_message(self, reconnect: float | None) -> Topology:
+        return self._topology
+
+    def _check(self, check: Callable[[], None]) -> None:
+        if self._failure:
+            raise InputError(self._failure)
+        check()
+
+    def _unconnected(self) -> list[str]:
+        dead, connected = self.converged().faults.nodes, self.channel().connected
+        return [
+            switch.name
+            for node, switch in enumerate(self._switches)
+            if node not in dead and switch.datapath_id not in connected
+        ]
+
+    def _not_connected(self, missing: Sequence[str]) -> str:
+        others = f" and {len(missing) - 1:,} more have" if missing[1:] else " has"
+        cause = self.channel().problem or "it has not called yet"
+        return f"switch {missing[0]}{others} no connection to {self._controller}: {cause}"
+
+    def _spawn(self, module: str, *descriptors: int) -> tuple[Connection, subprocess.Popen[bytes]]:
+        ours, theirs = Pipe()
+        descriptors = theirs.fileno(), *descriptors
+        with theirs, (self._private / "apps.log").open("ab") as output:
+            return ours, subprocess.Popen(
+                python_command(module, *descriptors),
+                pass_fds=descriptors,
+                stdout=output,
+                stderr=output,
+                env={**os.environ, "PYTHONUNBUFFERED": "1", "PYTHONUTF8": "1"},
+            )
+
+    def _run_apps(self) -> None:
+        """An app that ends is not started again: it would have forgotten what it had learnt."""
+        apps, process = self._spawn("hoplab.controller.apps.__main__")
+        with apps, suppress(EOFError, OSError):
+            apps.send(self._controller)
+            if refusal := apps.recv():
+                self._failure = refusal
+                return
+            self._listening.set()
+            while error := apps.recv():
+                if error in self._errors or len(self._errors) < MAX_ERRORS:
+                    self._errors[error] += 1
+        self._failure = f"{self._controller} has ended, with code {process.wait()}"
