@@ -21,7 +21,7 @@ _NOUNS = {
     "link_class": "class",
 }
 _NAME = {
-    field: re.compile(rf"(?i)(?:link|edge)?[ _-]?({nouns})[ _(\[/-]*(?:in[ _])?([^)\]]*)[)\]]?")
+    field: re.compile(rf"(?i)(?:link|edge)?[ _-]?({nouns})[ _(\[/-]*+(?:in[ _])?([^)\]]*+)[)\]]?")
     for field, nouns in _NOUNS.items()
 }
 _UNIT_WORDS = {

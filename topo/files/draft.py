@@ -138,8 +138,8 @@ class Draft:
             if end not in self.nodes:
                 if declared:
                     raise self.error(
-                        f"the link from '{a}' to '{b}' ends at '{end}', which is not among the "
-                        "nodes: add the node or remove the link",
+                        f"the link from '{a:.60}' to '{b:.60}' ends at '{end:.60}', which is not "
+                        "among the nodes: add the node or remove the link",
                         line,
                     )
                 self.node(end)

@@ -169,14 +169,14 @@ def _note_look_alikes(draft: Draft) -> None:
 def _column_names(table: Columns, rows: Sequence[Row]) -> dict[int, str]:
     """The name of each column beside the ends. Without a header, a unit may tell it."""
     header = table.header.cells if table.header else []
-    names: dict[int, str] = {}
+    columns: dict[str, int] = {}
     for column in range(max(len(row.cells) for row in rows)):
         if column not in table.ends:
-            cells = {row.cells[column] for row in rows if row.cells[column:]}
+            cells = {row.cells[column] for row in rows if column < len(row.cells)}
             told = (name for name, kind in QUANTITIES.items() if _all_with_unit(cells, kind))
             name = "".join(header[column : column + 1]) or next(told, "")
-            names[column] = name if name and name not in names.values() else f"column {column + 1}"
-    return names
+            columns[name if name and name not in columns else f"column {column + 1}"] = column
+    return {column: name for name, column in columns.items()}
 
 
 def _all_with_unit(cells: set[str], kind: Quantity) -> bool:

@@ -62,7 +62,7 @@ def _names(description: str, is_host: bool) -> list[str]:
 
 
 def _attributes(settings: str, comment: str) -> dict[str, object]:
-    attributes: dict[str, object] = dict(re.findall(r"(\w+)=(\S+)", settings))
+    attributes: dict[str, object] = dict(re.findall(r"\b(\w+)=(\S+)", settings))
     if speed := _SPEED.search(comment[-200:]):
         if speed[2] in _LANE:
             attributes["rate_gbps"] = int(speed[1]) * _LANE[speed[2]]

@@ -209,7 +209,8 @@ def read_market(source: GraphFile) -> Draft:
     """Matrix Market's coordinate form: a line of sizes, then a row and a column to a line."""
     banner = source.text.lstrip().partition("\n")[0].lower()
     sizes, *entries = replace(source, skip=None).rows()
-    if "coordinate" not in banner or not re.fullmatch(r"([0-9]{1,18}) \1 [0-9]+", str(sizes)):
+    is_square = re.fullmatch(r"([0-9]{1,18})\n\1\n[0-9]{1,18}", "\n".join(sizes.cells))
+    if "coordinate" not in banner or not is_square:
         raise source.error("it is no square Matrix Market file in coordinate form")
     require_size(source.path, nodes=int(sizes.cells[0]))
     if len(entries) != int(sizes.cells[2]):

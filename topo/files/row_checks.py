@@ -58,7 +58,7 @@ def _all_numbers(ends: Ends) -> bool:
 
 
 def _column(rows: Sequence[Row], column: int) -> list[str]:
-    return [row.cells[column] for row in rows if row.cells[column:]]
+    return [row.cells[column] for row in rows if column < len(row.cells)]
 
 
 def _require_first_columns(
