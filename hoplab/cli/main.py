@@ -1,5 +1,6 @@
 """The `hoplab` program."""
 
+import errno
 import io
 import os
 import sys
@@ -13,7 +14,7 @@ import typer
 from hoplab import __version__
 from hoplab.cli.commands import Commands
 from hoplab.cli.output import note
-from hoplab.common.errors import HoplabError, HoplabWarning, InputError, speaking
+from hoplab.common.errors import HoplabError, HoplabWarning, InputError, MachineError, speaking
 
 app = typer.Typer(
     cls=Commands,
@@ -68,17 +69,37 @@ def _warnings_as_lines() -> Iterator[None]:
         yield
 
 
+@contextmanager
+def _flushed() -> Iterator[None]:
+    """Write the buffered output at the end, while a failure can still be reported."""
+    try:
+        yield
+    finally:
+        try:
+            sys.stdout.flush()
+        except OSError as error:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or exit tries again
+            if error.errno != errno.EPIPE:  # a reader such as `head` may leave when it likes
+                raise
+
+
 def main() -> None:
     """Run a command, turning errors into a line and an exit code."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # labels that the locale cannot write
     try:
-        with speaking("command"), _warnings_as_lines():
+        with speaking("command"), _warnings_as_lines(), _flushed():
             app(prog_name="hoplab")
     except HoplabError as error:
         note(f"hoplab: {error}")
         sys.exit(error.exit_code)
+    except MemoryError:
+        note("hoplab: the machine is out of memory: choose a smaller network or less work")
+        sys.exit(MachineError.exit_code)
     except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.ENOMEM):
+            note(f"hoplab: {error.strerror}")
+            sys.exit(MachineError.exit_code)
         if error.filename is None:
             raise
         note(f"hoplab: {os.fsdecode(error.filename)}: {error.strerror}")

@@ -1,12 +1,15 @@
-"""Writing users' files: whole or not at all, and owned by the caller even under sudo."""
+"""Writing users' files: whole or not at all, with the old file's owner, or else the caller's."""
 
+import errno
 import os
 import secrets
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from hoplab.common.errors import InputError
+from hoplab.common.errors import HoplabError, InputError, MachineError
+
+DISK_FULL = (errno.ENOSPC, errno.EDQUOT)
 
 
 def give_to_caller(path: Path) -> None:
@@ -26,7 +29,7 @@ def make_folder(path: Path) -> None:
             try:
                 folder.mkdir(exist_ok=True)
             except OSError as error:
-                raise InputError(f"cannot make the folder {folder}: {error.strerror}") from None
+                raise _refusal(f"cannot make the folder {folder}", error) from None
             give_to_caller(folder)
 
 
@@ -43,15 +46,35 @@ def replacing(target: str | os.PathLike[str]) -> Iterator[Path]:
     make_folder(path.parent)
     draft = path.with_name(f".{secrets.token_hex(4)}.{path.name}")
     try:
-        draft.touch(exist_ok=False)
+        draft.touch(0o600 if path.exists() else 0o666, exist_ok=False)
     except OSError as error:
-        raise InputError(f"cannot write {path}: {error.strerror}") from None
+        raise _refusal(f"cannot write {path}", error) from None
     try:
         yield draft
-        give_to_caller(draft)
+        if path.exists():
+            _inherit(draft, path.stat())
+        else:
+            give_to_caller(draft)
         draft.replace(path)
+    except OSError as error:
+        if error.errno in DISK_FULL:
+            raise _refusal(f"cannot write {path}", error) from None
+        raise
     finally:
         draft.unlink(missing_ok=True)
+
+
+def _refusal(what: str, error: OSError) -> HoplabError:
+    kind = MachineError if error.errno in DISK_FULL else InputError
+    return kind(f"{what}: {error.strerror}")
+
+
+def _inherit(draft: Path, old: os.stat_result) -> None:
+    """Give the draft the owner and mode of the file that it replaces."""
+    with suppress(PermissionError):  # only root may give a file away
+        os.chown(draft, old.st_uid, old.st_gid)
+    with suppress(PermissionError):  # a file system without modes
+        draft.chmod(old.st_mode & 0o777)
 
 
 def write_lines(target: str | os.PathLike[str], lines: Iterable[str]) -> None:
