@@ -15,7 +15,8 @@ from tests.experiments.helpers import rows
 from tests.lab.test_mpi import SIZES as MPI_PROGRAMS_THAT_ARE_RUN
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
-SCRIPTS = sorted(EXAMPLES.glob("*.py"))
+TOPOLOGIES = [EXAMPLES / "campus.py", EXAMPLES / "my_topo.py"]
+SCRIPTS = sorted({*EXAMPLES.glob("*.py")} - {*TOPOLOGIES})
 EXPERIMENTS = sorted(EXAMPLES.glob("*.toml"))
 GRADED = [EXAMPLES / "exercise" / name for name in ("router.py", "solution.py", "test_router.py")]
 
@@ -23,13 +24,20 @@ GRADED = [EXAMPLES / "exercise" / name for name in ("router.py", "solution.py", 
 def test_no_example_is_left_out():
     mpi = [EXAMPLES / "mpi" / f"{name}.c" for name in MPI_PROGRAMS_THAT_ARE_RUN]
     present = {path for path in EXAMPLES.rglob("*") if path.suffix in (".py", ".toml", ".c", ".sh")}
-    assert present == {*SCRIPTS, *EXPERIMENTS, *GRADED, *mpi}
+    assert present == {*SCRIPTS, *TOPOLOGIES, *EXPERIMENTS, *GRADED, *mpi}
 
 
 @pytest.mark.parametrize("script", SCRIPTS, ids=lambda path: path.name)
 def test_scripts(script, tmp_path):
     done = subprocess.run([sys.executable, script], cwd=tmp_path, capture_output=True, text=True)
     assert (done.returncode, done.stderr, bool(done.stdout)) == (0, "", True)
+
+
+@pytest.mark.parametrize("file", TOPOLOGIES, ids=lambda path: path.name)
+def test_mininet_topologies(file):
+    verdict = hoplab.check(file)
+    assert verdict.delivered == verdict.pairs > 0
+    assert verdict.throughput_mbit_per_s > 0
 
 
 def marked(path):

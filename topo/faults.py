@@ -33,6 +33,13 @@ class Faults(Record):
     nodes: frozenset[int] = frozenset()
     hosts: frozenset[int] = frozenset()
 
+    def names(self, topology: Topology) -> list[str]:
+        """Each dead part as users name it, such as `link s1-s2`."""
+        shown = topology.shown
+        links = (f"link {shown(a)}-{shown(b)}" for a, b in sorted(self.links))
+        nodes = (f"node {shown(node)}" for node in sorted(self.nodes))
+        return [*links, *nodes, *(f"host {topology.shown_host(h)}" for h in sorted(self.hosts))]
+
     def __bool__(self) -> bool:
         return bool(self.links or self.nodes or self.hosts)
 

@@ -306,7 +306,7 @@ class Topology(SwitchGraph):
             if host is not None and (self.host(host).name or not self.one_host_each):
                 switch = self.switch_name(self.host(host).switch)
                 raise InputError(
-                    f"'{text}' is a host of {self.name}: give a switch, such as {switch}"
+                    f"'{text}' is a host of {self.name}, linked to {switch} alone: give a switch"
                 )
         if found is None:
             last = self.nodes - 1

@@ -218,9 +218,7 @@ def _show_worst_case(topology: "Topology", worst: "WorstCase") -> None:
 
 
 def _describe(topology: "Topology", faults: "Faults") -> str:
-    names = [f"link {topology.shown(a)}-{topology.shown(b)}" for a, b in sorted(faults.links)]
-    names += [f"switch {topology.shown(node)}" for node in sorted(faults.nodes)]
-    names += [f"host {topology.shown_host(host)}" for host in sorted(faults.hosts)]
+    names = faults.names(topology)
     return ", ".join(names if len(names) <= 8 else [*names[:7], f"{len(names) - 7} more"])
 
 

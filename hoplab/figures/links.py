@@ -125,7 +125,7 @@ def _letter(drawing: Drawing, texts: Mapping[Link, list[str]]) -> None:
         room = np.hypot(*((places[:, None] - taken) / (2.5, 1)).T).min(axis=0)
         place = places[room.clip(max=1.6).argmax()]
         for row, line in enumerate(lines):
-            lift = np.array([0, (len(lines) - 1) / 2 - row])
+            lift = 0.9 * np.array([0, (len(lines) - 1) / 2 - row])  # the patches touch
             write_caption(drawing.axes, place + lift, line, 0.85, opacity=1)
         taken = np.vstack([taken, place])
 

@@ -72,7 +72,7 @@ def test_hosts_and_switches_are_found_by_name():
         ("endpoint", "s3", "has no host"),
         ("endpoint", "h0", "has no host 'h0'"),
         ("endpoint", 3, "from 0 to 2"),
-        ("node", "h1", "is a host of pair: give a switch, such as s2"),
+        ("node", "h1", "is a host of pair, linked to s2 alone: give a switch"),
         ("node", "s0", "has no node 's0'"),
     ],
 )
