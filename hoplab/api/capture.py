@@ -14,8 +14,8 @@ from typing import Self
 
 from hoplab.api.lab_options import CaptureOptions
 from hoplab.common.errors import HoplabError, InputError, warn
-from hoplab.common.output import replacing
 from hoplab.common.record import Record
+from hoplab.common.writing import replacing
 from hoplab.emu.operations.capture import Frame, close_capture, fetch, open_capture
 from hoplab.emu.operations.pcap import Pcap, PcapNg
 from hoplab.emu.supervisor.client import Client

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from hoplab.common.errors import InputError, warn
-from hoplab.common.output import give_to_caller, make_folder, replacing, write_lines
+from hoplab.common.writing import give_to_caller, make_folder, replacing, write_lines
 from hoplab.experiments.cluster import Cluster
 from hoplab.experiments.options import PointCounter
 from hoplab.experiments.points import Task

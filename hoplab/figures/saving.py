@@ -8,7 +8,7 @@ from matplotlib import rc_context
 from matplotlib.figure import Figure
 
 from hoplab.common.errors import InputError, warn
-from hoplab.common.output import replacing
+from hoplab.common.writing import replacing
 
 # What each format would otherwise stamp in, so that the same figure gives the same bytes.
 _UNDATED: dict[str, dict[str, None]] = {

@@ -13,7 +13,7 @@ from typing import TypeAlias
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib.figure import Figure
 
-from hoplab.common.output import replacing, write_lines
+from hoplab.common.writing import replacing, write_lines
 from hoplab.figures.saving import save_figure
 from hoplab.report.tabular import ReportTable, Tone, latex, shown, write_table_csv
 

@@ -10,8 +10,8 @@ from functools import cached_property
 from textwrap import wrap
 from typing import Literal, TypeAlias
 
-from hoplab.common.output import replacing
 from hoplab.common.wording import readable
+from hoplab.common.writing import replacing
 
 Tone: TypeAlias = Literal["", "good", "doubt", "bad"]
 

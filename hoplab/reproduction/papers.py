@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from hoplab.common.options import takes
-from hoplab.common.output import make_folder
 from hoplab.common.record import Record
+from hoplab.common.writing import make_folder
 from hoplab.experiments.cluster import Cluster
 from hoplab.report.page import Note, Page, Section, write_page
 from hoplab.report.tabular import ReportTable, write_rows

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from hoplab.common.errors import MachineError, warn
-from hoplab.common.output import replacing
+from hoplab.common.writing import replacing
 from hoplab.experiments.cluster import Cluster
 from hoplab.experiments.experiment import load_experiment
 from hoplab.experiments.store import open_store

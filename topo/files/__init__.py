@@ -8,7 +8,7 @@ from pathlib import Path
 from pkgutil import resolve_name
 
 from hoplab.common.errors import InputError, spell, unknown, warn
-from hoplab.common.output import write_lines
+from hoplab.common.writing import write_lines
 from hoplab.topo.files.assembly import assemble
 from hoplab.topo.files.attributes import WrongProperty
 from hoplab.topo.files.draft import Draft, require_size

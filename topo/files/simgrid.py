@@ -6,7 +6,7 @@ from itertools import pairwise
 from xml.sax.saxutils import quoteattr
 
 from hoplab.common.errors import InputError, spell, warn
-from hoplab.common.output import write_lines
+from hoplab.common.writing import write_lines
 from hoplab.topo.forwarding.table import ForwardingTable
 from hoplab.topo.links import LinkProperties
 from hoplab.topo.topology import Topology
