@@ -4,6 +4,7 @@ Nothing here tells the controller of a fault: it learns of those from the switch
 """
 
 from dataclasses import dataclass
+from typing import TypeAlias
 
 from hoplab.controller.pinned import PinnedPath
 from hoplab.controller.rules import Rule, SwitchRules
@@ -37,6 +38,16 @@ class Read:
     """Asks for a `FlowDump` of these switches."""
 
     nodes: tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class Drain:
+    """Replaces the `drain` of `Start`."""
+
+    seconds: float
+
+
+Request: TypeAlias = Pin | Read | Drain
 
 
 @dataclass(frozen=True)

@@ -4,13 +4,14 @@ import logging
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from queue import Empty
 
 from hoplab.common.errors import HoplabError
 from hoplab.controller import staging
 from hoplab.controller.changes import Phase, Update, changes
 from hoplab.controller.compiler import Compiler
-from hoplab.controller.messages import Converged, FlowDump, Pin, Read, Start
+from hoplab.controller.messages import Converged, Drain, FlowDump, Pin, Read, Request, Start
 from hoplab.controller.rules import SwitchRules
 from hoplab.controller.switch import Switch, SwitchGone
 from hoplab.controller.watcher import Watcher
@@ -43,6 +44,8 @@ class Reconciler(Watcher):
             for request in requests:
                 if isinstance(request, Pin):
                     self._pinned = request.pinned
+                elif isinstance(request, Drain):
+                    self._start = replace(self._start, drain=request.seconds)
             self._reconcile(compiler)
             for request in requests:
                 if isinstance(request, Read):
@@ -52,7 +55,7 @@ class Reconciler(Watcher):
                 refused = self._converged and self._converged.error
                 requests.append(self._inbox.get(timeout=RETRY_SECONDS if refused else None))
 
-    def _await_switches(self) -> list[Pin | Read | None]:
+    def _await_switches(self) -> list[Request | None]:
         requests = []
         with suppress(Empty):
             while len(self._switches) < len(self._links):

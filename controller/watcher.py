@@ -8,7 +8,7 @@ from contextlib import suppress
 from queue import SimpleQueue
 
 from hoplab.controller.addressing import addressing_of
-from hoplab.controller.messages import Converged, FlowDump, Pin, Read
+from hoplab.controller.messages import Converged, FlowDump, Read, Request
 from hoplab.controller.switch import Switch, SwitchGone
 from hoplab.topo.faults import Faults
 from hoplab.topo.topology import Topology
@@ -23,7 +23,7 @@ class Watcher:
         self._report = report
         self._switches: dict[int, Switch] = {}
         self._lock = threading.Lock()
-        self._inbox: SimpleQueue[Pin | Read | None] = SimpleQueue()
+        self._inbox: SimpleQueue[Request | None] = SimpleQueue()
         self.addressing = addressing_of(topology)
         self._links = [
             list(zip(switch.link_ports, topology.neighbors(node), strict=True))
@@ -42,7 +42,7 @@ class Watcher:
                 del self._switches[switch.node]
         self.wake()
 
-    def wake(self, request: Pin | Read | None = None) -> None:
+    def wake(self, request: Request | None = None) -> None:
         """Have the network looked at again, and `request` served."""
         self._inbox.put(request)
 

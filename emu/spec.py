@@ -13,11 +13,12 @@ from hoplab.topo.topology import Topology
 Datapath: TypeAlias = Literal["kernel", "user"]
 
 
-@dataclass(frozen=True)
+@dataclass
 class LabSpec:
     """All that the supervisor is told. It builds the whole network, then applies `faults`.
 
     `control` is the plan for Hoplab's controller, or else the user's own controller.
+    Only `shaping` ever changes, with the links of the running lab.
     """
 
     name: str

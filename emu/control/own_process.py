@@ -11,7 +11,7 @@ from multiprocessing.connection import Connection, Pipe
 from pathlib import Path
 
 from hoplab.common.errors import NetworkError
-from hoplab.controller.messages import Converged, FlowDump, Pin, Read, Start
+from hoplab.controller.messages import Converged, FlowDump, Read, Request, Start
 from hoplab.emu.control.plane import ControlPlane
 from hoplab.emu.linux.sandbox import python_command
 from hoplab.topo.topology import Topology
@@ -79,7 +79,7 @@ class OwnProcess(ControlPlane):
     def _first_message(self, reconnect: float | None) -> Start | Topology:
         """What a new process is told. After a restart, switches call within `reconnect` seconds."""
 
-    def _send(self, request: Pin | Read) -> bool:
+    def _send(self, request: Request) -> bool:
         with suppress(OSError):
             if self._channel:
                 self._channel.send(request)

@@ -38,6 +38,9 @@ class ControlPlane(ABC):
         """Return when the controller has stopped changing rules."""
         self.converged(check=check)
 
+    def allow_for(self, transit: float) -> None:  # noqa: B027
+        """From now on a packet may need `transit` seconds to cross the network."""
+
     def errors(self) -> dict[str, int]:
         """What has gone wrong in a user's controller, and how often."""
         return {}

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
 
-from hoplab.controller.messages import Pin, Start
+from hoplab.controller.messages import Drain, Pin, Start
 from hoplab.controller.pinned import PinnedPath
 from hoplab.emu.control.own_process import OwnProcess
 from hoplab.topo.faults import Faults
@@ -21,12 +21,17 @@ class PlannedControl(OwnProcess):
     def __init__(self, plan: Plan, private: Path, transit: float = 0) -> None:
         self._plan = plan
         self._table = lru_cache(1)(plan.table)
-        self._drain = min(DRAIN_SECONDS + transit, MAX_DRAIN_SECONDS)
+        self._drain = _drain_seconds(transit)
         self._pinned: tuple[PinnedPath, ...] = ()
         super().__init__(plan.routed.topology, private)
 
     def planned_table(self, faults: Faults) -> ForwardingTable:
         return self._table(faults)
+
+    def allow_for(self, transit: float) -> None:
+        with self._one_request:
+            self._drain = _drain_seconds(transit)
+            self._send(Drain(self._drain))
 
     def pin(self, pinned: Sequence[PinnedPath]) -> None:
         with self._one_request:
@@ -36,3 +41,7 @@ class PlannedControl(OwnProcess):
 
     def _first_message(self, reconnect: float | None) -> Start:
         return Start(self._plan, self._pinned, reconnect, self._drain)
+
+
+def _drain_seconds(transit: float) -> float:
+    return min(DRAIN_SECONDS + transit, MAX_DRAIN_SECONDS)

@@ -1,77 +1,140 @@
-"""The delay relay: a relayed link is two veth pairs that meet in its namespace.
+"""The delay relay: a link that is relayed from the start is two veth pairs that meet at it.
 
 Frames cross by the relay process. The carrier crosses here, so that a switch sees the far end go
 down as it would on one veth pair.
+
+A running lab's link cannot be cut in two without its switches noticing. There each end gets a
+loop instead: a filter sends the frames that are about to leave to the relay, which hands them back.
 """
 
 import errno
 import json
+import os
 import socket
 import struct
 import subprocess
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from itertools import chain
+from pathlib import Path
+from typing import NamedTuple
 
 from hoplab.common.errors import MachineError
-from hoplab.emu.links import relay_process
-from hoplab.emu.links.settings import LinkSettings
+from hoplab.emu.links import qdiscs
+from hoplab.emu.links.relay_process import COUNTERS, Route
+from hoplab.emu.links.settings import UNSHAPED, LinkSettings
+from hoplab.emu.links.sizes import LINK_MTU
 from hoplab.emu.linux import netlink
-from hoplab.emu.linux.namespaces import Namespace
+from hoplab.emu.linux.namespaces import Namespace, ip_batch
 from hoplab.emu.linux.sandbox import python_command
 
 _LINK_EVENTS, _NEW_LINK, _GET_LINK = 1, 16, 18
 _LINK = struct.Struct("BxHiII")  # family, type, index, flags, changed flags
 _UP, _CARRIER = 0x1, 0x10000
+_FIRST_LOOP_INDEX = 1_000_000  # clear of the links' own; equal ones would delay the carrier
+
+
+class End(NamedTuple):
+    """One end of a link."""
+
+    namespace: Namespace
+    interface: str
 
 
 class DelayRelay:
     """Joins each pair of interfaces in `links`, through their peers here, which are the stubs."""
 
-    def __init__(self, namespace: Namespace, links: Mapping[tuple[str, str], LinkSettings]) -> None:
-        self.namespace = namespace
-        self._stubs = {ends: (f"r{n}a", f"r{n}b") for n, ends in enumerate(links)}
-        self._links = {self._stubs[ends]: settings for ends, settings in links.items()}
-        self._counts = namespace.folder / "counts"
+    def __init__(self, namespace: Namespace, links: Iterable[tuple[End, End]], seed: int) -> None:
+        self.namespace, self._seed = namespace, seed
+        self._cut = {ends: (f"r{n}a", f"r{n}b") for n, ends in enumerate(links)}
+        self._stubs = {(a.interface, b.interface): stubs for (a, b), stubs in self._cut.items()}
+        self._counters: dict[End, int] = {}
+        self._loops: dict[End, str] = {}  # the name of the veth pair that leads here from each
+        self._diverted: set[End] = set()
+        self._counts, self._log = namespace.folder / "counts", namespace.folder / "relay.log"
+        self._counts.write_bytes(bytes(8 * len(COUNTERS)))
         self._process: subprocess.Popen[str] | None = None
 
     def stubs(self, first: str, second: str) -> tuple[str, ...]:
-        """The stubs of a link's two interfaces; none if the link is not relayed."""
+        """The stubs of a link's two interfaces; none if these are each other's peers."""
         return self._stubs.get((first, second)) or self._stubs.get((second, first), ())[::-1]
 
-    def start(self, seed: int) -> None:
-        """Start relaying, once the stubs exist."""
-        self.namespace.set_up(chain.from_iterable(self._links))
-        self._start_relay(seed)
-        mirror = _CarrierMirror(self.namespace, list(self._links))
-        threading.Thread(target=mirror.run, daemon=True).start()
+    def carry(self, links: Mapping[tuple[End, End], LinkSettings]) -> None:
+        """Delay and lose the frames of these links, and no longer those of any other."""
+        routes, looped = {}, set()
+        for a, b in self._cut.keys() | links.keys():
+            settings, stubs = links.get((a, b), UNSHAPED), self._cut.get((a, b))
+            for side, end in enumerate((a, b)):
+                if stubs:
+                    inward, outward = stubs[side], stubs[1 - side]
+                else:
+                    inward = outward = self._loops.get(end) or self._make_loop(end)
+                    looped.add(end)
+                counter = self._counters.setdefault(end, len(COUNTERS) + len(self._counters))
+                routes[inward] = Route(outward, round(settings.delay * 1e9), settings.loss, counter)
+        os.truncate(self._counts, 8 * (len(COUNTERS) + len(self._counters)))
+        self._send_routes(routes)
+        for end in looped ^ self._diverted:
+            line = qdiscs.divert(end.interface, self._loops[end] if end in looped else None)
+            qdiscs.run(end.namespace, [line])
+            self._diverted ^= {end}
 
     @property
     def running(self) -> bool:
         return self._process is not None and self._process.poll() is None
 
     def counts(self) -> list[int]:
-        """The relay's `COUNTERS`."""
+        """The relay's `COUNTERS`, and then those of its routes."""
         return memoryview(self._counts.read_bytes()).cast("Q").tolist()
 
-    def _start_relay(self, seed: int) -> None:
-        self._counts.write_bytes(bytes(8 * len(relay_process.COUNTERS)))
-        routes = {
-            inward: (outward, round(settings.delay_ms * 1e6), settings.loss)
-            for ends, settings in self._links.items()
-            for inward, outward in (ends, ends[::-1])
-        }
-        command = python_command("hoplab.emu.links.relay_process", seed, self._counts)
-        plan, log = self.namespace.folder / "routes.json", self.namespace.folder / "relay.log"
-        plan.write_text(json.dumps(routes))
-        with plan.open() as given, log.open("w") as errors, self.namespace.entered():
-            self._process = subprocess.Popen(
-                command, stdin=given, stdout=subprocess.PIPE, stderr=errors, text=True
+    def lost(self) -> dict[End, int]:
+        """The frames that the relay has lost or had no room for, by the end that sent them."""
+        counts = self.counts()
+        return {end: counts[n] for end, n in self._counters.copy().items() if n < len(counts)}
+
+    def _make_loop(self, end: End) -> str:
+        number = len(self._loops)
+        loop, namespaces = f"relay{number}", (end.namespace, self.namespace)
+        near, far = (
+            f"name {loop} index {_FIRST_LOOP_INDEX + 2 * number + side} mtu {LINK_MTU} "
+            f'numtxqueues 1 numrxqueues 1 netns "{namespace.path}"'
+            for side, namespace in enumerate(namespaces)
+        )
+        ip_batch([f"link add {near} type veth peer {far}"])
+        try:
+            qdiscs.run(end.namespace, qdiscs.way_back(end.interface, loop))
+        except MachineError as error:
+            self.namespace.run(["ip", "link", "del", loop])
+            raise MachineError(
+                f"this kernel cannot add a delay or a loss to a running link ({error}): "
+                "try `sudo modprobe sch_netem`, or give the link one when the lab starts"
+            ) from None
+        for namespace in namespaces:
+            with namespace.entered(), suppress(FileNotFoundError):
+                Path(f"/proc/sys/net/ipv6/conf/{loop}/disable_ipv6").write_text("1")
+            namespace.set_offloading(loop, False)  # the relay passes on finished frames only
+            namespace.set_up([loop])
+        self._loops[end] = loop
+        return loop
+
+    def _send_routes(self, routes: Mapping[str, Route]) -> None:
+        process = self._process = self._process or self._start()
+        with suppress(BrokenPipeError):
+            print(json.dumps(routes), file=process.stdin, flush=True)
+        if not (process.stdout and process.stdout.readline()):
+            cause = (self._log.read_text().splitlines() or ["it was ended"])[-1]
+            raise MachineError(f"the delay relay is not running: {cause}")
+
+    def _start(self) -> subprocess.Popen[str]:
+        pairs = list(self._stubs.values())
+        self.namespace.set_up(chain.from_iterable(pairs))
+        threading.Thread(target=_CarrierMirror(self.namespace, pairs).run, daemon=True).start()
+        command = python_command("hoplab.emu.links.relay_process", self._seed, self._counts)
+        with self._log.open("w") as errors, self.namespace.entered():
+            return subprocess.Popen(
+                command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=errors, text=True
             )
-        if not (self._process.stdout and self._process.stdout.readline()):
-            cause = (log.read_text().splitlines() or ["it was ended"])[-1]
-            raise MachineError(f"the delay relay did not start: {cause}")
 
 
 class _CarrierMirror:

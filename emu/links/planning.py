@@ -13,7 +13,7 @@ from hoplab.emu.links.settings import LinkSettings, Shaping
 from hoplab.emu.links.speed import MAX_DELAY, MIN_RATE, Speed, spell_slowdown
 from hoplab.emu.linux.buffers import STOCK_FRAMES
 from hoplab.topo.links import PLAIN_LINK, LinkProperties
-from hoplab.topo.topology import Link, Topology
+from hoplab.topo.topology import Link, Overrides, Topology
 
 _PLAIN_HINT = "name the file as FILE:plain to ignore its rates, delays, losses and queues"
 
@@ -35,18 +35,39 @@ def plan_shaping(
     `top_rate` is about the most that the lab's switches carry on a link.
     """
     links = [] if topology.plain_links else [*_links(topology)]
-    _require_possible(topology, links, slowdown)
+    _require_possible(topology, links, slowdown, topology.overrides)
+    if slowdown != 1 and not any(link.given.rate or link.given.delay for link in links):
+        raise InputError(
+            f"{spell('slowdown')} divides rates and multiplies delays, and the links of "
+            f"{topology.name} have neither: give {spell('rate')}, or leave it out"
+        )
     _warn_of_own_settings(topology, links, slowdown)
+    return _shaping(topology, links, Shaping(slowdown=slowdown, seed=seed), top_rate)
+
+
+def replan_shaping(topology: Topology, earlier: Shaping, top_rate: float) -> Shaping:
+    """As `plan_shaping`, for a running lab whose `topology` has just got its last overrides."""
+    links = [*_links(topology)]
+    _require_possible(topology, links, earlier.slowdown, topology.overrides[-1:])
+    return _shaping(topology, links, earlier, top_rate)
+
+
+def _shaping(topology: Topology, links: list[_Link], earlier: Shaping, top_rate: float) -> Shaping:
+    """A link that had a queue in the `earlier` shaping keeps it, unless it is given another."""
+    slowdown, seed = earlier.slowdown, earlier.seed
     settings = {link.key: _settings(link.given, slowdown) for link in links}
+    for key, each in settings.items():
+        had = earlier.of(*key) if isinstance(key, tuple) else earlier.of_host(key)
+        settings[key] = replace(each, queue=each.queue or had.queue)
     queue = _default_queue(settings)
     settings = {key: _with_queue(each, queue) for key, each in settings.items()}
     between = {key: each for key, each in settings.items() if isinstance(key, tuple)}
     common = _with_queue(_settings(_common_link(topology), slowdown), queue)
     for usual, count in Counter(between.values()).most_common(1):
-        if topology.own_properties and count > len(between) / 2:
+        if (topology.own_properties or earlier) and count > len(between) / 2:
             common = usual
     if not any(settings.values()):
-        return Shaping(common)
+        return Shaping(common, slowdown=slowdown, seed=seed)
     hosts = {key: each for key, each in settings.items() if isinstance(key, int) and each}
     depths = [topology.distance(node, 0) for node in range(topology.nodes)]
     depth = max(topology.nodes if hops is None else hops for hops in depths)
@@ -125,8 +146,10 @@ def _too_long(link: LinkProperties, slowdown: float = 1) -> bool:
     return link.delay * slowdown > MAX_DELAY
 
 
-def _require_possible(topology: Topology, links: list[_Link], slowdown: float) -> None:
-    """Refuse the options that a lab cannot follow, or that would do nothing."""
+def _require_possible(
+    topology: Topology, links: list[_Link], slowdown: float, fresh: Iterable[Overrides]
+) -> None:
+    """Refuse the options that a lab cannot follow, and `fresh` ones that would do nothing."""
     slowed = f" after {spell_slowdown(slowdown)}" if slowdown != 1 else ""
     for link in links:
         _, given, own = link
@@ -149,17 +172,12 @@ def _require_possible(topology: Topology, links: list[_Link], slowdown: float) -
     for key, given, _ in links:
         if given.rate:
             rated |= {key, given.link_class, None if isinstance(key, tuple) else key}
-    for overrides in topology.overrides:
+    for overrides in fresh:
         for chosen in {key for key in overrides if "queue" in overrides[key]} - rated:
             hint = "give its link one"
             if chosen is None:
                 hint = f"give the links between switches {spell('rate')}, or no {spell('queue')}"
             raise InputError(f"a queue forms only behind a rate: {hint}")
-    if slowdown != 1 and not any(link.given.rate or link.given.delay for link in links):
-        raise InputError(
-            f"{spell('slowdown')} divides rates and multiplies delays, and the links of "
-            f"{topology.name} have neither: give {spell('rate')}, or leave it out"
-        )
 
 
 def _warn_of_own_settings(topology: Topology, links: list[_Link], slowdown: float) -> None:

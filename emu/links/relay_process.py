@@ -17,6 +17,7 @@ from collections import deque
 from contextlib import suppress
 from heapq import heappop, heappush
 from pathlib import Path
+from typing import NamedTuple
 
 from hoplab.emu.linux.buffers import enlarge_send_buffer
 from hoplab.emu.linux.frames import (
@@ -30,7 +31,7 @@ from hoplab.emu.linux.frames import (
 
 log = logging.getLogger(__name__)
 
-# The counters, in a file that the supervisor reads.
+# The counters, in a file that the supervisor reads. Those of the routes follow.
 PASSED, LOST, LATE, OVERFLOWED = COUNTERS = range(4)
 
 LATE_NS = 1_000_000  # beyond the delay, or a tenth of the delay if that is more
@@ -38,30 +39,45 @@ MAX_HELD = 100_000
 BATCH = 16
 
 
-class Forwarder:
-    """Passes frames on. `routes[stub]` is the stub to send on, the delay in ns and the loss."""
+class Route(NamedTuple):
+    """What becomes of the frames from one stub. The `counter` of that number counts its drops."""
 
-    def __init__(self, routes: dict[str, tuple[str, int, float]], seed: int, counts: Path) -> None:
-        self._routes = {
-            name: ((out, 0), delay, loss) for name, (out, delay, loss) in routes.items()
-        }
-        log.info("relaying %d links", len(routes) // 2)
+    outward: str
+    delay_ns: int
+    loss: float
+    counter: int
+
+
+class Forwarder:
+    """Passes frames on, by the routes that it reads."""
+
+    def __init__(self, seed: int, counts: Path) -> None:
+        self._routes: dict[str, tuple[tuple[str, int], int, float, int]] = {}
         self._random = random.Random(seed).random
         self._held: list[tuple[int, int, bytes, tuple[str, int], int]] = []
         self._order = 0
         self._socket = packet_socket()
         prepare_receiver(self._socket)
         self._senders = deque([_sender()])
-        with counts.open("r+b") as file:
-            self._counts = memoryview(mmap.mmap(file.fileno(), 0)).cast("Q")
+        self._counts_file = counts
 
     def run(self) -> None:
         held = self._held
+        heard = {sys.stdin.fileno(): self._read_routes, self._socket.fileno(): self._take}
         while True:
             wait = max(0, held[0][0] - time.monotonic_ns()) / 1e9 if held else None
-            if select.select([self._socket], [], [], wait)[0]:  # poll() would round to 1 ms
-                self._take()
+            for ready in select.select(heard, [], [], wait)[0]:  # poll() would round to 1 ms
+                heard[ready]()
             self._release()
+
+    def _read_routes(self) -> None:
+        """A line of JSON gives each stub's `Route`."""
+        for name, (out, delay, loss, counter) in json.loads(sys.stdin.readline()).items():
+            self._routes[name] = (out, 0), delay, loss, counter
+        with self._counts_file.open("r+b") as file:  # it grows with the routes
+            self._counts = memoryview(mmap.mmap(file.fileno(), 0)).cast("Q")
+        log.info("relaying from %d interfaces", len(self._routes))
+        print("ready", flush=True)
 
     def _take(self) -> None:
         for _ in range(BATCH):
@@ -69,11 +85,13 @@ class Forwarder:
                 frame, ancillary, _, address = self._socket.recvmsg(2048, ANCILLARY_BYTES)
             except BlockingIOError:
                 return
-            route, delay, loss = self._routes[address[0]]
+            route, delay, loss, dropped = self._routes[address[0]]
             if loss and self._random() < loss:
                 self._counts[LOST] += 1
+                self._counts[dropped] += 1
             elif len(self._held) >= MAX_HELD:
                 self._counts[OVERFLOWED] += 1
+                self._counts[dropped] += 1
             else:
                 age = min(max(time.time_ns() - kernel_time(ancillary), 0), 1_000_000_000)
                 due = time.monotonic_ns() - age + delay
@@ -119,7 +137,6 @@ def keep_time() -> None:
 
 def main() -> None:
     """Relay the routes on standard input. Arguments: the seed and the counters' file."""
-    forwarder = Forwarder(json.load(sys.stdin), int(sys.argv[1]), Path(sys.argv[2]))
+    forwarder = Forwarder(int(sys.argv[1]), Path(sys.argv[2]))
     keep_time()
-    print("ready", flush=True)
     forwarder.run()

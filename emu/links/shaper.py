@@ -4,13 +4,13 @@ import logging
 from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from hoplab.common.errors import MachineError
 from hoplab.emu.links import qdiscs, relay_process
 from hoplab.emu.links.delay_relay import DelayRelay
+from hoplab.emu.links.delay_relay import End as End
 from hoplab.emu.links.settings import (
-    UNSHAPED,
     HostSettings,
     LinkSettings,
     OwnSettings,
@@ -23,14 +23,7 @@ from hoplab.topo.topology import Link, Topology
 
 log = logging.getLogger(__name__)
 
-_SILENCE = "root handle 9: pfifo limit 0"  # drops every packet, while the carrier stays up
-
-
-class End(NamedTuple):
-    """One end of a link."""
-
-    namespace: Namespace
-    interface: str
+Links: TypeAlias = Mapping[tuple[End, End], LinkSettings]
 
 
 class LinkCounts(NamedTuple):
@@ -63,44 +56,38 @@ class Shaper:
         host_ends: Callable[[int], tuple[End, End]],
         switch_room: int,
     ) -> None:
-        self._topology, self._shaping, self._link_end = topology, shaping, link_end
-        links = {self._ends(link): settings for link, settings in shaping.links.items()}
-        links |= {host_ends(host): settings for host, settings in shaping.hosts.items()}
-        self._settings = {end: settings for ends, settings in links.items() for end in ends}
+        self._topology, self._shaping, self._private = topology, shaping, private
+        self._link_end, self._host_ends, self._switch_room = link_end, host_ends, switch_room
+        self._installed: dict[End, list[str]] = {}  # the commands that made each end's qdiscs
+        self._silenced: set[End] = set()
         self._netem = False
         self.relay: DelayRelay | None = None
-        to_free = self._ends_to_free({host_ends(host)[0] for host in shaping.hosts}, switch_room)
-        if to_free or shaping.impaired:
-            namespace = Namespace(private / "relay")
-            self._netem = qdiscs.has_netem(namespace)
-            if not self._netem:
-                self._relay(namespace, links, to_free)
+        links, to_free = self._plan(shaping)
+        self._choose_means(_relayed(links, to_free), cut=True)
 
-    def _ends_to_free(self, at_hosts: set[End], switch_room: int) -> set[End]:
-        """The ends whose queues must not be charged to the socket that sends there.
+    def _plan(self, shaping: Shaping) -> tuple[Links, set[End]]:
+        """The shaped links, and the ends whose queues must not be charged to the sending socket.
 
         A program is blocked by its host's queue, as it is by a real interface's. Netem's delay
         frees it from that, so the relay's does the same.
         """
-        rated = {end: settings for end, settings in self._settings.items() if settings.queue}
+        links = {self._ends(link): settings for link, settings in shaping.links.items()}
+        links |= {self._host_ends(host): settings for host, settings in shaping.hosts.items()}
+        rated = {end: each for ends, each in links.items() for end in ends if each.queue}
         held: Counter[Namespace] = Counter()
         for end, settings in rated.items():
             held[end.namespace] += settings.queue or 0
-        rooms = dict.fromkeys(at_hosts, send_room())
-        full = {end for end in rated if held[end.namespace] > rooms.get(end, switch_room)}
-        return full | {end for end in at_hosts & rated.keys() if rated[end].impaired}
+        rooms = dict.fromkeys((self._host_ends(host)[0] for host in shaping.hosts), send_room())
+        full = {end for end in rated if held[end.namespace] > rooms.get(end, self._switch_room)}
+        return links, full | {end for end in rooms.keys() & rated.keys() if rated[end].impaired}
 
-    def _relay(
-        self, namespace: Namespace, links: Mapping[tuple[End, End], LinkSettings], to_free: set[End]
-    ) -> None:
-        """Relay the links that need it. The queue of an end `to_free` moves behind the relay."""
-        relayed = {ends: each for ends, each in links.items() if each.impaired or to_free & {*ends}}
-        names = {(a.interface, b.interface): settings for (a, b), settings in relayed.items()}
-        self.relay = DelayRelay(namespace, names)
-        for a, b in relayed:
-            for end, far_stub in zip((b, a), self.stubs(a.interface, b.interface), strict=True):
-                if end in to_free:
-                    self._settings[far_stub] = self._settings.pop(end)
+    def _choose_means(self, relayed: Links, cut: bool = False) -> None:
+        """Take netem or a relay when links first need one. Links not yet made can be `cut`."""
+        if relayed and not (self._netem or self.relay):
+            namespace = Namespace(self._private / "relay")
+            self._netem = qdiscs.has_netem(namespace)
+            if not self._netem:
+                self.relay = DelayRelay(namespace, relayed if cut else (), self._shaping.seed)
 
     def stubs(self, first: str, second: str) -> list[End]:
         """The relay's peers of a link's two interfaces; none if these are each other's peers."""
@@ -124,32 +111,49 @@ class Shaper:
 
     def start(self) -> None:
         """Start shaping, once the interfaces exist and are up."""
+        self.apply(self._shaping)
+
+    def apply(self, shaping: Shaping) -> None:
+        """Give the links these settings. Those that have theirs already are left alone."""
+        links, to_free = self._plan(shaping)
+        self._choose_means(relayed := _relayed(links, to_free))
         if self.relay:
-            self.relay.start(self._shaping.seed)
+            self.relay.carry(relayed)
+        wanted = {}
+        for (a, b), settings in links.items():
+            far_stubs = self.stubs(a.interface, b.interface)[::-1]
+            for side, end in enumerate((a, b)):
+                place = far_stubs[side] if far_stubs and end in to_free else end
+                wanted[place] = qdiscs.commands(place.interface, settings, self._netem)
         batches: dict[Namespace, list[str]] = defaultdict(list)
-        for end in self._settings:
-            batches[end.namespace] += self._commands(end)
+        for end in (wanted.keys() | self._installed.keys()) - self._silenced:
+            old, new = self._installed.get(end, []), wanted.get(end, [])
+            if old and len(old) != len(new):
+                batches[end.namespace] += qdiscs.clear(end.interface)
+            if old != new:
+                batches[end.namespace] += new
         try:
             in_parallel(lambda batch: qdiscs.run(*batch), batches.items())
         except MachineError as error:
             raise MachineError(
                 f"the links cannot be shaped ({error}): try `sudo modprobe sch_tbf`"
             ) from None
-        log.info("shaped %d links", len(self._settings) // 2)
+        self._shaping, self._installed = shaping, wanted
+        log.info("shaped %d links", len(links))
 
     def silence(self, link: Link) -> None:
         for end in self._ends(link):
-            qdiscs.run(end.namespace, [f"qdisc replace dev {end.interface} {_SILENCE}"])
+            qdiscs.run(end.namespace, qdiscs.silence(end.interface))
+            self._silenced.add(end)
 
     def restore(self, link: Link) -> None:
         """Undo `silence`."""
         for end in self._ends(link):
-            device = end.interface
-            undo = [f"qdisc replace dev {device} {_SILENCE}", f"qdisc del dev {device} root"]
-            qdiscs.run(end.namespace, undo + self._commands(end))
+            qdiscs.run(end.namespace, qdiscs.clear(end.interface) + self._installed.get(end, []))
+            self._silenced.discard(end)
 
     def counts(self) -> LinkCounts:
-        with_qdiscs = {end.namespace for end in self._settings if self._commands(end)}
+        with_qdiscs = {end.namespace for end, lines in self._installed.items() if lines}
         drops = in_parallel(qdiscs.drops, with_qdiscs)
         relays = self.relay.counts() if self.relay else [0] * len(relay_process.COUNTERS)
         return LinkCounts(
@@ -160,8 +164,14 @@ class Shaper:
             overflowed=relays[relay_process.OVERFLOWED],
         )
 
+    def lost(self) -> dict[End, int]:
+        """The frames that the relay has dropped, by the end that sent them."""
+        return self.relay.lost() if self.relay else {}
+
     def _ends(self, link: Link) -> tuple[End, End]:
         return self._link_end(*link), self._link_end(*link[::-1])
 
-    def _commands(self, end: End) -> list[str]:
-        return qdiscs.commands(end.interface, self._settings.get(end, UNSHAPED), self._netem)
+
+def _relayed(links: Links, to_free: set[End]) -> Links:
+    """The links that need netem or the relay."""
+    return {ends: each for ends, each in links.items() if each.impaired or to_free & {*ends}}

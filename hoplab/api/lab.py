@@ -22,6 +22,7 @@ from hoplab.api.lab_options import (
 )
 from hoplab.api.lab_setup import prepare
 from hoplab.api.mpi import mpi_command
+from hoplab.api.shape_options import ShapeOptions
 from hoplab.common.errors import HoplabError, InputError, spell, warn
 from hoplab.common.options import method_takes
 from hoplab.common.record import Record
@@ -30,6 +31,7 @@ from hoplab.emu.linux.enter import NO_NODE, node_command
 from hoplab.emu.linux.programs import program
 from hoplab.emu.linux.sandbox import python_command
 from hoplab.emu.operations import faults, inspection, tools
+from hoplab.emu.operations.shaping import shape
 from hoplab.emu.probes import report
 from hoplab.emu.supervisor import runtime
 from hoplab.emu.supervisor.client import Client, OtherVersion
@@ -39,6 +41,7 @@ from hoplab.emu.traffic.options import TrafficOptions
 from hoplab.emu.traffic.report import traffic
 from hoplab.emu.traffic.results import TrafficReport
 from hoplab.topo.faults import NodeName
+from hoplab.topo.links import CYCLE_TIME
 
 Command = str | Sequence[str | os.PathLike[str]]
 
@@ -176,6 +179,18 @@ class Lab:
         """
         parts = self._client.call(faults.name_faults, kind, names, Seeded(seed=seed).seed)
         return self._client.call(faults.restore, parts)
+
+    @method_takes(ShapeOptions)
+    def shape(self, options: ShapeOptions) -> inspection.LabStatus:
+        """Change both directions of a link while the lab runs: `shape("s1-s2", delay="5ms")`.
+
+        `link` may also be a class or a host; without it, all links between switches change. What
+        is not given stays as it is, and so do the routes. `rate="none"` lifts a limit.
+        """
+        overrides = options.overrides(self._client.call(inspection.topology_of))
+        for message in self._client.call(shape, overrides, CYCLE_TIME.convert(options.cycle_time)):
+            warn(message)
+        return self.status()
 
     def command(self, node: NodeName, command: Command) -> list[str]:
         """The arguments that run `command` in host `"h3"` or beside switch `"s3"`.

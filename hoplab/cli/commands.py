@@ -30,6 +30,9 @@ COMMANDS = {
         "fail": "Break a link, a switch or a host, and wait for the rerouting.",
         "repair": "End a fault, or all, and wait until the old paths are back.",
     },
+    "lab_links": {
+        "shape": "Change the rate, delay, loss or queue of a running lab's links.",
+    },
     "lab_traffic": {
         "traffic": "Send load; measure latency, throughput, loads and outages.",
     },

@@ -209,12 +209,13 @@ class Daemon:
             f"controller={','.join(records)} "
             f"other_config:datapath-id={switch.datapath_id:016x} other_config:disable-in-band=true"
         )
-        for port, interface in self.spec.addressing.interfaces(node).items():
+        ports = self.spec.addressing.interfaces(node)
+        if ports:  # or the daemon deletes the queues that their links have, or are given later
+            yield f"--id=@{name}/qos create QoS type=linux-noop"
+        for port, interface in ports.items():
             yield f"add-port {name} {interface}"
             yield f"set Interface {interface} ofport_request={port}"
-            if self.spec.shaping:  # or the daemon deletes the link's queue
-                yield f"--id=@{interface} create QoS type=linux-noop"
-                yield f"set Port {interface} qos=@{interface}"
+            yield f"set Port {interface} qos=@{name}/qos"
             if self.spec.bfd and port in switch.link_ports:
                 ms = bfd_interval_ms(self.spec)
                 yield f"set Interface {interface} bfd:enable=true bfd:min_tx={ms} bfd:min_rx={ms}"
