@@ -6,7 +6,7 @@ What the network defines is kept, as Mininet would give it. The rest is numbered
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from ipaddress import IPv4Address, IPv4Interface
+from ipaddress import IPv4Address, IPv4Interface, IPv6Address
 from itertools import chain, count
 from socket import inet_ntoa
 
@@ -23,6 +23,7 @@ GATEWAY_MAC = "02:00:0a:00:00:01"
 
 _FIRST_HOST = int(IPv4Address("10.1.0.0"))
 _FIRST_GATEWAY, _OTHER_GATEWAYS = int(IPv4Address("10.0.0.1")), int(IPv4Address("169.254.0.1"))
+_MININET_HOSTS = range(int(IPv4Address("10.0.0.1")), _FIRST_HOST)
 _FIRST_PINNED, _PINNED_BLOCK = int(IPv4Address("10.128.0.0")), 1 << 23
 _TAKEN_DEVICES = ("all", "default", "lo", "ovs-netdev", "ovs-system")
 
@@ -40,6 +41,11 @@ class HostAddress:
     own_port: int
     interface: str
     switch_interface: str
+
+    @property
+    def ipv6(self) -> str:
+        """Its address in a lab with IPv6, which may be typed as in `fd00::10.0.0.1`."""
+        return str(IPv6Address(f"fd00::{self.ip}"))
 
 
 @dataclass(frozen=True)
@@ -73,6 +79,7 @@ class Addressing:
         self._host_ports: dict[int, int] = {}
         self.switches = list(map(self._switch, range(topology.nodes), self._datapath_ids()))
         addresses, prefixes = self._addresses()
+        self._given_macs = {(topology.host(h).mac or "").lower() for h in range(topology.endpoints)}
         self.hosts = list(map(self._host, range(topology.endpoints), addresses, prefixes))
         taken = set(addresses)
         gateways = chain([_FIRST_GATEWAY], count(_OTHER_GATEWAYS))
@@ -175,7 +182,7 @@ class Addressing:
 
     def _host(self, host: int, address: int, prefix: int) -> HostAddress:
         own, name = self.topology.host(host), self.topology.host_name(host)
-        mac = (own.mac or "02:00:" + address.to_bytes(4).hex(":")).lower()
+        mac = (own.mac or self._usual_mac(address)).lower()
         if int(mac[:2], 16) & 1 or not mac.strip("0:"):
             raise self._refusal(host, f"has the MAC address {mac}, which no interface may have")
         port, own_port = self._host_ports[host], own.own_port or 0
@@ -190,6 +197,14 @@ class Addressing:
             interface=f"{self._device(name, f'_h{host}', own_port)}-eth{own_port}",
             switch_interface=f"{self.switches[own.switch].device}-eth{port}",
         )
+
+    def _usual_mac(self, address: int) -> str:
+        """Mininet's usual addresses go with those of `mn --mac`, which apps often spell out."""
+        if address in _MININET_HOSTS:
+            numbered = (address - _MININET_HOSTS.start + 1).to_bytes(6).hex(":")
+            if numbered not in self._given_macs:
+                return numbered
+        return "02:00:" + address.to_bytes(4).hex(":")
 
     def _device(self, name: str, by_id: str, highest_port: int) -> str:
         """No name of a network begins with an underscore, so `by_id` is nobody else's."""

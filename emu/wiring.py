@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from ipaddress import IPv4Interface
 from pathlib import Path
 
-from hoplab.controller.addressing import GATEWAY_MAC, Addressing
+from hoplab.controller.addressing import GATEWAY_MAC, Addressing, HostAddress
 from hoplab.emu.links.shaper import End, Shaper
 from hoplab.emu.linux.enter import NODES_FOLDER, VARIABLES_FILE
 from hoplab.emu.linux.namespaces import Namespace, in_parallel, ip_batch
@@ -76,10 +76,11 @@ class Wiring:
 
     def configure_host(self, host: int) -> None:
         """Bring a host up, with its address."""
-        commands = host_commands if self.spec.plan else ordinary_host_commands
-        self.hosts[host].run(
-            ["ip", "-batch", "-"], "\n".join(commands(self.addressing, host)) + "\n"
-        )
+        if self.spec.plan:
+            lines = host_commands(self.addressing, host)
+        else:
+            lines = ordinary_host_commands(self.addressing.hosts[host], self.spec.ipv6)
+        self.hosts[host].run(["ip", "-batch", "-"], "\n".join(lines) + "\n")
         if not self.spec.offloading:
             self.hosts[host].set_offloading(self.addressing.hosts[host].interface, False)
 
@@ -108,11 +109,14 @@ def host_commands(addressing: Addressing, host: int) -> list[str]:
     ]
 
 
-def ordinary_host_commands(addressing: Addressing, host: int) -> list[str]:
-    """The lines for `ip -batch` that give a host its address, and leave the rest to ARP."""
-    own = addressing.hosts[host]
-    return [
+def ordinary_host_commands(own: HostAddress, ipv6: bool) -> list[str]:
+    """The lines for `ip -batch` that give a host its addresses, and leave the rest to ARP."""
+    device = f"dev {own.interface}"
+    lines = [
         "link set dev lo up",
-        f"link set dev {own.interface} up",
-        f"address replace {own.ip}/{own.prefix} broadcast + dev {own.interface}",
+        f"link set {device} up",
+        f"address replace {own.ip}/{own.prefix} broadcast + {device}",
     ]
+    if ipv6:
+        lines.append(f"address replace {own.ipv6}/64 {device} nodad")
+    return lines

@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from hoplab.emu.machine import Diagnosis
     from hoplab.emu.operations.faults import FaultReport
     from hoplab.emu.operations.inspection import LabStatus, Rules
+    from hoplab.emu.operations.logs import Logs
     from hoplab.emu.operations.tools import Iperf, Ping
     from hoplab.emu.probes.layer import Probe
     from hoplab.emu.probes.report import ProbeReport, Trace
@@ -63,6 +64,7 @@ __all__ = [
     "LabStatus",
     "Labs",
     "LinkProperties",
+    "Logs",
     "MachineError",
     "NetworkError",
     "Picture",
@@ -109,6 +111,7 @@ _HOMES = {
     "emu.machine": "Diagnosis",
     "emu.operations.faults": "FaultReport",
     "emu.operations.inspection": "LabStatus Rules",
+    "emu.operations.logs": "Logs",
     "emu.operations.tools": "Iperf Ping",
     "emu.probes.layer": "Probe",
     "emu.probes.report": "ProbeReport Trace",

@@ -12,6 +12,7 @@ import pytest
 import hoplab
 from tests.experiments.conftest import in_process, own_runtime_folder  # noqa: F401
 from tests.experiments.helpers import rows
+from tests.lab.helpers import SHORTEST_PATH
 from tests.lab.test_mpi import SIZES as MPI_PROGRAMS_THAT_ARE_RUN
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
@@ -24,7 +25,7 @@ GRADED = [EXAMPLES / "exercise" / name for name in ("router.py", "solution.py", 
 def test_no_example_is_left_out():
     mpi = [EXAMPLES / "mpi" / f"{name}.c" for name in MPI_PROGRAMS_THAT_ARE_RUN]
     present = {path for path in EXAMPLES.rglob("*") if path.suffix in (".py", ".toml", ".c", ".sh")}
-    assert present == {*SCRIPTS, *TOPOLOGIES, *EXPERIMENTS, *GRADED, *mpi}
+    assert present == {*SCRIPTS, *TOPOLOGIES, *EXPERIMENTS, *GRADED, *mpi, SHORTEST_PATH}
 
 
 @pytest.mark.parametrize("script", SCRIPTS, ids=lambda path: path.name)

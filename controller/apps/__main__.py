@@ -1,6 +1,6 @@
 """The process of users' apps. Its argument is the descriptor of its channel to the lab.
 
-It receives the `Apps`, and sends None once they run, and a line for each error.
+It receives a `Launch`, answers `Launched`, and then sends a line for each exception.
 """
 
 import os
@@ -16,23 +16,27 @@ def main() -> None:
     import threading
     from multiprocessing.connection import Connection
 
+    from hoplab.common.errors import collecting_warnings, speaking
     from hoplab.common.logs import LOGGER
-    from hoplab.controller.apps import hub, manager, ryu_names
+    from hoplab.controller.apps import failures, hub, manager, ryu_names
+    from hoplab.controller.apps.messages import Launch, Launched
 
     lab = Connection(int(sys.argv.pop()))
-    apps = lab.recv()
-    os.chdir(apps.folder)
-    sys.path.append(apps.folder)
+    launch: Launch = lab.recv()
+    os.setpriority(os.PRIO_PROCESS, 0, max(0, os.nice(0)))  # a busy app must not starve switches
     sys.dont_write_bytecode = True
     LOGGER.propagate = False
     logging.basicConfig(level=logging.INFO, format="%(message)s")
+    logging.root.addHandler(failures.Reporter(lab.send))
+    threading.excepthook = lambda end: hub.log_end(end.exc_value)
     hub.install()
     ryu_names.install()
-    try:
-        manager.start_apps(apps)
-    except (Exception, SystemExit) as error:
-        lab.send(manager.describe(error))
-        os._exit(1)
-    lab.send(None)
-    logging.root.addHandler(manager.ErrorReporter(lab.send))
+    with speaking(launch.terms), collecting_warnings() as warnings:
+        try:
+            os.chdir(launch.apps.folder)
+            manager.start_apps(launch.apps, launch.ports)
+        except (Exception, SystemExit) as error:
+            lab.send(Launched(failures.describe(error)))
+            os._exit(1)
+    lab.send(Launched(None, tuple(warnings)))
     threading.Event().wait()

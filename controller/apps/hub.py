@@ -36,15 +36,19 @@ def spawn_after(
     def run() -> Any:
         try:
             return work(*args, **kwargs)
-        except Exception:
+        except Exception as error:
             if raise_error:
                 raise
-            log.exception("a thread has ended with an error")
+            log_end(error)
             return None
 
     thread = Thread(run)
     thread.start_later(seconds) if seconds else thread.start()
     return thread
+
+
+def log_end(error: BaseException | None) -> None:
+    log.error("a thread has ended with an error", exc_info=error)
 
 
 def joinall(threads: Iterable[Thread]) -> None:

@@ -1,71 +1,103 @@
 """Loads users' apps and starts them, as `ryu-manager --observe-links` would."""
 
 import inspect
-import logging
 import os
 import sys
-from collections.abc import Callable
 from importlib import import_module
+from importlib.util import find_spec
 from types import ModuleType
 
 from os_ken import cfg
 from os_ken.base.app_manager import AppManager, OSKenApp
+from os_ken.topology.switches import Switches
 
+from hoplab.common.errors import InputError, spell, warn
 from hoplab.common.text import read_bytes
-from hoplab.controller.apps import ryu_names
-from hoplab.controller.apps.choice import LEARNING, OPENFLOW_PORT, Apps, is_file
+from hoplab.controller.apps.choice import LEARNING, OPENFLOW_PORT, REMOTE, Apps, is_file
+from hoplab.controller.apps.ryu_names import app_module, real_name
+
+MISSED_DISCOVERIES = 6  # Ryu's count of LLDP frames that a link may lose
 
 _HANDSHAKE = "os_ken.controller.ofp_handler"
 
 
 class _Manager(AppManager):  # type: ignore[misc]
+    applications_cls: dict[str, type]
+
+    def load_apps(self, names: list[str]) -> None:
+        """Each app runs once, though it is both given and needed by another."""
+        super().load_apps(names)
+        classes = {app: name for name, app in self.applications_cls.items()}
+        contexts = self.contexts_cls.values()
+        self.applications_cls = {name: app for app, name in classes.items() if app not in contexts}
+
     def load_app(self, name: str) -> type | None:
-        """The first app that a module defines, by the alphabet."""
-        module = _import_file(name) if is_file(name) else import_module(ryu_names.real_name(name))
-        apps = [
-            each
-            for _, each in inspect.getmembers(module, inspect.isclass)
-            if issubclass(each, OSKenApp) and each.__module__ == module.__name__
-        ]
-        return apps[0] if apps else None
+        return next(iter(_apps_in(import_module(real_name(name)))), None)
 
 
-class ErrorReporter(logging.Handler):
-    """Passes on each exception that is logged, as os-ken does those of event handlers."""
-
-    def __init__(self, report: Callable[[str], None]) -> None:
-        super().__init__(logging.ERROR)
-        self._report = report
-
-    def emit(self, record: logging.LogRecord) -> None:
-        if record.exc_info and record.exc_info[1]:
-            self._report(describe(record.exc_info[1]))
-
-
-def start_apps(apps: Apps) -> None:
-    """Returns with the apps' threads started. They listen on the lab's own loopback."""
-    import_module("os_ken.topology.switches")  # declares --observe-links
-    port = str(OPENFLOW_PORT)
-    flags = ["--observe-links", "--ofp-listen-host", "127.0.0.1", "--ofp-tcp-listen-port", port]
-    cfg.CONF(flags, project="ryu", default_config_files=[], default_config_dirs=[])
+def start_apps(apps: Apps, ports: int) -> None:
+    """Start the apps' threads, for a network with so many `ports`. They listen on loopback."""
+    for option, value in (
+        ("observe_links", True),
+        ("ofp_listen_host", "127.0.0.1"),
+        ("ofp_tcp_listen_port", OPENFLOW_PORT),
+    ):
+        cfg.CONF.set_override(option, value)
+    # os-ken drops a link that it has not seen for a fixed time, even if its turn has not come.
+    discovery = ports * Switches.LLDP_SEND_GUARD
+    Switches.LINK_TIMEOUT = max(Switches.LINK_TIMEOUT, MISSED_DISCOVERIES * discovery)
+    paths = {name: _path(name) for name in apps.names if is_file(name)}
+    sys.path += [*map(os.path.dirname, paths.values()), apps.folder]  # last, to hide nothing
+    modules = [_load(name, paths.get(name)).__name__ for name in apps.names]
     manager = AppManager._instance = _Manager()
-    names = [
-        ryu_names.LEARNING_MODULE if n == LEARNING else ryu_names.real_name(n) for n in apps.names
-    ]
-    manager.load_apps([*names, _HANDSHAKE])
+    manager.load_apps([*modules, _HANDSHAKE])
     manager.instantiate_apps(**manager.create_contexts())
 
 
-def describe(error: BaseException) -> str:
-    """An exception in one line, with the last line of the user's own code that it passed."""
-    return f"{type(error).__name__}: {error}"
+def _path(file: str) -> str:
+    return os.path.realpath(os.path.expanduser(file))
 
 
-def _import_file(file: str) -> ModuleType:
-    path = os.path.realpath(os.path.expanduser(file))
-    module = ModuleType(os.path.splitext(os.path.basename(path))[0])
-    module.__file__ = path
-    sys.modules[module.__name__] = module
-    sys.path.append(os.path.dirname(path))
-    exec(compile(read_bytes(file, "Python file"), path, "exec", dont_inherit=True), vars(module))
+def _load(name: str, path: str | None) -> ModuleType:
+    module = _import_file(path) if path else _import_module(name)
+    if not (apps := _apps_in(module)):
+        raise InputError(f"{name} defines no app: write a subclass of app_manager.RyuApp in it")
+    if len(apps) > 1:
+        warn(f"{name} defines {len(apps)} apps: as in Ryu, only {apps[0].__name__} runs")
     return module
+
+
+def _import_module(name: str) -> ModuleType:
+    module = app_module(name)
+    if not find_spec(module.partition(".")[0]):
+        raise InputError(
+            f"{spell('controller', name)} names no file and no module: give an app's file, "
+            f"{LEARNING}, or {REMOTE}:PORT for a controller that runs already"
+        )
+    return import_module(module)
+
+
+def _import_file(path: str) -> ModuleType:
+    """The module has its file's name, by which other apps import it, unless that is taken."""
+    name = os.path.splitext(os.path.basename(path))[0]
+    if getattr(sys.modules.get(name), "__file__", None) == path:
+        return sys.modules[name]
+    if name in sys.modules or not name.isidentifier() or not _is_found_at(name, path):
+        name = f"app_{len(sys.modules)}"
+    module = sys.modules[name] = ModuleType(name)
+    module.__file__ = path
+    exec(compile(read_bytes(path, "Python file"), path, "exec", dont_inherit=True), vars(module))
+    return module
+
+
+def _is_found_at(name: str, path: str) -> bool:
+    return getattr(find_spec(name), "origin", None) == path
+
+
+def _apps_in(module: ModuleType) -> list[type]:
+    """The apps that a module itself defines, by the alphabet."""
+    return [
+        each
+        for _, each in inspect.getmembers(module, inspect.isclass)
+        if issubclass(each, OSKenApp) and each.__module__ == module.__name__
+    ]

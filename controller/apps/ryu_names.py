@@ -11,14 +11,26 @@ from types import ModuleType
 import os_ken.exception
 from os_ken.base import app_manager
 
-LEARNING_MODULE = "hoplab.controller.apps.learning"
-_OURS = dict.fromkeys(("ryu.app.simple_switch_13", "os_ken.app.simple_switch_13"), LEARNING_MODULE)
+from hoplab.controller.apps.choice import LEARNING
+
+PACKAGES = "ryu", "os_ken"
+
+_LEARNING = "hoplab.controller.apps.learning"
+_REMOVED = "hoplab.controller.apps.removed"
+_OURS = {"app.simple_switch_13": _LEARNING} | dict.fromkeys(
+    ("app.wsgi", "cmd", "cmd.manager"), _REMOVED
+)
 
 
 def real_name(name: str) -> str:
-    """The module that stands for `name`."""
+    """The module that stands for `name`, in an import."""
     package, dot, rest = name.partition(".")
-    return _OURS.get(name, f"os_ken{dot}{rest}" if package == "ryu" else name)
+    return _OURS.get(rest, f"os_ken{dot}{rest}") if package in PACKAGES else name
+
+
+def app_module(name: str) -> str:
+    """The module of a controller's name."""
+    return _LEARNING if name == LEARNING else real_name(name)
 
 
 class _Aliases(MetaPathFinder, Loader):
@@ -35,6 +47,7 @@ class _Aliases(MetaPathFinder, Loader):
 
 
 def install() -> None:
+    """From now on, Ryu's names can be imported."""
     sys.meta_path.insert(0, _Aliases())
     app_manager.RyuApp = app_manager.OSKenApp
     os_ken.exception.RyuException = os_ken.exception.OSKenException

@@ -8,6 +8,7 @@ from pathlib import Path
 from hoplab.controller.messages import Converged, FlowDump
 from hoplab.controller.pinned import PinnedPath
 from hoplab.emu.control.channel import Channel
+from hoplab.emu.control.transcript import Transcript
 from hoplab.topo.faults import Faults
 from hoplab.topo.forwarding.table import ForwardingTable
 
@@ -21,6 +22,8 @@ class ControlPlane(ABC):
     def __init__(self, private: Path) -> None:
         self.sockets: list[Path] = []
         self.restarts = 0
+        self.transcript = Transcript()
+        self.warnings: list[str] = []
         self._private = private
 
     def _listen(self, name: str) -> socket.socket:

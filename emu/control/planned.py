@@ -1,9 +1,11 @@
 """Hoplab's own controller, which installs the tables of a plan."""
 
+import logging
 from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
 
+from hoplab.common.logs import LOGGER
 from hoplab.controller.messages import Drain, Pin, Start
 from hoplab.controller.pinned import PinnedPath
 from hoplab.emu.control.own_process import OwnProcess
@@ -24,6 +26,8 @@ class PlannedControl(OwnProcess):
         self._drain = _drain_seconds(transit)
         self._pinned: tuple[PinnedPath, ...] = ()
         super().__init__(plan.routed.topology, private)
+        self.transcript.addFilter(logging.Filter("hoplab.controller"))
+        LOGGER.addHandler(self.transcript)
 
     def planned_table(self, faults: Faults) -> ForwardingTable:
         return self._table(faults)

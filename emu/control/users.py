@@ -14,10 +14,12 @@ from contextlib import suppress
 from dataclasses import replace
 from multiprocessing.connection import Connection, Pipe
 from pathlib import Path
+from typing import IO, cast
 
 from hoplab.common.errors import InputError, NetworkError
 from hoplab.controller.addressing import addressing_of
 from hoplab.controller.apps.choice import OPENFLOW_PORT, Apps, Remote, without_plan
+from hoplab.controller.apps.messages import Launch, Launched
 from hoplab.controller.messages import Converged
 from hoplab.controller.pinned import PinnedPath
 from hoplab.emu.control.channel import Channel
@@ -27,7 +29,8 @@ from hoplab.emu.linux.sandbox import OUTSIDE_VARIABLE, python_command
 from hoplab.topo.faults import Faults
 from hoplab.topo.topology import Topology
 
-CONNECT_SECONDS = 20  # without a further switch getting through
+LOAD_SECONDS = 20
+CONNECT_SECONDS = 15  # without a further switch getting through
 QUIET_SECONDS = 0.3
 MAX_QUIET_WAIT_SECONDS = 5  # some apps never stop changing rules
 POLL_SECONDS = 0.02
@@ -54,7 +57,8 @@ class UsersControl(OwnProcess):
         else:
             self._address = "127.0.0.1", OPENFLOW_PORT
             ip_batch(["link set dev lo up"])
-            threading.Thread(target=self._run_apps, daemon=True).start()
+            launch = Launch(controller, 2 * len(topology.links) + topology.endpoints)
+            threading.Thread(target=self._run_apps, args=[launch], daemon=True).start()
         self._relay, _ = self._spawn("hoplab.emu.control.relay", *descriptors)
 
     def await_ready(self, check: Callable[[], None]) -> None:
@@ -62,12 +66,12 @@ class UsersControl(OwnProcess):
 
     def connect(self, check: Callable[[], None]) -> None:
         """Let the switches through, and return when all that live have been greeted."""
-        deadline = time.monotonic() + CONNECT_SECONDS
+        deadline = time.monotonic() + LOAD_SECONDS
         while not self._listening.wait(POLL_SECONDS):
             self._check(check)
             if time.monotonic() > deadline:
                 raise NetworkError(
-                    f"{self._controller} did not start within {CONNECT_SECONDS} s: an app must "
+                    f"{self._controller} did not start within {LOAD_SECONDS} s: an app must "
                     "return from its import and its __init__; start a loop with hub.spawn"
                 )
         self._relay.send((self._address, {s.datapath_id: s.name for s in self._switches}))
@@ -77,7 +81,7 @@ class UsersControl(OwnProcess):
             if len(missing) < fewest:
                 fewest, deadline = len(missing), time.monotonic() + CONNECT_SECONDS
             elif time.monotonic() > deadline:
-                raise NetworkError(self._not_connected(missing))
+                raise NetworkError(self._not_connected(missing) + self._hint())
             time.sleep(POLL_SECONDS)
 
     def converged(
@@ -141,28 +145,38 @@ class UsersControl(OwnProcess):
         cause = self.channel().problem or "it has not called yet"
         return f"switch {missing[0]}{others} no connection to {self._controller}: {cause}"
 
+    def _hint(self) -> str:
+        if isinstance(self._controller, Remote):
+            return f"; start an OpenFlow controller on port {self._address[1]} first"
+        return f"; {next(iter(self._errors), 'an app that never waits holds all others up')}"
+
     def _spawn(self, module: str, *descriptors: int) -> tuple[Connection, subprocess.Popen[bytes]]:
         ours, theirs = Pipe()
         descriptors = theirs.fileno(), *descriptors
-        with theirs, (self._private / "apps.log").open("ab") as output:
-            return ours, subprocess.Popen(
+        with theirs:
+            process = subprocess.Popen(
                 python_command(module, *descriptors),
                 pass_fds=descriptors,
-                stdout=output,
-                stderr=output,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT,
                 env={**os.environ, "PYTHONUNBUFFERED": "1", "PYTHONUTF8": "1"},
             )
+        self.transcript.take(cast(IO[bytes], process.stdout))
+        return ours, process
 
-    def _run_apps(self) -> None:
+    def _run_apps(self, launch: Launch) -> None:
         """An app that ends is not started again: it would have forgotten what it had learnt."""
         apps, process = self._spawn("hoplab.controller.apps.__main__")
         with apps, suppress(EOFError, OSError):
-            apps.send(self._controller)
-            if refusal := apps.recv():
-                self._failure = refusal
-                return
-            self._listening.set()
-            while error := apps.recv():
-                if error in self._errors or len(self._errors) < MAX_ERRORS:
-                    self._errors[error] += 1
+            apps.send(launch)
+            while True:
+                match apps.recv():
+                    case Launched(None, warnings):
+                        self.warnings += warnings
+                        self._listening.set()
+                    case Launched(failure):
+                        self._failure = failure
+                        return
+                    case error if error in self._errors or len(self._errors) < MAX_ERRORS:
+                        self._errors[error] += 1
         self._failure = f"{self._controller} has ended, with code {process.wait()}"

@@ -17,6 +17,8 @@ from hoplab.emu.linux.programs import run
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+NO_IPV6 = Path("/proc/sys/net/ipv6/conf/default/disable_ipv6")
+
 _OWN_NAMESPACE = "/proc/thread-self/ns/net"
 _SIOCGIFFLAGS, _SIOCSIFFLAGS, _IFF_UP = 0x8913, 0x8914, 1
 _SIOCETHTOOL, _SET_TX_CHECKSUM = 0x8946, 0x17
@@ -32,9 +34,8 @@ class Namespace:
         with _returning():
             syscalls.unshare(syscalls.CLONE_NEWNET)
             self._descriptor = os.open(_OWN_NAMESPACE, os.O_RDONLY)
-            no_ipv6 = Path("/proc/sys/net/ipv6/conf/default/disable_ipv6")
-            if no_ipv6.exists() and not ipv6:  # or all interfaces announce themselves; only here
-                no_ipv6.write_text("1")
+            if NO_IPV6.exists():  # or every interface would announce itself; this namespace only
+                NO_IPV6.write_text("0" if ipv6 else "1")
         folder.mkdir()
         self.path.symlink_to(f"/proc/{os.getpid()}/fd/{self._descriptor}")
 

@@ -7,7 +7,7 @@ from hoplab.common.errors import InputError
 from hoplab.common.record import Record
 from hoplab.controller.explain import RuleView, explain
 from hoplab.emu.links.settings import ShapingView
-from hoplab.emu.live import Job
+from hoplab.emu.live import Job, LiveLab
 from hoplab.emu.spec import Datapath
 from hoplab.topo.faults import Faults, NodeName
 from hoplab.topo.forwarding.table import ForwardingTable
@@ -25,6 +25,15 @@ class HostView(Record):
     switch: int
     mac: str
     interface: str
+    ipv6: str | None
+
+
+@dataclass(frozen=True)
+class ControllerError(Record):
+    """An app's exception, a rule that a switch refused, or a lost connection."""
+
+    message: str
+    count: int
 
 
 @dataclass(frozen=True)
@@ -41,6 +50,7 @@ class LabStatus(Record):
     hosts: tuple[HostView, ...]
     faults: Faults
     controller_restarts: int
+    controller_errors: tuple[ControllerError, ...]
     shaping: ShapingView | None
     topology: Topology = field(repr=False, compare=False, metadata={"json": False})
 
@@ -80,13 +90,27 @@ def status(job: Job) -> LabStatus:
         links=len(topology.links),
         shaping=lab.wiring.shaper.view(),
         hosts=tuple(
-            HostView(id_, h.name, h.ip, topology.address(h.switch), h.switch, h.mac, h.interface)
+            HostView(
+                id_,
+                h.name,
+                h.ip,
+                topology.address(h.switch),
+                h.switch,
+                h.mac,
+                h.interface,
+                h.ipv6 if lab.spec.ipv6 else None,
+            )
             for id_, h in enumerate(lab.addressing.hosts)
         ),
         faults=lab.control.converged(allow_error=True).faults,
         controller_restarts=lab.control.restarts,
+        controller_errors=controller_errors(lab),
         topology=topology,
     )
+
+
+def controller_errors(lab: LiveLab) -> tuple[ControllerError, ...]:
+    return tuple(ControllerError(*each) for each in lab.control.errors().items())
 
 
 def topology_of(job: Job) -> Topology:

@@ -31,7 +31,8 @@ def start_lab(spec: LabSpec, private: Path, progress: Callable[[str], None]) -> 
 def start_warnings(job: Job) -> list[str]:
     """What the user must know of the lab, and nobody could know before it started."""
     slow_relay = job.lab.spec.shaping.relay_warning
-    return [slow_relay] if slow_relay and job.lab.wiring.shaper.relay else []
+    of_links = [slow_relay] if slow_relay and job.lab.wiring.shaper.relay else []
+    return [*of_links, *job.lab.control.warnings]
 
 
 def _hand_over(job: Job, control: UsersControl) -> None:

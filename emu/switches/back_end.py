@@ -97,6 +97,10 @@ class SwitchBackEnd(ABC):
     def dump(self, node: int) -> tuple[str, ...]:
         """A switch's groups and rules, as its own tools print them."""
 
+    @abstractmethod
+    def log(self, node: int) -> list[str]:
+        """All that a switch has logged. Switches of one namespace may share a log."""
+
     @staticmethod
     @abstractmethod
     def dpctl(switch: str, command: str) -> str:

@@ -4,7 +4,9 @@ import os
 import secrets
 import shlex
 import subprocess
-from collections.abc import Sequence
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -14,6 +16,7 @@ from hoplab.api.lab_options import (
     FailOptions,
     IperfOptions,
     LabOptions,
+    LogsOptions,
     PingOptions,
     ProbeOptions,
     Progress,
@@ -31,6 +34,7 @@ from hoplab.emu.linux.enter import NO_NODE, node_command
 from hoplab.emu.linux.programs import program
 from hoplab.emu.linux.sandbox import python_command
 from hoplab.emu.operations import faults, inspection, tools
+from hoplab.emu.operations.logs import Logs, logs
 from hoplab.emu.operations.shaping import shape
 from hoplab.emu.probes import report
 from hoplab.emu.supervisor import runtime
@@ -44,6 +48,8 @@ from hoplab.topo.faults import NodeName
 from hoplab.topo.links import CYCLE_TIME
 
 Command = str | Sequence[str | os.PathLike[str]]
+
+FOLLOW_SECONDS = 0.2
 
 
 class Lab:
@@ -108,6 +114,21 @@ class Lab:
     def status(self) -> inspection.LabStatus:
         """The lab's network, hosts and present faults."""
         return self._client.call(inspection.status)
+
+    @method_takes(LogsOptions)
+    def logs(self, options: LogsOptions) -> Logs:
+        """What the controller has written, or a switch."""
+        return self._client.call(logs, options.switch, options.lines)
+
+    @method_takes(LogsOptions)
+    def follow_logs(self, options: LogsOptions) -> Iterator[Logs]:
+        """As `logs`, and then the new lines whenever there are some, until the lab ends."""
+        yield (part := self._client.call(logs, options.switch, options.lines))
+        with suppress(HoplabError):
+            while True:
+                time.sleep(FOLLOW_SECONDS)
+                if (part := self._client.call(logs, options.switch, None, part.written)).lines:
+                    yield part
 
     @method_takes(ProbeOptions)
     def probe(self, options: ProbeOptions) -> report.ProbeReport:
@@ -260,6 +281,7 @@ class LabSummary(Record):
     routing: str | None = None
     datapath: str | None = None
     switches: int | None = None
+    controller: str | None = None
 
 
 @dataclass(frozen=True)
@@ -274,7 +296,9 @@ def labs() -> Labs:
         try:
             lab = Lab.attach(name).status()
             found.append(
-                LabSummary(name, True, lab.network, lab.routing, lab.datapath, lab.switches)
+                LabSummary(
+                    name, True, lab.network, lab.routing, lab.datapath, lab.switches, lab.controller
+                )
             )
         except HoplabError as error:
             if isinstance(error, OtherVersion):

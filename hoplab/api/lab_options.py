@@ -103,6 +103,14 @@ class RunOptions(ProbeOptions, LabOptions):
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class LogsOptions(Configuration):
+    switch: int | str | None = option(None, Kind(), "This switch's log instead.", "N")
+    lines: int | None = option(
+        None, Whole(0, MAX_COUNT), "Only the last N lines.", "N", "--lines", "-n"
+    )
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class FailOptions(Seeded):
     silent: bool = option(False, Flag(), "The link keeps its carrier but loses every packet.")
 

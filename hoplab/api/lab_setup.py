@@ -3,10 +3,11 @@
 from collections.abc import Callable
 
 from hoplab.api.lab_options import LabOptions
-from hoplab.common.errors import warn
+from hoplab.common.errors import MachineError, warn
 from hoplab.controller.addressing import addressing_of
 from hoplab.emu import machine
 from hoplab.emu.links.planning import plan_shaping
+from hoplab.emu.linux.namespaces import NO_IPV6
 from hoplab.emu.linux.programs import program
 from hoplab.emu.spec import LabSpec
 from hoplab.emu.switches.choice import BACK_ENDS, choose_datapath
@@ -24,6 +25,8 @@ def prepare(name: str, options: LabOptions) -> Callable[[], LabSpec]:
     top_rate = BACK_ENDS[datapath].top_rate(datapath)
     shaping = plan_shaping(topology, options.slowdown, options.seed, top_rate)
     machine.require_machine(datapath)
+    if options.ipv6 and not NO_IPV6.exists():
+        raise MachineError(f"this kernel has no IPv6: leave {options.spell('ipv6')} out")
     if shaping:
         program("tc")
 

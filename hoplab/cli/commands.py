@@ -26,6 +26,9 @@ COMMANDS = {
         "capture": "Record the frames on links, for 10 s unless told.",
         "rules": "Show the rules in a lab's switches, or those planned for a NET.",
     },
+    "lab_logs": {
+        "logs": "Show the output of a lab's controller, or of a switch.",
+    },
     "lab_faults": {
         "fail": "Break a link, a switch or a host, and wait for the rerouting.",
         "repair": "End a fault, or all, and wait until the old paths are back.",

@@ -13,6 +13,7 @@ from hoplab.api.lab_options import (
 from hoplab.cli.lab_output import (
     MAX_LISTED,
     attached,
+    controller_facts,
     link_facts,
     list_faults,
     progress_line,
@@ -83,8 +84,10 @@ def _show_status(lab: "LabStatus") -> None:
             ),
             ("switches", f"{switches}, with {count_of(lab.links, 'link')}"),
             ("hosts", f"{first.name} ({first.ip}) to {last.name} ({last.ip})"),
+            *([("IPv6", f"{first.ipv6} to {last.ipv6}")] if first.ipv6 else []),
             *link_facts(lab.shaping, lab.topology),
             ("faults", list_faults(lab.faults, lab.topology)),
+            *controller_facts(lab.controller_errors),
         ]
     )
     if not lab.topology.one_host_each or any(h.name != f"h{h.id}" for h in lab.hosts):
@@ -130,7 +133,13 @@ def _show_labs(found: "Labs") -> None:
     print_table(
         ("lab", "network", "routing", "switches", "datapath"),
         (
-            (lab.name, lab.network or "(starting)", lab.routing, lab.switches, lab.datapath)
+            (
+                lab.name,
+                lab.network or "(starting)",
+                lab.routing or lab.controller,
+                lab.switches,
+                lab.datapath,
+            )
             for lab in found.labs
         ),
     )

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from hoplab.api.lab import Lab
     from hoplab.api.lab_options import Progress
     from hoplab.emu.links.settings import ShapingView
+    from hoplab.emu.operations.inspection import ControllerError
     from hoplab.emu.probes.report import ProbeReport
     from hoplab.topo.faults import Faults
     from hoplab.topo.topology import Topology
@@ -64,6 +65,14 @@ def list_faults(faults: "Faults", topology: "Topology") -> str:
     parts += [f"node {topology.shown(node)}" for node in sorted(faults.nodes)]
     parts += [f"host {topology.shown_host(host)}" for host in sorted(faults.hosts)]
     return ", ".join(parts) or "none"
+
+
+def controller_facts(errors: Sequence["ControllerError"]) -> Iterator[tuple[str, str]]:
+    """The first few errors of a user's controller."""
+    for error in errors[:MAX_LISTED]:
+        yield "error", error.message + (f" ({error.count:,} times)" if error.count > 1 else "")
+    if len(errors) > MAX_LISTED:
+        yield "...", f"{count_of(len(errors), 'different error')} in all"
 
 
 def link_facts(shaping: "ShapingView | None", topology: "Topology") -> Iterator[tuple[str, str]]:

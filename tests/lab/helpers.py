@@ -4,8 +4,10 @@ import subprocess
 import sys
 import time
 from contextlib import contextmanager
+from pathlib import Path
 
 HOPLAB = [sys.executable, "-m", "hoplab"]
+SHORTEST_PATH = Path(__file__).parents[2] / "examples" / "controllers" / "shortest_path.py"
 
 
 def hoplab_process(*arguments, **keywords):

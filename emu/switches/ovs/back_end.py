@@ -105,6 +105,9 @@ class OpenVSwitch(SwitchBackEnd):
         text = ofctl("dump-groups", bridge) + ofctl("dump-flows", bridge)
         return tuple(line.strip() for line in text.splitlines() if line.startswith(" "))
 
+    def log(self, node: int) -> list[str]:
+        return self._daemon(node).log()
+
     @staticmethod
     def dpctl(switch: str, command: str) -> str:
         return f"ovs-ofctl -O OpenFlow13 {command} {switch}"

@@ -25,6 +25,7 @@ PROGRAMS = {
     "ovs-ofctl": ("openvswitch-switch", "raw rules and long queues"),
 }
 FOLDER_VARIABLES = "OVS_RUNDIR", "OVS_LOGDIR", "OVS_DBDIR", "OVS_SYSCONFDIR"
+LOGGED = "rconn", "connmgr"  # a switch logs its connections, and the errors that it sends
 START_SECONDS = 120
 QUIET_ABOVE = 128  # switches; larger labs refresh their counters less often, to idle cheaply
 
@@ -155,21 +156,25 @@ class Daemon:
         """The output of `ovs-ofctl`, aimed at this daemon."""
         return run(["ovs-ofctl", "-O", "OpenFlow13", *arguments], env=self._env, programs=PROGRAMS)
 
+    def log(self, name: str = "ovs-vswitchd") -> list[str]:
+        """The lines that one of the two programs has logged."""
+        return (self.folder / f"{name}.log").read_text(errors="replace").splitlines()
+
     def last_words(self, name: str = "ovs-vswitchd") -> str:
-        """The last line that one of the two programs logged."""
-        lines = (self.folder / f"{name}.log").read_text(errors="replace").splitlines()
+        """Its last complaint."""
+        lines = [line for line in self.log(name) if "|INFO|" not in line]
         return lines[-1].rpartition("|")[2] if lines else "it logged nothing"
 
     def _start_switchd(self) -> None:
-        self._switchd = self._spawn("ovs-vswitchd")
+        self._switchd = self._spawn("ovs-vswitchd", *(f"-v{part}:console:info" for part in LOGGED))
 
     def _spawn(self, name: str, *arguments: str) -> subprocess.Popen[bytes]:
         command = [
             program(name, PROGRAMS),
-            *arguments,
             "--pidfile",
             "-vsyslog:off",
             "-vconsole:warn",
+            *arguments,
         ]
         with (self.folder / f"{name}.log").open("ab") as log, self.namespace.entered():
             return subprocess.Popen(command, cwd=self.folder, env=self._env, stdout=log, stderr=log)
