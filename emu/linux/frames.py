@@ -112,6 +112,30 @@ def keep_only(
     _attach(tap, program)
 
 
+def keep_arp(tap: socket.socket, snap: int) -> None:
+    """Filter for ARP."""
+    load_16, equals, give = 0x28, 0x15, 0x06
+    _attach(tap, [(load_16, 0, 0, 12), (equals, 0, 1, 0x0806), (give, 0, 0, snap), (give, 0, 0, 0)])
+
+
+def keep_sample(tap: socket.socket, unicast: float, multicast: float, salt: int, snap: int) -> None:
+    """Filter for those shares of the frames, by a hash: a frame is kept at every hop or at none.
+
+    The hash takes an IPv4 packet's id, addresses and ports, or an ARP packet's addresses.
+    """
+    load, load_32, load_8, add_x, times, to_x, from_x = 0x00, 0x20, 0x30, 0x0C, 0x24, 0x07, 0x87
+    has_bits, above, give = 0x45, 0x25, 0x06
+    program = [(load, 0, 0, salt)]
+    for offset in 16, 26, 30, 34, 38:
+        program += [(to_x, 0, 0, 0), (load_32, 0, 0, offset), (add_x, 0, 0, 0)]
+        program.append((times, 0, 0, 0x9E3779B1))
+    program += [(to_x, 0, 0, 0), (load_8, 0, 0, 0), (has_bits, 4, 0, 1)]
+    for share in unicast, multicast:
+        program += [(from_x, 0, 0, 0), (above, 1, 0, int(share * 0xFFFFFFFF))]
+        program += [(give, 0, 0, snap), (give, 0, 0, 0)]
+    _attach(tap, program)
+
+
 def _attach(tap: socket.socket, program: Sequence[Instruction]) -> None:
     code = ctypes.create_string_buffer(b"".join(struct.pack("HBBI", *line) for line in program))
     header = struct.pack("HP", len(program), ctypes.addressof(code))
