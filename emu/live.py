@@ -3,12 +3,15 @@
 import pickle
 import socket
 import threading
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
 from hoplab.common.errors import InputError, NetworkError
 from hoplab.controller.apps.choice import without_plan
+from hoplab.emu.control.channel import ControllerError
+from hoplab.emu.control.guard import Guard
 from hoplab.emu.control.plane import ControlPlane
 from hoplab.emu.control.planned import PlannedControl
 from hoplab.emu.control.users import UsersControl
@@ -33,6 +36,7 @@ class LiveLab:
         self.addressing = spec.addressing
         self.private = private
         self.injected = NO_FAULTS
+        self.disturbed_at = time.monotonic()  # by the start, a fault or a repair
         self.silenced: set[Link] = set()
         self.changing = threading.Lock()  # held while faults are injected or ended
         self.pinning = threading.Lock()  # held by the one job that uses the pinned paths
@@ -51,6 +55,7 @@ class LiveLab:
         (private / NETWORK_FILE).write_bytes(pickle.dumps((self.topology, spec.datapath)))
         self.wiring = Wiring(spec, private, self.control.sockets, progress)
         self.switches = self.wiring.switches
+        self.guard = Guard(self.wiring)
         self.net = LabNet(self.topology, spec.datapath, private, self.wiring)
         self.net.build()
         self.net.start()
@@ -65,6 +70,13 @@ class LiveLab:
     def faults(self) -> Faults:
         return self.control.converged().faults
 
+    def known_faults(self) -> Faults:
+        """Those that were noticed, and the silent ones."""
+        return self.faults() | Faults(frozenset(self.silenced))
+
+    def controller_errors(self) -> tuple[ControllerError, ...]:
+        return tuple(ControllerError(*each) for each in self.control.errors().items())
+
     def table(self, allow_error: bool = False) -> ForwardingTable:
         """The table that the switches follow now."""
         table = self.control.planned_table(self.control.converged(allow_error=allow_error).faults)
@@ -74,13 +86,13 @@ class LiveLab:
 
     def connected_pair(self, source: NodeName, destination: NodeName) -> tuple[int, int]:
         """Two different hosts between which packets can travel now."""
-        topology, table = self.topology, self.table()
+        topology, faults = self.topology, self.faults()
         pair = a, b = topology.endpoint(source), topology.endpoint(destination)
         first, second = map(topology.shown_host, pair)
         if a == b:
             raise InputError(f"both ends are host {first}: give two different hosts")
-        if not table.joins(a, b):
-            dead = [topology.shown_host(h) for h in sorted(pair) if table.faults.kills(topology, h)]
+        dead = [topology.shown_host(host) for host in sorted(pair) if faults.kills(topology, host)]
+        if dead or not faults.connected(topology)[tuple(topology.switch_of[[a, b]])]:
             cause = f"host {dead[0]} is dead" if dead else "no path joins them"
             raise NetworkError(f"host {second} is unreachable from host {first}: {cause}")
         return pair

@@ -11,6 +11,7 @@ from hoplab.emu.linux.enter import NODES_FOLDER, VARIABLES_FILE
 from hoplab.emu.linux.namespaces import Namespace, in_parallel, ip_batch
 from hoplab.emu.spec import LabSpec
 from hoplab.emu.switches.choice import BACK_ENDS
+from hoplab.topo.topology import Link
 
 log = logging.getLogger(__name__)
 
@@ -63,6 +64,12 @@ class Wiring:
     def set_ports(self, node: int, up: bool) -> None:
         """Take all interfaces of a switch up or down."""
         self.switches.namespace(node).set_up(self.addressing.interfaces(node).values(), up)
+
+    def set_link(self, link: Link, up: bool) -> None:
+        """Take both ends of a link between switches up or down."""
+        for node, neighbor in link, link[::-1]:
+            end = self.link_end(node, neighbor)
+            end.namespace.set_up([end.interface], up)
 
     def connect(self, veth_commands: Sequence[str]) -> None:
         """Create the links, bring them up and give the hosts their addresses."""

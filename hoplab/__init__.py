@@ -30,7 +30,7 @@ if TYPE_CHECKING:
     from hoplab.emu.operations.logs import Logs
     from hoplab.emu.operations.tools import Iperf, Ping
     from hoplab.emu.probes.layer import Probe
-    from hoplab.emu.probes.report import ProbeReport, Trace
+    from hoplab.emu.probes.results import ProbeReport, Trace
     from hoplab.emu.traffic.results import TrafficReport
     from hoplab.experiments.run import run
     from hoplab.experiments.sweep import Sweep, sweep
@@ -114,7 +114,7 @@ _HOMES = {
     "emu.operations.logs": "Logs",
     "emu.operations.tools": "Iperf Ping",
     "emu.probes.layer": "Probe",
-    "emu.probes.report": "ProbeReport Trace",
+    "emu.probes.results": "ProbeReport Trace",
     "emu.traffic.results": "TrafficReport",
     "experiments.run": "run",
     "experiments.sweep": "Sweep sweep",

@@ -2,6 +2,16 @@
 
 from dataclasses import dataclass, field
 
+from hoplab.common.record import Record
+
+
+@dataclass(frozen=True)
+class ControllerError(Record):
+    """An app's exception, a rule that a switch refused, or a lost connection."""
+
+    message: str
+    count: int
+
 
 @dataclass
 class Channel:

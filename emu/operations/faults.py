@@ -9,8 +9,9 @@ from hoplab.common.errors import InputError, spell, unknown
 from hoplab.common.record import Record
 from hoplab.controller.messages import Converged
 from hoplab.emu.live import Job, LiveLab
+from hoplab.emu.probes.paths import Survivors
 from hoplab.topo.faults import Faults, NodeName, parse_faults
-from hoplab.topo.topology import Link, Topology
+from hoplab.topo.topology import Topology
 
 log = logging.getLogger(__name__)
 
@@ -24,8 +25,10 @@ class FaultReport(Record):
     `changed` is what the command failed or repaired, and `faults` all that is dead now.
     `reroute_ms` runs from the fault until the switches confirmed the new paths; it is None if
     nothing can detect the fault. `unreachable_pairs` are the live hosts that are cut off.
+    Under a user's controller it runs until the last change of a rule, and is None without one.
     """
 
+    controller: str
     changed: Faults
     faults: Faults
     reroute_ms: float | None
@@ -69,12 +72,16 @@ def inject(job: Job, faults: Faults, silent: bool = False) -> FaultReport:
         break_parts(lab, faults, silent)
         if silent and not lab.spec.bfd:
             return _report(lab, faults, None, 0)
-        after = lab.control.converged(
-            lambda seen: not still_working(lab.topology, faults, seen.faults),
-            "notice the fault",
-            check=lambda: job.progress("rerouting"),
-        )
-        return _rerouted(lab, faults, start, before, after)
+        return _rerouted(job, faults, start, before, await_faults(job, faults))
+
+
+def await_faults(job: Job, faults: Faults) -> Converged:
+    """Return when the control plane has seen that these parts are dead."""
+    return job.lab.control.converged(
+        lambda seen: not still_working(job.lab.topology, faults, seen.faults),
+        "notice the fault",
+        check=lambda: job.progress("rerouting"),
+    )
 
 
 def restore(job: Job, faults: Faults) -> FaultReport:
@@ -90,7 +97,7 @@ def restore(job: Job, faults: Faults) -> FaultReport:
             check=lambda: job.progress("rerouting"),
         )
         lab.switches.connected(revived.nodes)
-        return _rerouted(lab, faults, start, before, after)
+        return _rerouted(job, faults, start, before, after)
 
 
 def break_parts(lab: LiveLab, faults: Faults, silent: bool = False) -> None:
@@ -107,8 +114,9 @@ def break_parts(lab: LiveLab, faults: Faults, silent: bool = False) -> None:
             lab.wiring.shaper.silence(link)
             lab.silenced.add(link)
         else:
-            _set_link(lab, link, up=False)
+            lab.wiring.set_link(link, up=False)
     lab.injected |= faults
+    lab.disturbed_at = time.monotonic()
 
 
 def restore_parts(lab: LiveLab, faults: Faults) -> Faults:
@@ -120,24 +128,20 @@ def restore_parts(lab: LiveLab, faults: Faults) -> Faults:
     links = {link for link in own_links | faults.links if not dead.cuts(*link)}
     own_hosts = {host for node in faults.nodes for host in topology.hosts_of(node)}
     hosts = {host for host in own_hosts | faults.hosts if not dead.kills(topology, host)}
+    lab.guard.release(links)
     for link in faults.links & lab.silenced:
         lab.wiring.shaper.restore(link)
         lab.silenced.remove(link)
     for link in links | (own_links & lab.silenced):
         if not {*link} & dead.nodes:
-            _set_link(lab, link, up=True)
+            lab.wiring.set_link(link, up=True)
     for host in hosts:
         _set_host_link(lab, host, up=True)
         lab.wiring.configure_host(host)
     for node in faults.nodes:
         lab.switches.start_switch(node)
+    lab.disturbed_at = time.monotonic()
     return Faults(frozenset(links), faults.nodes, frozenset(hosts))
-
-
-def _set_link(lab: LiveLab, link: Link, up: bool) -> None:
-    for node, neighbor in link, link[::-1]:
-        end = lab.wiring.link_end(node, neighbor)
-        end.namespace.set_up([end.interface], up)
 
 
 def _set_host_link(lab: LiveLab, host: int, up: bool) -> None:
@@ -157,19 +161,26 @@ def all_working(parts: Faults, seen: Faults) -> bool:
 
 
 def _rerouted(
-    lab: LiveLab, changed: Faults, start: float, before: Converged, after: Converged
+    job: Job, changed: Faults, start: float, before: Converged, after: Converged
 ) -> FaultReport:
+    lab, seconds = job.lab, max(0.0, after.rerouted_at - start)
+    if not lab.spec.plan:
+        lab.control.await_quiet(lambda: job.progress("rerouting"))
+        after = lab.control.converged()
     lab.switches.flush_caches()  # so that the caller's very next packet takes the new path
-    seconds = max(0.0, after.rerouted_at - start)
-    return _report(lab, changed, seconds, after.rules_sent - before.rules_sent)
+    rules = after.rules_sent - before.rules_sent
+    if channel := lab.control.channel():
+        return _report(lab, changed, channel.changed_at - start if rules else None, rules)
+    return _report(lab, changed, seconds, rules)
 
 
 def _report(lab: LiveLab, changed: Faults, seconds: float | None, rules: int) -> FaultReport:
-    table = lab.table()
-    cut_off = table.unreachable_pairs()
+    faults = lab.faults()
+    cut_off = Survivors(lab.topology, faults).unreachable_pairs()
     return FaultReport(
+        controller=lab.spec.controller_name,
         changed=changed,
-        faults=table.faults,
+        faults=faults,
         reroute_ms=None if seconds is None else round(seconds * 1000, 1),
         rules_changed=max(0, rules),
         unreachable=len(cut_off),

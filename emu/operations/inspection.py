@@ -6,8 +6,10 @@ from dataclasses import dataclass, field
 from hoplab.common.errors import InputError
 from hoplab.common.record import Record
 from hoplab.controller.explain import RuleView, explain
+from hoplab.emu.control.channel import ControllerError
+from hoplab.emu.control.loops import Loop
 from hoplab.emu.links.settings import ShapingView
-from hoplab.emu.live import Job, LiveLab
+from hoplab.emu.live import Job
 from hoplab.emu.spec import Datapath
 from hoplab.topo.faults import Faults, NodeName
 from hoplab.topo.forwarding.table import ForwardingTable
@@ -29,16 +31,11 @@ class HostView(Record):
 
 
 @dataclass(frozen=True)
-class ControllerError(Record):
-    """An app's exception, a rule that a switch refused, or a lost connection."""
-
-    message: str
-    count: int
-
-
-@dataclass(frozen=True)
 class LabStatus(Record):
-    """A running lab. `faults` are those that the controller has seen."""
+    """A running lab. `faults` are those that the controller has seen.
+
+    Each of the `loops` is stopped by a link that stays down until it is repaired.
+    """
 
     name: str
     network: str
@@ -49,6 +46,7 @@ class LabStatus(Record):
     links: int
     hosts: tuple[HostView, ...]
     faults: Faults
+    loops: tuple[Loop, ...]
     controller_restarts: int
     controller_errors: tuple[ControllerError, ...]
     shaping: ShapingView | None
@@ -103,14 +101,11 @@ def status(job: Job) -> LabStatus:
             for id_, h in enumerate(lab.addressing.hosts)
         ),
         faults=lab.control.converged(allow_error=True).faults,
+        loops=lab.guard.loops,
         controller_restarts=lab.control.restarts,
-        controller_errors=controller_errors(lab),
+        controller_errors=lab.controller_errors(),
         topology=topology,
     )
-
-
-def controller_errors(lab: LiveLab) -> tuple[ControllerError, ...]:
-    return tuple(ControllerError(*each) for each in lab.control.errors().items())
 
 
 def topology_of(job: Job) -> Topology:

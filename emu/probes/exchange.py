@@ -20,6 +20,7 @@ TIMEOUT_SECONDS = 0.02  # for one probe, before the next is sent all the same
 LAST_WAIT_SECONDS = 3.0  # for all that are still under way
 BATCH = 128  # probes between readings of the taps, whose buffers may be small
 PROBE_FRAME_BYTES = 68
+MAX_RECORDS = 5000  # of one packet, which may be in a loop
 
 # On links with a delay or a loss.
 SPACING_SECONDS = 0.002  # in place of the timeout: waiting out every delay would take too long
@@ -37,6 +38,7 @@ class TracedProbe:
     destination: int
     first_tag: int
     records: list[HopRecord] = field(default_factory=list)
+    left_ns: int = 0  # when its host was given it
     sent_ns: int = 0  # if its source's own link is shaped, whose time then counts too
     arrived_ns: int = 0
     copies: int = 0
@@ -77,7 +79,7 @@ def exchange(job: Job, pairs: Sequence[Sequence[int]], observe: bool = True) -> 
     with ExitStack() as stack:
         sockets = stack.enter_context(host_sockets(job.lab, {h for pair in pairs for h in pair}))
         taps = stack.enter_context(Taps(job.lab, sockets.port)) if observe else None
-        sender = _Sender(sockets, probes, stack.enter_context(select.epoll()))
+        sender = Sender(sockets, probes, stack.enter_context(select.epoll()))
         _send_from(0, job, probes, sender, taps)
         for _ in range(RETRY_ROUNDS if shaping.lossy else 0):
             sender.await_arrival(RETRY_WAIT_SECONDS + shaping.flight_seconds)
@@ -91,12 +93,12 @@ def exchange(job: Job, pairs: Sequence[Sequence[int]], observe: bool = True) -> 
                 break
         sender.forget_pairs_reached()
         sender.await_arrival(LAST_WAIT_SECONDS + shaping.transit_seconds)
-        _record(taps, probes)
+        add_records(taps, probes)
     return [_outcome(own) for own in attempts]
 
 
 def _send_from(
-    first: int, job: Job, probes: list[TracedProbe], sender: "_Sender", taps: Taps | None
+    first: int, job: Job, probes: list[TracedProbe], sender: "Sender", taps: Taps | None
 ) -> None:
     table, shaping = job.lab.table(), job.lab.spec.shaping
     timeout = SPACING_SECONDS if shaping.impaired else TIMEOUT_SECONDS
@@ -113,7 +115,7 @@ def _send_from(
             sender.await_arrival(timeout, sequence)
             if (early := link_free - time.monotonic()) > 0:
                 time.sleep(early)
-        _record(taps, probes)
+        add_records(taps, probes)
 
 
 def _links_of(probe: TracedProbe, table: ForwardingTable, shaping: Shaping) -> list[LinkSettings]:
@@ -145,7 +147,7 @@ def _outcome(attempts: list[TracedProbe]) -> TracedProbe:
     """The first attempt that arrived, or else the last."""
     index = next((i for i, j in enumerate(attempts) if j.delivered), len(attempts) - 1)
     attempts[index].lost_attempts = index
-    attempts[index].records.sort()
+    attempts[index].records.sort(key=lambda record: record.time_ns)
     return attempts[index]
 
 
@@ -160,20 +162,21 @@ def _build(probes: list[TracedProbe], start: int) -> list[tuple[int, bytearray]]
     return [(sequence, bytearray(layer.build())) for sequence, layer in enumerate(layers, start)]
 
 
-def _record(taps: Taps | None, probes: list[TracedProbe]) -> None:
+def add_records(taps: Taps | None, probes: list[TracedProbe]) -> None:
+    """Give each probe what the taps have seen of it."""
     for record in taps.drain() if taps else ():
-        if record.sequence < len(probes):
+        if record.sequence < len(probes) and len(probes[record.sequence].records) < MAX_RECORDS:
             probes[record.sequence].records.append(record)
 
 
-class _Sender:
+class Sender:
     """Sends probes and takes delivery of them."""
 
     def __init__(
         self, sockets: HostSockets, probes: list[TracedProbe], poller: select.epoll
     ) -> None:
         self._sockets = sockets
-        self._journeys = probes
+        self._probes = probes
         self._poller = poller
         self._under_way: set[int] = set()
         self._since = time.time_ns()
@@ -182,8 +185,9 @@ class _Sender:
             poller.register(descriptor, select.EPOLLIN)
 
     def send(self, sequence: int, payload: bytearray) -> None:
-        probe = self._journeys[sequence]
-        SEND_TIME.pack_into(payload, SEND_TIME_OFFSET, time.time_ns())
+        probe = self._probes[sequence]
+        probe.left_ns = time.time_ns()
+        SEND_TIME.pack_into(payload, SEND_TIME_OFFSET, probe.left_ns)
         with suppress(OSError):  # the host's interface is down, so the probe is lost
             self._sockets.of[probe.source].sendto(
                 payload, self._sockets.addresses[probe.destination]
@@ -192,9 +196,9 @@ class _Sender:
 
     def forget_pairs_reached(self) -> None:
         """Stop waiting for the probes of pairs that another probe has joined."""
-        reached = {(j.source, j.destination) for j in self._journeys if j.delivered}
+        reached = {(j.source, j.destination) for j in self._probes if j.delivered}
         for sequence in list(self._under_way):
-            probe = self._journeys[sequence]
+            probe = self._probes[sequence]
             if (probe.source, probe.destination) in reached:
                 self._under_way.remove(sequence)
 
@@ -215,8 +219,8 @@ class _Sender:
         if len(payload) < PROBE.size:
             return
         source, _, _, sequence, sent = PROBE.unpack(payload)
-        if sequence < len(self._journeys) and sent >= self._since:
-            probe = self._journeys[sequence]
+        if sequence < len(self._probes) and sent >= self._since:
+            probe = self._probes[sequence]
             if (probe.source, probe.destination) == (source, host):
                 probe.copies += 1
                 probe.arrived_ns = probe.arrived_ns or kernel_time(ancillary)

@@ -3,140 +3,56 @@
 import time
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import replace
 
 import numpy as np
 
-from hoplab.common.record import Record
-from hoplab.emu.links.settings import Shaping, ShapingView
+from hoplab.common.errors import InputError, spell
+from hoplab.emu.links.settings import Shaping
 from hoplab.emu.linux.meter import SATURATED, Meter, Resources
 from hoplab.emu.live import Job
 from hoplab.emu.probes.exchange import TracedProbe, exchange
-from hoplab.emu.spec import Datapath
-from hoplab.topo.faults import Faults, NodeName
+from hoplab.emu.probes.paths import Survivors
+from hoplab.emu.probes.results import HopCount, Latency, ProbeReport, Seconds, Trace
+from hoplab.emu.probes.unplanned import Findings, observe
+from hoplab.topo.faults import NodeName
 from hoplab.topo.forwarding.table import ForwardingTable
-from hoplab.topo.topology import Topology
 
 OTHERS_CPU_PERCENT = 25  # of a saturated machine; more than this delays the probes
 
 
-@dataclass(frozen=True)
-class Latency(Record):
-    """One-way times in microseconds; None if nothing arrived."""
-
-    min: float | None
-    median: float | None
-    p99: float | None
-
-    @classmethod
-    def of(cls, values: Sequence[float]) -> "Latency":
-        if not len(values):
-            return cls(None, None, None)
-        return cls(*np.percentile(values, [0, 50, 99]).round(1).tolist())
-
-
-@dataclass(frozen=True)
-class HopCount(Record):
-    """The delivered pairs whose observed paths have `hops` links."""
-
-    hops: int
-    pairs: int
-    latency_us: Latency
-
-
-@dataclass(frozen=True)
-class Seconds(Record):
-    """How long each step took. `up` and `down` are None for a lab that was running."""
-
-    up: float | None
-    probe: float
-    down: float | None
-
-
-@dataclass(frozen=True)
-class ProbeReport(Record):
-    """What probes between pairs of hosts showed.
-
-    `pairs` were probed; `unreachable_pairs` are the live hosts that no path joins.
-    `hop_cost_us` is what one more hop adds to the median latency: the emulator's own cost, which
-    grows with `mean_degree`. If `valid` is false, `reasons` says why not to trust the latencies.
-    `lost_attempts` are probes that were lost on a path with a configured loss, and sent again.
-    """
-
-    network: str
-    routing: str
-    datapath: Datapath
-    shaping: ShapingView | None
-    faults: Faults
-    pairs: int
-    delivered: int
-    lost: tuple[tuple[int, int], ...]
-    lost_attempts: int
-    duplicates: int
-    unreachable: int
-    unreachable_pairs: tuple[tuple[int, int], ...]
-    paths_as_planned: int
-    mean_hops: float | None
-    latency_us: Latency
-    by_hops: tuple[HopCount, ...]
-    hop_cost_us: float | None
-    mean_degree: float
-    valid: bool
-    reasons: tuple[str, ...]
-    resources: Resources
-    seconds: Seconds
-    topology: Topology = field(repr=False, compare=False, metadata={"json": False})
-
-    @property
-    def passed(self) -> bool:
-        """Whether every pair was delivered, once, on a path that the table allows."""
-        return self.pairs == self.delivered == self.paths_as_planned and not self.duplicates
-
-
-@dataclass(frozen=True)
-class Trace(Record):
-    """A probe's observed path. Each list has an entry for each switch that it entered.
-
-    `tags` are the tags that it arrived with, and `detoured` says where it was on a detour.
-    """
-
-    source: int
-    destination: int
-    delivered: bool
-    as_planned: bool
-    path: tuple[int, ...]
-    addresses: tuple[str, ...]
-    tags: tuple[int | None, ...]
-    tag_names: tuple[str | None, ...]
-    detoured: tuple[bool, ...]
-    times_us: tuple[float, ...]
-    latency_us: float | None
-    topology: Topology = field(repr=False, compare=False, metadata={"json": False})
-
-
-def probe(job: Job, sample: int | None = None, seed: int = 0) -> ProbeReport:
+def probe(
+    job: Job, sample: int | None = None, seed: int = 0, wait: float | None = None
+) -> ProbeReport:
     """Probe all connected pairs, or a seeded sample of them."""
     lab, start = job.lab, time.monotonic()
-    table = lab.table()
+    if lab.spec.plan and wait is not None:
+        raise InputError(f"{spell('wait')} is for a lab with your own controller: leave it out")
+    table = lab.table() if lab.spec.plan else None
+    faults = table.faults if table else lab.known_faults()
+    network = Survivors(lab.topology, faults)
     # Shuffled, so that neither warming caches nor a passing load favours some hop counts.
-    pairs = np.random.default_rng(seed).permutation(table.pairs())[:sample]
-    if lab.switches.first_packet_is_slow and not lab.spec.shaping.impaired:
-        exchange(job, pairs.tolist(), observe=False)
+    pairs = np.random.default_rng(seed).permutation(np.argwhere(network.joined))[:sample].tolist()
+    if table and lab.switches.first_packet_is_slow and not lab.spec.shaping.impaired:
+        exchange(job, pairs, observe=False)
     meter = Meter()
-    probes = exchange(job, pairs.tolist())
-    resources = meter.read()
+    found = Findings(exchange(job, pairs)) if table else observe(job, pairs, network, wait)
+    resources, probes = meter.read(), found.probes
     delivered = [traced for traced in probes if traced.delivered]
-    by_hops = _by_hops(delivered)
+    stretches = [network.stretch(each.source, each.destination, each.path) for each in delivered]
+    followed = [each for each, stretch in zip(delivered, stretches, strict=True) if stretch]
     latencies = [us for traced in delivered if (us := traced.latency_us) is not None]
-    reasons = _warnings(resources, len(delivered) - len(latencies), lab.faults() != table.faults)
-    hops = [len(traced.records) - 1 for traced in delivered]
-    cut_off = table.unreachable_pairs()
+    changed = faults != (lab.faults() if table else lab.known_faults())
+    reasons = _warnings(resources, len(delivered) - len(latencies), changed)
+    hops = [len(traced.records) - 1 for traced in followed]
+    cut_off = network.unreachable_pairs()
     return ProbeReport(
         network=lab.topology.name,
-        routing=table.routing,
+        routing=lab.spec.routing,
+        controller=lab.spec.controller_name,
         datapath=lab.spec.datapath,
         shaping=lab.wiring.shaper.view(),
-        faults=table.faults,
+        faults=faults,
         pairs=len(probes),
         delivered=len(delivered),
         lost=tuple(sorted((j.source, j.destination) for j in probes if not j.delivered)),
@@ -144,38 +60,73 @@ def probe(job: Job, sample: int | None = None, seed: int = 0) -> ProbeReport:
         duplicates=sum(traced.copies - 1 for traced in delivered),
         unreachable=len(cut_off),
         unreachable_pairs=cut_off,
-        paths_as_planned=sum(_as_planned(table, traced) for traced in delivered),
+        paths_as_planned=sum(_as_planned(table, each) for each in delivered) if table else None,
         mean_hops=float(np.mean(hops)) if hops else None,
+        max_stretch=max(filter(None, stretches), default=None),
         latency_us=Latency.of(latencies),
-        by_hops=by_hops,
-        hop_cost_us=_hop_cost(_by_hops(delivered, less=lab.spec.shaping)),
+        by_hops=_by_hops(followed),
+        hop_cost_us=_hop_cost(_by_hops(followed, less=lab.spec.shaping)),
         mean_degree=2 * len(lab.topology.links) / lab.topology.nodes,
         valid=not reasons,
         reasons=reasons,
         resources=resources,
         seconds=Seconds(None, round(time.monotonic() - start, 2), None),
         topology=lab.topology,
+        by_pair=tuple((each.source, each.destination, each.latency_us) for each in delivered),
+        paths=tuple(found.paths),
+        last_seen=tuple(found.lost),
+        loops=found.loops,
+        setup_us=None if table else Latency.of([seen.setup_us for seen in found.paths]),
+        ready_s=found.ready_s and round(found.ready_s, 2),
+        controller_errors=lab.controller_errors(),
     )
 
 
 def trace(job: Job, source: NodeName, destination: NodeName) -> Trace:
-    """Send one probe, and say where it was seen."""
-    table = job.lab.table()
-    (traced,) = exchange(job, [job.lab.connected_pair(source, destination)])
-    seen, names = traced.records, dict(enumerate(table.tag_names))
+    """Send one probe, and say where it was seen. A user's controller first gets one to act on."""
+    lab, pair = job.lab, job.lab.connected_pair(source, destination)
+    if not lab.spec.plan:
+        return _unplanned_trace(job, pair)
+    table = lab.table()
+    (traced,) = exchange(job, [pair])
+    names = dict(enumerate(table.tag_names))
+    planned = table.walk(*lab.topology.switch_of[list(pair)].tolist())
+    return replace(
+        _trace_of(job, traced),
+        as_planned=traced.delivered and _as_planned(table, traced),
+        tags=tuple(traced.tags),
+        tag_names=tuple(None if tag is None else names.get(tag, str(tag)) for tag in traced.tags),
+        detoured=tuple(len(record.vlans) > 1 for record in traced.records),
+        planned_path=tuple(node for node, _ in planned),
+        planned_tag_names=tuple(names.get(tag, str(tag)) for _, tag in planned),
+    )
+
+
+def _unplanned_trace(job: Job, pair: tuple[int, int]) -> Trace:
+    found = observe(job, [pair], Survivors(job.lab.topology, job.lab.known_faults()))
+    result = replace(_trace_of(job, found.probes[0]), loops=found.loops)
+    if found.lost:
+        return replace(result, last_seen=found.lost[0])
+    return replace(result, stretch=found.paths[0].stretch, setup_us=found.paths[0].setup_us)
+
+
+def _trace_of(job: Job, traced: TracedProbe) -> Trace:
+    """What can be said without a plan."""
+    seen, topology = traced.records, job.lab.topology
     return Trace(
         source=traced.source,
         destination=traced.destination,
         delivered=traced.delivered,
-        as_planned=traced.delivered and _as_planned(table, traced),
+        as_planned=None,
         path=tuple(traced.path),
-        addresses=tuple(map(table.topology.address, traced.path)),
-        tags=tuple(traced.tags),
-        tag_names=tuple(None if tag is None else names.get(tag, str(tag)) for tag in traced.tags),
-        detoured=tuple(len(record.vlans) > 1 for record in seen),
+        addresses=tuple(map(topology.address, traced.path)),
+        tags=(None,) * len(seen),
+        tag_names=tuple(", ".join(f"VLAN {id_}" for id_ in each.vlans) or None for each in seen),
+        detoured=(False,) * len(seen),
         times_us=tuple((record.time_ns - seen[0].time_ns) / 1000 for record in seen),
         latency_us=traced.latency_us,
-        topology=table.topology,
+        controller=job.lab.spec.controller_name,
+        topology=topology,
     )
 
 

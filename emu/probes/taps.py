@@ -6,6 +6,7 @@ import time
 from collections.abc import Iterator
 from typing import NamedTuple, Self
 
+from hoplab.emu.control.guard import arrivals
 from hoplab.emu.linux.frames import (
     Ancillary,
     keep_arp,
@@ -18,7 +19,6 @@ from hoplab.emu.linux.frames import (
 from hoplab.emu.linux.namespaces import close_all
 from hoplab.emu.live import LiveLab
 from hoplab.emu.probes.format import PROBE
-from hoplab.emu.probes.guard import arrivals
 
 _VLAN = b"\x81\x00"
 _PAYLOAD = 14 + 20 + 8  # after the Ethernet, IPv4 and UDP headers

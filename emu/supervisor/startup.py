@@ -9,7 +9,7 @@ import numpy as np
 from hoplab.common.errors import NetworkError, spell
 from hoplab.emu.control.users import UsersControl
 from hoplab.emu.live import Job, LiveLab
-from hoplab.emu.operations.faults import break_parts, inject, still_working
+from hoplab.emu.operations.faults import await_faults, break_parts, inject
 from hoplab.emu.probes.exchange import exchange
 from hoplab.emu.spec import LabSpec
 
@@ -43,10 +43,10 @@ def _hand_over(job: Job, control: UsersControl) -> None:
         job.progress(f"waiting for {lab.spec.controller_name}")
 
     break_parts(lab, faults)
-    control.converged(
-        lambda seen: not still_working(lab.topology, faults, seen.faults), "notice the fault", check
-    )
+    await_faults(job, faults)
     control.connect(check)
+    lab.guard.start()
+    lab.disturbed_at = lab.guard.started_at
     control.await_quiet(check)
 
 

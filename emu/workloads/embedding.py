@@ -23,7 +23,7 @@ from hoplab.emu.probes.exchange import (
     TIMEOUT_SECONDS,
     TracedProbe,
 )
-from hoplab.emu.probes.report import Latency
+from hoplab.emu.probes.results import Latency
 from hoplab.emu.probes.taps import Taps
 from hoplab.emu.spec import Datapath
 from hoplab.emu.workloads.pinned_sender import Delivery, PinnedSender, pinned_sender

@@ -29,6 +29,7 @@ from hoplab.api.shape_options import ShapeOptions
 from hoplab.common.errors import HoplabError, InputError, spell, warn
 from hoplab.common.options import method_takes
 from hoplab.common.record import Record
+from hoplab.controller.apps.choice import PLANNED
 from hoplab.emu import machine
 from hoplab.emu.linux.enter import NO_NODE, node_command
 from hoplab.emu.linux.programs import program
@@ -37,6 +38,7 @@ from hoplab.emu.operations import faults, inspection, tools
 from hoplab.emu.operations.logs import Logs, logs
 from hoplab.emu.operations.shaping import shape
 from hoplab.emu.probes import report
+from hoplab.emu.probes.results import ProbeReport, Trace
 from hoplab.emu.supervisor import runtime
 from hoplab.emu.supervisor.client import Client, OtherVersion
 from hoplab.emu.switches.choice import choose_datapath
@@ -131,11 +133,11 @@ class Lab:
                     yield part
 
     @method_takes(ProbeOptions)
-    def probe(self, options: ProbeOptions) -> report.ProbeReport:
+    def probe(self, options: ProbeOptions) -> ProbeReport:
         """Send a probe between all connected pairs of hosts, or a sample."""
-        return self._client.call(report.probe, options.pairs, options.seed)
+        return self._client.call(report.probe, options.pairs, options.seed, options.wait)
 
-    def trace(self, source: NodeName, destination: NodeName) -> report.Trace:
+    def trace(self, source: NodeName, destination: NodeName) -> Trace:
         """The observed path of one packet, with its tag at each hop."""
         return self._client.call(report.trace, source, destination)
 
@@ -188,7 +190,7 @@ class Lab:
         options = FailOptions(silent=silent, seed=seed)
         parts = self._client.call(faults.name_faults, kind, names, options.seed)
         result = self._client.call(faults.inject, parts, options.silent)
-        if result.reroute_ms is None:
+        if result.reroute_ms is None and result.controller == PLANNED:
             hint = f"start the lab with {spell('bfd', True)} for that"
             warn(f"nothing will detect this silent fault: {hint}")
         return result

@@ -93,6 +93,12 @@ class Seeded(Configuration):
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class ProbeOptions(Seeded):
     pairs: int | None = option(None, Whole(1, MAX_COUNT), "Probe a seeded sample of K pairs.", "K")
+    wait: float | None = option(
+        None,
+        Number(0, 3600),
+        "The time that your controller gets after the start or a fault. Default: 5 to 60.",
+        "S",
+    )
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -100,6 +106,11 @@ class RunOptions(ProbeOptions, LabOptions):
     report: str | os.PathLike[str] | None = option(
         None, Kind(), "Write the results as an HTML page, with the predictions.", "FILE"
     )
+
+    def check(self) -> None:
+        super().check()
+        if self.wait is not None and not self.own_controller:
+            raise self.refusal("wait", f"is for your own {self.spell('controller')}: leave it out")
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)

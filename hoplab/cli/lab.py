@@ -16,6 +16,7 @@ from hoplab.cli.lab_output import (
     controller_facts,
     link_facts,
     list_faults,
+    loop_facts,
     progress_line,
     show_probes,
 )
@@ -88,6 +89,7 @@ def _show_status(lab: "LabStatus") -> None:
             *link_facts(lab.shaping, lab.topology),
             ("faults", list_faults(lab.faults, lab.topology)),
             *controller_facts(lab.controller_errors),
+            *loop_facts(lab.loops, lab.topology),
         ]
     )
     if not lab.topology.one_host_each or any(h.name != f"h{h.id}" for h in lab.hosts):

@@ -54,10 +54,14 @@ def repair(
 
 
 def _show(report: "FaultReport", verb: str) -> None:
+    from hoplab.controller.apps.choice import PLANNED
+
     rerouted = f"in {report.reroute_ms} ms, by {report.rules_changed:,} rule changes"
+    if report.reroute_ms is None:
+        rerouted = "no" if report.controller == PLANNED else f"{report.controller} changed no rule"
     facts = [
         (verb, list_faults(report.changed, report.topology)),
-        ("rerouted", "no" if report.reroute_ms is None else rerouted),
+        ("rerouted", rerouted),
         ("known faults", list_faults(report.faults, report.topology)),
     ]
     if report.unreachable:

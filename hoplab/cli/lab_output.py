@@ -14,14 +14,16 @@ from hoplab.common.wording import count_of
 if TYPE_CHECKING:
     from hoplab.api.lab import Lab
     from hoplab.api.lab_options import Progress
+    from hoplab.emu.control.channel import ControllerError
+    from hoplab.emu.control.loops import Loop
     from hoplab.emu.links.settings import ShapingView
-    from hoplab.emu.operations.inspection import ControllerError
-    from hoplab.emu.probes.report import ProbeReport
+    from hoplab.emu.probes.results import ProbeReport
     from hoplab.topo.faults import Faults
     from hoplab.topo.topology import Topology
 
 LOG_SECONDS = 5
 MAX_LISTED = 8
+MAX_PAIR_ROWS = 20
 
 
 @contextmanager
@@ -61,10 +63,7 @@ def list_pairs(pairs: Sequence[tuple[int, int]], topology: "Topology") -> str:
 
 
 def list_faults(faults: "Faults", topology: "Topology") -> str:
-    parts = [f"link {topology.shown(a)}-{topology.shown(b)}" for a, b in sorted(faults.links)]
-    parts += [f"node {topology.shown(node)}" for node in sorted(faults.nodes)]
-    parts += [f"host {topology.shown_host(host)}" for host in sorted(faults.hosts)]
-    return ", ".join(parts) or "none"
+    return ", ".join(faults.names(topology)) or "none"
 
 
 def controller_facts(errors: Sequence["ControllerError"]) -> Iterator[tuple[str, str]]:
@@ -107,8 +106,18 @@ def _grouped(noun: str, names: dict[str, list[str]]) -> Iterator[tuple[str, str]
         yield "...", f"{count_of(sum(map(len, names.values())), noun)} have settings of their own"
 
 
+def loop_facts(loops: Sequence["Loop"], topology: "Topology") -> Iterator[tuple[str, str]]:
+    for loop in loops[:MAX_LISTED]:
+        yield "broadcast storm" if loop.storm else "loop", loop.text(topology)
+    if len(loops) > MAX_LISTED:
+        yield "...", f"{len(loops):,} loops in all, which --json lists"
+
+
 def show_probes(report: "ProbeReport") -> None:
     print_facts(_probe_facts(report))
+    if report.last_seen or report.paths:
+        print()
+        _show_pairs(report)
     if report.by_hops:
         print()
         print_table(
@@ -120,23 +129,43 @@ def show_probes(report: "ProbeReport") -> None:
         )
 
 
+def _show_pairs(report: "ProbeReport") -> None:
+    """The lost pairs first, and then those with the longest detours."""
+    from hoplab.emu.probes.wording import PAIR_COLUMNS, pair_rows
+
+    rows = pair_rows(report)
+    shown = rows if len(rows) <= MAX_PAIR_ROWS else rows[:MAX_LISTED]
+    print_table(PAIR_COLUMNS, shown)
+    if len(rows) > len(shown):
+        print(f"... and {len(rows) - len(shown):,} more pairs, which --json lists")
+
+
 def _probe_facts(report: "ProbeReport") -> Iterator[tuple[str, str]]:
-    yield "network", f"{report.network}, routed by {report.routing}, {report.datapath} datapath"
+    from hoplab.emu.probes.wording import failover_facts, path_facts
+
+    routing = report.routing or report.controller
+    yield "network", f"{report.network}, routed by {routing}, {report.datapath} datapath"
     yield from link_facts(report.shaping, report.topology)
     if report.faults:
         yield "faults", list_faults(report.faults, report.topology)
+    yield from failover_facts(report)
+    yield from controller_facts(report.controller_errors)
+    yield from loop_facts(report.loops, report.topology)
     yield "delivered", f"{report.delivered:,} of {report.pairs:,} pairs"
     if report.lost:
         yield "lost", list_pairs(report.lost, report.topology)
-    if report.lost_attempts:
+    if report.lost_attempts and report.routing:
         yield "retries", f"{report.lost_attempts:,}, for probes lost on lossy paths"
     if report.duplicates:
         yield "duplicates", cell(report.duplicates)
     if report.unreachable:
         yield "unreachable", list_pairs(report.unreachable_pairs, report.topology)
-    if report.delivered:
+    if report.paths_as_planned is None:
+        yield from path_facts(report)
+    elif report.delivered:
         planned = f"{report.paths_as_planned:,} of {report.delivered:,} observed as planned"
         yield "paths", f"{planned}, {cell(report.mean_hops)} hops on average"
+    if report.delivered:
         latency = (f"{name} {cell(us)} us" for name, us in vars(report.latency_us).items())
         yield "latency", ", ".join(latency)
     if report.hop_cost_us is not None:

@@ -15,7 +15,7 @@ from hoplab.api.lab_options import (
     PlannedRulesOptions,
     RulesOptions,
 )
-from hoplab.cli.lab_output import attached
+from hoplab.cli.lab_output import attached, loop_facts
 from hoplab.cli.options import Json, LabName, flags
 from hoplab.cli.output import cell, emit, note, print_facts, print_table
 from hoplab.common.errors import InputError
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from hoplab.api.capture import CaptureReport
     from hoplab.emu.operations.inspection import Rules
     from hoplab.emu.operations.tools import Iperf, Ping
-    from hoplab.emu.probes.report import Trace
+    from hoplab.emu.probes.results import Trace
 
 app = typer.Typer()
 
@@ -95,7 +95,7 @@ def trace(lab: LabName, source: Source, destination: Destination, as_json: Json 
     """Show one packet's observed path, with its tag at each hop."""
     with attached(lab) as running:
         result = running.trace(source, destination)
-    emit(result, as_json, _show_trace, failed=not result.delivered)
+    emit(result, as_json, _show_trace, failed=not result.delivered or bool(result.loops))
 
 
 def _show_trace(result: "Trace") -> None:
@@ -113,8 +113,16 @@ def _show_trace(result: "Trace") -> None:
             for hop, (node, address, tag, detoured, us) in enumerate(zip(*columns, strict=True))
         ),
     )
+    if result.loops:
+        print()
+        print_facts(loop_facts(result.loops, result.topology))
     if not result.delivered:
-        print("\nLost.")
+        place = f": {result.last_seen.text(result.topology)}" if result.last_seen else ""
+        print(f"\nLost{place}.")
+    elif result.as_planned is None:
+        how = f"with stretch {cell(result.stretch)}" if result.stretch else "by the controller"
+        first = f"The first packet took {cell(result.setup_us)} us."
+        print(f"\nDelivered in {cell(result.latency_us)} us, {how}. {first}")
     else:
         planned = "as planned" if result.as_planned else "NOT as planned"
         print(f"\nDelivered in {cell(result.latency_us)} us, {planned}.")

@@ -6,15 +6,20 @@ from dataclasses import replace
 
 from hoplab.api.lab import Lab
 from hoplab.api.lab_options import RunOptions
-from hoplab.common.errors import collecting_warnings
+from hoplab.common.errors import collecting_warnings, warn
 from hoplab.common.options import takes
-from hoplab.emu.probes.report import ProbeReport, Seconds
+from hoplab.emu.operations.failover import fail_over
+from hoplab.emu.probes.results import ProbeReport, Seconds
 from hoplab.emu.traffic.results import TrafficReport
+from hoplab.topo.faults import NO_FAULTS
 
 
 @takes(RunOptions)
 def run(options: RunOptions) -> ProbeReport:
-    """Bring a lab up, probe all pairs of hosts or a sample, and take it down."""
+    """Bring a lab up, probe all pairs of hosts or a sample, and take it down.
+
+    A user's controller is probed before and after the faults, and its outage is timed.
+    """
     if options.report is None:
         return _probed(options, lambda lab, probed: None)[0]
     from hoplab.experiments.backends.lab_rows import count_links
@@ -32,10 +37,17 @@ def _probed(
 ) -> tuple[ProbeReport, TrafficReport | None]:
     """`count` may send more packets after a probing of all pairs."""
     start = time.monotonic()
-    with Lab.of(options) as lab:
+    later = options.dead if options.own_controller else NO_FAULTS
+    healthy = replace(options, fail_links=(), fail_nodes=(), fail_hosts=()) if later else options
+    with Lab.of(healthy) as lab:
         up = time.monotonic()
-        result = lab.probe(pairs=options.pairs, seed=options.seed)
-        counted = None if options.pairs else count(lab, result)
+        if later:
+            result = lab._client.call(fail_over, later, options.pairs, options.seed, options.wait)
+        else:
+            result = lab.probe(pairs=options.pairs, seed=options.seed, wait=options.wait)
+        if later and not result.failover:
+            warn("the faults were not tried, since the controller fails without them")
+        counted = None if options.pairs or options.own_controller else count(lab, result)
         probed = time.monotonic()
     spans = up - start, probed - up, time.monotonic() - probed
     return replace(result, seconds=Seconds(*(round(span, 2) for span in spans))), counted

@@ -7,7 +7,7 @@ from pathlib import Path
 from hoplab.api.lab_options import LabOptions
 from hoplab.common.errors import InputError
 from hoplab.common.writing import make_folder
-from hoplab.emu.probes.report import ProbeReport
+from hoplab.emu.probes.results import ProbeReport
 from hoplab.emu.traffic.results import TrafficReport
 from hoplab.experiments.backends import BACKENDS
 from hoplab.experiments.backends.base import Case

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from hoplab.emu.links.sizes import FRAME_OVERHEAD
-from hoplab.emu.probes.report import ProbeReport
+from hoplab.emu.probes.results import ProbeReport
 from hoplab.emu.traffic.options import SMALLEST_SIZE
 from hoplab.emu.traffic.results import HostLinkTraffic, LinkTraffic, TrafficReport
 from hoplab.experiments.backends.base import link_shares

@@ -5,12 +5,12 @@ import random
 import socket
 import threading
 import time
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from contextlib import suppress
 
 from hoplab.controller.addressing import Addressing
+from hoplab.emu.control.loops import LAPS, LLDP, SNAP, Arc, Loop, LoopFinder, is_multicast
 from hoplab.emu.linux.frames import keep_sample, packet_socket
-from hoplab.emu.probes.loops import LAPS, LLDP, SNAP, Arc, Loop, LoopFinder, is_multicast
 from hoplab.emu.wiring import Wiring
 from hoplab.topo.topology import Link
 
@@ -47,7 +47,10 @@ class Guard:
         self.loops: tuple[Loop, ...] = ()
         self.discovered: dict[Arc, float] = {}
         self.spanning_tree = False
+        self.started_at = 0.0
         self._wiring = wiring
+        self._lap = wiring.spec.topology.nodes * HOP_SECONDS + wiring.spec.shaping.flight_seconds
+        self._finder = LoopFinder(MEMORY_SECONDS + 4 * LAPS * self._lap)
         self._taps: list[socket.socket] = []
         self._changing = threading.Lock()
 
@@ -56,7 +59,16 @@ class Guard:
             with namespace.entered():
                 self._taps.append(packet_socket())
             self._taps[-1].setblocking(False)
+        self.started_at = time.monotonic()
         threading.Thread(target=self._watch, daemon=True).start()
+
+    def await_verdict(self, check: Callable[[], None]) -> None:
+        """Return when no frame that was sent so far can still turn out to be in a loop."""
+        start, calm = time.monotonic(), 5 * TICK_SECONDS + 2 * self._lap
+        limit = start + 3 * self._finder.memory
+        while time.monotonic() < min(limit, max(start, self._finder.repeated_at) + calm):
+            check()
+            time.sleep(TICK_SECONDS / 2)
 
     def release(self, links: Collection[Link]) -> None:
         """Forget the loops of links that are about to work again."""
@@ -64,9 +76,7 @@ class Guard:
             self.loops = tuple(loop for loop in self.loops if loop.blocked not in links)
 
     def _watch(self) -> None:
-        spec = self._wiring.spec
-        lap = spec.topology.nodes * HOP_SECONDS + spec.shaping.flight_seconds
-        finder, ends = LoopFinder(MEMORY_SECONDS + 4 * LAPS * lap), arrivals(spec.addressing)
+        finder, ends = self._finder, arrivals(self._wiring.addressing)
         shares, salt, filtered, forgotten_at = [1.0, 1.0], 0, None, time.monotonic()
         while True:
             if filtered != (wanted := (shares[0], shares[1], salt)):
@@ -74,7 +84,7 @@ class Guard:
                     keep_sample(tap, *wanted, SNAP)
                 filtered = wanted
             time.sleep(TICK_SECONDS)
-            counts, now = self._read(finder, ends), time.monotonic()
+            counts, now = self._read(ends), time.monotonic()
             for loop in finder.loops(now):
                 self._stop(loop)
             shares = list(map(_next_share, shares, counts))
@@ -83,7 +93,7 @@ class Guard:
                 if not finder.forget(now) and min(shares) < 1:
                     salt = random.getrandbits(32)  # or the sample would always miss some frames
 
-    def _read(self, finder: LoopFinder, ends: dict[str, tuple[int | None, int]]) -> list[int]:
+    def _read(self, ends: dict[str, tuple[int | None, int]]) -> list[int]:
         """Returns the numbers of unicast and of multicast frames."""
         counts, now = [0, 0], time.monotonic()
         for tap in self._taps:
@@ -94,7 +104,8 @@ class Guard:
                     if interface not in ends:
                         continue
                     far, node = ends[interface]
-                    finder.add(frame, arc := None if far is None else (far, node), now)
+                    arc = None if far is None else (far, node)
+                    self._finder.add(frame, arc, now)
                     if arc and frame[12:14] == LLDP:
                         self.discovered.setdefault(arc, now)
                     self.spanning_tree |= frame.startswith(_BRIDGES)

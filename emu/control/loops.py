@@ -6,7 +6,7 @@ it, and still does a moment later. Heavy traffic, floods along a tree, LLDP and 
 
 import socket
 from collections import Counter, defaultdict, deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from typing import TypeAlias
 
@@ -56,10 +56,14 @@ class _Seen:
 
 
 class LoopFinder:
-    """Counts where each frame arrives, for `memory` seconds at least."""
+    """Counts where each frame arrives, for `memory` seconds at least.
+
+    `repeated_at` is when one last crossed a link more often than its host had sent it.
+    """
 
     def __init__(self, memory: float) -> None:
         self.memory = memory
+        self.repeated_at = -float("inf")
         self._frames: dict[bytes, _Seen] = {}
         self._repeated: set[bytes] = set()
         self._stopped_at = -float("inf")
@@ -73,6 +77,8 @@ class LoopFinder:
             seen.from_hosts += 1
         else:
             seen.crossed[arc] += 1
+            if seen.suspected or 0 < seen.from_hosts < seen.crossed[arc]:
+                self.repeated_at = now
             if seen.crossed[arc] >= LAPS:
                 self._repeated.add(key)
 
@@ -124,7 +130,7 @@ def _link(cycle: list[int]) -> Link:
     return min(cycle[0], cycle[-1]), max(cycle[0], cycle[-1])
 
 
-def _long_cycles(arcs: Iterable[Arc]) -> Iterator[list[int]]:
+def _long_cycles(arcs: Collection[Arc]) -> Iterator[list[int]]:
     """Cycles of three switches or more. Each loses the link from its last switch to its first."""
     onward = defaultdict(set)
     for a, b in arcs:
