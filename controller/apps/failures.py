@@ -7,10 +7,10 @@ import sys
 import sysconfig
 import traceback
 from collections.abc import Callable
+from pathlib import Path
 
 import os_ken
 
-import hoplab
 from hoplab.common.errors import InputError, spell
 from hoplab.common.usercode import describe_error
 from hoplab.controller.apps.choice import OPENFLOW_PORT, REMOTE
@@ -22,8 +22,8 @@ LONGEST_ERROR = 400  # characters; an exception may quote a whole packet
 _LIBRARIES = (
     "<",
     *(sysconfig.get_path(kind) + os.sep for kind in ("stdlib", "purelib", "platlib")),
-    os.path.dirname(os.path.dirname(os_ken.__file__)) + os.sep,
-    os.path.dirname(hoplab.__file__) + os.sep,
+    f"{Path(os_ken.__file__).parents[1]}{os.sep}",  # with the other installed packages
+    f"{Path(__file__).parents[2]}{os.sep}",  # Hoplab
 )
 _PYTHON_2_NAMES = ("iteritems", "itervalues", "iterkeys", "has_key", "xrange", "unicode", "long")
 
