@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from hoplab.api.broadcasting import Broadcast, broadcast
     from hoplab.api.capture import Capture, CaptureReport
+    from hoplab.api.collectives import Collective, collective
     from hoplab.api.embedding import EmbeddedGuest, embed
     from hoplab.api.exporting import Export, export
     from hoplab.api.lab import Lab, Labs, doctor, labs
@@ -48,6 +49,7 @@ __all__ = [
     "Capture",
     "CaptureReport",
     "Check",
+    "Collective",
     "Comparison",
     "Diagnosis",
     "EmbeddedGuest",
@@ -81,6 +83,7 @@ __all__ = [
     "TrafficReport",
     "broadcast",
     "check",
+    "collective",
     "compare",
     "doctor",
     "draw",
@@ -100,6 +103,7 @@ __all__ = [
 _HOMES = {
     "api.broadcasting": "Broadcast broadcast",
     "api.capture": "Capture CaptureReport",
+    "api.collectives": "Collective collective",
     "api.embedding": "EmbeddedGuest embed",
     "api.exporting": "Export export",
     "api.lab": "Lab Labs doctor labs",

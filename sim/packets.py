@@ -8,7 +8,7 @@ from hoplab.common.kernels import stage
 from hoplab.sim.arrays import NONE, Records, Row, layout, records
 from hoplab.topo.topology import Ints
 
-EVERYONE = -1  # the destination of a broadcast
+EVERYONE = -1  # the destination of a broadcast, or of any offer that stands for a whole script
 NEVER = np.inf  # when a dropped packet arrives
 
 PACKET = layout(
@@ -21,8 +21,10 @@ PACKET = layout(
     extra="f4",  # the cycles that its links add to plain ones
     salt="i4",  # random; picks among hashed hops
     next="i4",  # the packet behind it in a queue
-    broadcast="i4",  # the slot of the broadcast that it belongs to, or NONE
-    leg="i4",  # its place on a worm's path, or NONE if it follows the table
+    script="i4",  # the slot of the script that it belongs to, or NONE
+    message="i4",  # its row there
+    leg="i4",  # its place on its message's path, or NONE if it follows the table
+    short="i4",  # the flits that it lacks of a full packet
 )
 STOCK = layout(free="i8", finished="i8", released="i8")
 
@@ -39,7 +41,7 @@ class Pool(NamedTuple):
 
 def new_packets(count: int, **values: object) -> Records:
     """Packets that follow the table."""
-    return records(count, PACKET, next=NONE, broadcast=NONE, leg=NONE, **values)
+    return records(count, PACKET, next=NONE, script=NONE, leg=NONE, **values)
 
 
 def empty_pool() -> Pool:

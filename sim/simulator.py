@@ -14,10 +14,10 @@ from hoplab.sim.options import SimulateOptions
 from hoplab.sim.packets import new_packets
 from hoplab.sim.store_and_forward import QueuedLinks, StoreAndForward
 from hoplab.sim.traffic import Traffic
-from hoplab.sim.wormhole.broadcasts import Script, write_script
 from hoplab.sim.wormhole.flit_links import MAX_LANES, FlitLinks
+from hoplab.sim.wormhole.scripts import Script, write_script
 from hoplab.sim.wormhole.state import vc_classes
-from hoplab.sim.wormhole.switching import Wormhole, lone_broadcast
+from hoplab.sim.wormhole.switching import Wormhole, run_alone
 from hoplab.sim.wormhole.zero_load import mean_tail_lag
 from hoplab.topo.broadcast import build_schedule
 from hoplab.topo.forwarding.table import ForwardingTable
@@ -93,11 +93,8 @@ class Simulator:
         if self._scripts is None or not isinstance(self.links, FlitLinks):
             return 0
         sources = np.random.default_rng(0).permutation(np.flatnonzero(self.traffic.weights))
-        runs = (
-            lone_broadcast(self.table, self.links, self._scripts(source), source)
-            for source in sources[:PROBED_SOURCES].tolist()
-        )
-        return float(np.mean([relays["arrival"].max() for relays in runs]))
+        scripts = map(self._scripts, sources[:PROBED_SOURCES].tolist())
+        return float(np.mean([run_alone(self.table, self.links, each)[1] for each in scripts]))
 
     @property
     def zero_load_latency(self) -> float:
@@ -107,8 +104,8 @@ class Simulator:
 
     @cached_property
     def _scripts(self) -> Callable[[int], Script] | None:
-        table, algorithm, router = self.table, self.algorithm, self.router
-        if algorithm is None or router is None:
+        table, algorithm, links = self.table, self.algorithm, self.links
+        if algorithm is None or not isinstance(links, FlitLinks):
             return None
 
         @lru_cache(
@@ -116,9 +113,10 @@ class Simulator:
         )
         def script(source: int) -> Script:
             schedule = build_schedule(
-                algorithm, table.topology, source, ports=router.ports, faults=table.faults
+                algorithm, table.topology, source, ports=links.router.ports, faults=table.faults
             )
-            return write_script(schedule, table)
+            workload = schedule.transfers.workload(links.packet_flits)
+            return write_script(workload, table, links, "worms")
 
         return script
 

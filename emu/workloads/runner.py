@@ -35,11 +35,15 @@ POLL_SECONDS = 0.05
 
 
 class Observed(NamedTuple):
-    """The times in microseconds, the complete `copies` that each host got, and packets `resent`."""
+    """The times in microseconds, the complete `copies` that each host got, and packets `resent`.
+
+    `correct` tells whether the hosts' buffers, if there are any, ended with the right bytes.
+    """
 
     timeline: Timeline
     copies: Counter[int]
     resent: int
+    correct: bool
     datapath: str
 
 
@@ -89,7 +93,8 @@ def run_workload(job: Job, workload: Workload, buffers: Buffers | None = None) -
                 heard = time.monotonic()
                 run.take(delivery)
     resent = run.tries.total() - len(run.tries)
-    return Observed(run.timeline, run.copies(), resent, job.lab.spec.datapath)
+    correct = buffers is None or buffers.correct()
+    return Observed(run.timeline, run.copies(), resent, correct, job.lab.spec.datapath)
 
 
 class _Run:

@@ -1,4 +1,4 @@
-/* What the three programs share: their one kind of communication, their clock and their report. */
+/* What the programs share: an exchange among all ranks, their clock and their report. */
 
 #include <mpi.h>
 #include <stdint.h>

@@ -3,23 +3,21 @@
 import math
 from dataclasses import replace
 
-import numpy as np
-
 from hoplab.api.workload_options import BroadcastOptions
 from hoplab.common.errors import InputError, warn
 from hoplab.sim.options import MAX_FLITS, MAX_STARTUP, SimulateOptions
 from hoplab.sim.simulator import simulated_links
-from hoplab.sim.single_broadcast import simulate_broadcast
+from hoplab.sim.workloads import simulate_workload
 from hoplab.topo.broadcast.arrivals import Arrivals
 from hoplab.topo.broadcast.model import Timing
-from hoplab.topo.broadcast.schedule import Schedule
 from hoplab.topo.scenario import FaultOptions
+from hoplab.topo.workload.messages import Workload
 
 
-def run_simulated(options: BroadcastOptions, schedule: Schedule, timing: Timing) -> Arrivals:
+def run_simulated(options: BroadcastOptions, workload: Workload, timing: Timing) -> Arrivals:
     """A cycle is the flit time and a hop takes one, as in the model; but sends can collide."""
     topology = options.topology
-    adapts = any(send.adaptive for step in schedule.steps for send in step)
+    adapts = workload.routed.any()
     simulated = SimulateOptions(
         topology,
         options.load,
@@ -34,10 +32,10 @@ def run_simulated(options: BroadcastOptions, schedule: Schedule, timing: Timing)
         **options.given(FaultOptions),
     )
     if needed := simulated_links(simulated).buffer_needed:  # or credits would hold long links up
-        simulated = replace(simulated, buffer=min(needed, MAX_FLITS))
-    relays = simulate_broadcast(simulated, schedule)
-    copies = relays["copies"] - (np.arange(topology.endpoints) == schedule.source)
-    return Arrivals(np.where(copies, relays["arrival"] * timing.flit_time_us, math.nan), copies)
+        whole = max(timing.flits, simulated.buffer)
+        simulated = replace(simulated, buffer=min(needed, MAX_FLITS if options.load else whole))
+    cycles, _ = simulate_workload(simulated, workload, "worms")
+    return Arrivals.of(topology, workload, cycles.times(timing.flit_time_us))
 
 
 def _flits(timing: Timing) -> int:

@@ -1,7 +1,6 @@
 """Broadcasts: build a schedule, check it, run it on a back end."""
 
 import logging
-import math
 import random
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -12,7 +11,7 @@ from hoplab.api.workload_lab import lab_for, network_of, warn_of_losses
 from hoplab.api.workload_options import BroadcastOptions
 from hoplab.common.errors import InputError, warn
 from hoplab.common.options import takes
-from hoplab.common.record import Record
+from hoplab.common.record import Record, rounded
 from hoplab.topo.broadcast import build_schedule, require_schedule_size
 from hoplab.topo.broadcast.arrivals import Arrivals
 from hoplab.topo.broadcast.check import audience, check_schedule
@@ -82,7 +81,7 @@ def broadcast(options: BroadcastOptions) -> Broadcast:
     if options.on == "sim":
         from hoplab.api.broadcast_sim import run_simulated
 
-        arrivals = run_simulated(options, schedule, timing)
+        arrivals = run_simulated(options, workload, timing)
     else:
         arrivals = _run_emulated(options, workload) if options.on == "emu" else model.run(workload)
     means = model.average(map(plan, sources)) if sources else None
@@ -101,10 +100,10 @@ def broadcast(options: BroadcastOptions) -> Broadcast:
         missed=len(wanted) - reached,
         unreachable=int(faults.live_hosts(topology).sum()) - 1 - len(wanted),
         duplicates=int(arrivals.copies.sum()) - reached,
-        completion_us=_rounded(arrivals.completion_us) or 0.0,
-        cv=_rounded(arrivals.cv),
+        completion_us=rounded(arrivals.completion_us) or 0.0,
+        cv=rounded(arrivals.cv),
         model_average=means,
-        arrivals_us=tuple(map(_rounded, arrivals.times_us.tolist())),
+        arrivals_us=tuple(map(rounded, arrivals.times_us.tolist())),
         schedule=schedule.steps,
         topology=topology,
     )
@@ -138,11 +137,6 @@ def _run_emulated(options: BroadcastOptions, workload: Workload) -> Arrivals:
     copies = np.array([seen.copies[host] for host in range(options.topology.endpoints)])
     arrivals = Arrivals.of(options.topology, workload, seen.timeline)
     return replace(arrivals, copies=copies, datapath=seen.datapath)
-
-
-def _rounded(value: float) -> float | None:
-    """Without the noise of floating-point sums; None for NaN."""
-    return None if math.isnan(value) else float(f"{value:.12g}")
 
 
 def _averaged_sources(options: BroadcastOptions, hosts: list[int]) -> list[int]:

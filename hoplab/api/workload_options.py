@@ -1,14 +1,14 @@
-"""The options of `broadcast` and `embed`."""
+"""The options of `broadcast`, `collective` and `embed`."""
 
 import os
 from collections.abc import Set
-from dataclasses import dataclass, field
+from dataclasses import KW_ONLY, dataclass, field
 from typing import TYPE_CHECKING, ClassVar, Literal
 
 from hoplab.api.lab_options import BuildOptions
 from hoplab.common.options import option
-from hoplab.common.values import Choice, Kind, Number, Time, Whole
-from hoplab.topo.scenario import LinkSpeeds, Network
+from hoplab.common.values import SIZE, Choice, Kind, Number, Time, Whole
+from hoplab.topo.scenario import LinkSpeeds, Network, Scenario
 
 if TYPE_CHECKING:
     from hoplab.api.lab import Lab
@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 SPEEDS = LinkSpeeds.options()
 MAX_COUNT = 10**9
 TIME = Time(0, 1000, bare=1e-6)
+OPERATIONS = ("allreduce", "allgather", "reduce-scatter", "all-to-all")
+ALGORITHMS = ("best", "ring", "halving-doubling", "tree")
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -41,6 +43,10 @@ class WorkloadOptions(BuildOptions, Network):
     def needs(self, name: str, back_end: str, reason: str) -> Exception:
         """The refusal of an option that only `back_end` honours."""
         return self.refusal(name, f"{reason}: add {self.spell('on', back_end)}, or drop it")
+
+    def microseconds(self, name: str) -> float:
+        """The time that the option `name` gives."""
+        return float(f"{TIME.read(name, getattr(self, name)) * 1e6:.12g}")
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -86,9 +92,35 @@ class BroadcastOptions(WorkloadOptions):
             flit_time = self.spell("flit_time")
             raise self.refusal("cycle_time", f"is a broadcast's flit time: give {flit_time}")
 
-    def microseconds(self, name: str) -> float:
-        """The time that the option `name` gives."""
-        return float(f"{TIME.read(name, getattr(self, name)) * 1e6:.12g}")
+
+@dataclass(frozen=True, eq=False, repr=False)
+class CollectiveOptions(WorkloadOptions, Scenario):
+    operation: str = option(
+        "allreduce", Choice("collective", OPERATIONS), "What the hosts do together.", "NAME"
+    )
+    _: KW_ONLY
+    algorithm: str = option(
+        "best",
+        Choice("collective algorithm", ALGORITHMS),
+        "best fits the network; the others follow the routing.",
+        "|".join(ALGORITHMS),
+    )
+    bytes: int | str = option("1MB", SIZE, "The whole buffer of a host, such as 64MB.", "SIZE")
+    startup: float | str = option(
+        0, TIME, "A message's start-up latency: microseconds, or 150ns. Default: 0.", "TIME"
+    )
+    flit_bytes: int | None = option(
+        None, Whole(1, MAX_COUNT), "On sim: the size of a flit. Default: by the messages.", "N"
+    )
+
+    def check(self) -> None:
+        super().check()
+        if self.flit_bytes and self.on != "sim":
+            raise self.needs("flit_bytes", "sim", "is for the simulator")
+        if self.deadlock_free:
+            raise self.refusal("deadlock_free", "changes nothing, since no buffers fill: drop it")
+        if self.slowdown != 1:
+            raise self.refusal("slowdown", "would part the lab from the model: give lower rates")
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)

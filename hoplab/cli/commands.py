@@ -57,6 +57,9 @@ COMMANDS = {
     "broadcast": {
         "broadcast": "Plan, check and time a broadcast from one host to all.",
     },
+    "collective": {
+        "collective": "Time an allreduce or another collective, beside its lower bound.",
+    },
     "embed": {
         "embed": "Place a mesh or torus on the live hosts of a network.",
     },

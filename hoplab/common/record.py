@@ -22,6 +22,13 @@ class Record:
         }
 
 
+def rounded(value: Any) -> Any:
+    """A float without the noise of floating-point sums, or None for NaN. Other values stay."""
+    if not isinstance(value, float):
+        return value
+    return None if math.isnan(value) else float(f"{value:.12g}")
+
+
 def _plain(value: Any) -> Any:
     if isinstance(value, Record):
         return value.to_json()

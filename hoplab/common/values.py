@@ -207,4 +207,11 @@ def _with_unit(amount: float, ascending: Mapping[str, float]) -> str:
 SHARE = Quantity(
     {"%": 0.01, "": 1}, 0, math.nextafter(1, 0), "a share below 100%, as in 1% or the fraction 0.01"
 )
+SIZE = Quantity(
+    {f"{prefix}{unit}": scale for prefix, scale in _PREFIXES.items() for unit in ("b", "")}
+    | {f"{prefix}ib": 1024**power for power, prefix in enumerate("kmgt", 1)},
+    1,
+    1e12,
+    "bytes from 1 to 1TB, as in 4096, 64MB or 1GiB",
+)
 SEED = Whole(0, 2**32 - 1)

@@ -38,7 +38,9 @@ def _next_cycle(state: State, now: int) -> int:
     soonest = next_due(state.flits, now, next_due(state.credits, now, counts.retry))
     if counts.first != NONE:
         soonest = min(soonest, state.injectors[counts.first].wake)
-    timed = min(next_offer_time(state.pool), next_event_time(state.copies))
+    timed = min(
+        next_offer_time(state.pool), next_event_time(state.starts), next_event_time(state.copies)
+    )
     return max(now + 1, int(min(timed, soonest)))
 
 

@@ -9,7 +9,7 @@ from hoplab.sim.next_hops import hop, open_choices
 from hoplab.sim.packets import dequeue, discard, enqueue, finish
 from hoplab.sim.wormhole.delay_lines import after, is_due, post
 from hoplab.sim.wormhole.flit_links import TICKS
-from hoplab.sim.wormhole.hosts import keep_copy
+from hoplab.sim.wormhole.hosts import happen
 from hoplab.sim.wormhole.state import State
 
 
@@ -44,7 +44,8 @@ def _next_packet(state: State, number: int) -> None:
     """A head has reached the front of its buffer."""
     channel, counts = state.channels[number], state.counts[0]
     channel.packet = dequeue(state.pool.packets, channel)
-    channel.left, channel.options = state.router.packet_flits, 0
+    channel.left = state.router.packet_flits - state.pool.packets[channel.packet].short
+    channel.options = 0
     state.heads[counts.heads] = number
     counts.heads += 1
 
@@ -56,11 +57,13 @@ def _route(state: State, number: int) -> None:
     packet, port = state.pool.packets[channel.packet], state.ports[channel.port]
     channel.keeper = NONE
     if packet.leg != NONE:
-        leg, vcs = state.broadcasts.legs[packet.broadcast, packet.leg], state.vc_range[0]
+        leg, vcs = state.scripts.legs[packet.script, packet.leg], state.vc_range[0]
         packet.leg += 1
         channel.keeper = leg.keeper
         if leg.link != NONE:
-            _add_option(state, number, leg.link, 0, vcs.start, vcs.count)
+            own = state.scripts.legs[packet.script, packet.leg].vc
+            count = vcs.count if own == NONE else 1
+            _add_option(state, number, leg.link, 0, max(own, vcs.start), count)
             return
     elif port.node != state.next_hops.switch_of[packet.destination]:
         for choice in range(*open_choices(state.next_hops, packet, port.node)):
@@ -68,11 +71,12 @@ def _route(state: State, number: int) -> None:
             vcs = state.vc_range[tag]
             _add_option(state, number, link, tag, vcs.start, vcs.count)
         return
-    if packet.broadcast == NONE:
+    if packet.script == NONE or not state.scripts.slots[packet.script].worms:
         host = state.hosts[packet.destination]
         last_port = host.exit + port.side % host.exits
     else:
-        channel.keeper, last_port = packet.destination, state.constants.first_sink + channel.port
+        channel.keeper = state.scripts.messages[packet.script, packet.message].arrives
+        last_port = state.constants.first_sink + channel.port
     _add_option(state, number, last_port, 0, 0, state.router.vcs)
 
 
@@ -180,13 +184,13 @@ def cross_switches(state: State, now: int) -> None:
 
 @stage
 def _wins_switch(state: State, source: Row, target: Row, now: int) -> bool:
-    if source.read >= (now + 1) * source.lanes:
+    if source.read >= (now + 1) * source.turns:
         return False
     busy = target.free >= (now + 1) * TICKS
     if busy and target.period > TICKS:  # no channel asks for a slow port while that is sending
         state.counts[0].retry = min(state.counts[0].retry, target.free // TICKS)
         return False
-    source.read = max(source.read, now * source.lanes) + 1
+    source.read = max(source.read, now * source.turns) + 1
     if busy:
         return False
     target.free = max(target.free, now * TICKS) + target.period
@@ -208,18 +212,19 @@ def _move_flit(state: State, channel: Row, out: Row, target: Row, now: int) -> N
 @stage
 def _copy_flit(state: State, channel: Row, now: int) -> None:
     """A worm's copy never holds the worm up, but takes its turn on a link that has a rate."""
-    host = state.hosts[channel.keeper]
+    slot = state.pool.packets[channel.packet].script
+    host = state.hosts[state.scripts.events[slot, channel.keeper].host]
     port, start = state.ports[host.exit], now * TICKS
     if host.rated:
         start = max(port.free, start)
         port.free = start + port.period
         host.copied += 1
     if channel.left == 0:
-        slot, due = state.pool.packets[channel.packet].broadcast, start // TICKS + port.extra
+        due = start // TICKS + port.extra
         if due > now:
             push(state.copies, due, slot, channel.keeper)
         else:
-            keep_copy(state, slot, channel.keeper, now + state.router.hop_delay)
+            happen(state, slot, channel.keeper, now + state.router.hop_delay)
 
 
 @stage
@@ -230,7 +235,13 @@ def _pass_tail(state: State, number: int, channel: Row, out: Row, now: int) -> N
         discard(state.pool, channel.packet)
     elif out.port >= state.constants.first_ejection:
         arrival = now + state.router.hop_delay + state.ports[out.port].extra
-        finish(state.pool, channel.packet, arrival)
+        packet = state.pool.packets[channel.packet]
+        if packet.script == NONE:
+            finish(state.pool, channel.packet, arrival)
+        else:
+            message = state.scripts.messages[packet.script, packet.message]
+            happen(state, packet.script, message.arrives, arrival)
+            discard(state.pool, channel.packet)
     channel.packet, channel.out = NONE, NONE
     if channel.flits > 0:
         _next_packet(state, number)

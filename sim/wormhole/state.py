@@ -1,7 +1,7 @@
 """The arrays that hold a wormhole network.
 
 A *port* is a wire. Ports are numbered: the directed links between switches, the hosts' injection
-ports, their ejection ports, and, where there are broadcasts, a sink for each link and injection
+ports, their ejection ports, and, where there are scripts, a sink for each link and injection
 port, which absorbs the worms that end there. A port has `vcs` virtual *channels* for each of its
 lanes. A channel is the buffer at the port's far end together with the credits at its near end.
 Flits are only counted: they keep their order, so a buffer needs only the queue of its packets.
@@ -27,11 +27,12 @@ MAX_CHANNELS = 8_000_000
 MAX_FLITS_ON_WIRES = 64_000_000
 
 PORT = layout(
-    read="i8",  # its buffers' next turn at the switch; cycle t has `lanes` turns, from t * lanes
+    read="i8",  # its buffers' next turn at the switch; cycle t has `turns`, from t * turns
     free="i8",  # the tick from which another flit may enter it
     period="i8",
     carried="i8",  # flits so far
     lanes="i4",
+    turns="i4",
     flit_line="u4",
     credit_line="u4",
     extra="i4",  # the cycles that it adds to a plain link's
@@ -49,7 +50,7 @@ CHANNEL = layout(
     out="i4",  # the channel that it holds at the next port
     first="i4",  # the queue of the packets behind it
     last="i4",
-    keeper="i4",  # the host here that keeps a copy of the front packet, a worm; or NONE
+    keeper="i4",  # the event of the copy that the front packet, a worm, leaves here; or NONE
     options="i2",  # how many hops it may choose from
     turn="i2",  # where its search for a free channel starts
     held="?",  # a packet is being sent into the buffer
@@ -85,16 +86,33 @@ COUNTS = layout(
     first="i4",  # the queue of the injectors in start-up, which is in order of `wake`
     last="i4",
 )
-BROADCAST = layout(message="i4", missing="i4", used="?")
-RELAY = layout(  # a host's part in a broadcast
-    arrival="i8",  # of its first copy
-    copies="i4",
-    send="i4",  # its next send
-    end="i4",
-    unsent="i4",  # the sends of its current step that have not left yet
+SLOT = layout(
+    offer="i4",  # the packet that stands for the script
+    missing="i4",  # copies that have not arrived
+    packets="i8",  # the most that it has under way
+    batches="i4",
+    used="?",
+    worms="?",
+    in_turns="?",
 )
-SEND = layout(destination="i4", tag="i4", leg="i4", ends_step="?")
-LEG = layout(link="i4", keeper="i4")  # a switch on a worm's path; the last has the link NONE
+# The batches, messages and events of a `Workload`. `first` and `end` bound a batch's messages and
+# an event's waiters.
+BATCH = layout(ready="i8", waits="i4", first="i4", end="i4")
+MESSAGE = layout(
+    unsent="i8",  # flits that are in no packet yet
+    source="i4",
+    tag="i4",
+    salt="i4",
+    leg="i4",
+    arrives="i4",  # the event of its last copy
+    leaves="i4",
+)
+EVENT = layout(time="i8", missing="i4", host="i4", first="i4", end="i4")  # `missing` packets
+LEG = layout(  # a switch on a message's path
+    link="i4",  # onwards; NONE at the last
+    keeper="i4",
+    vc="i4",  # the virtual channel by which to enter it; NONE for any
+)
 
 
 # The router's options by name, in a form that Numba takes: None is 0.
@@ -109,12 +127,14 @@ class Constants(NamedTuple):
     first_sink: int
 
 
-class Broadcasts(NamedTuple):
-    """The broadcasts under way. Each has a slot, which is the first index of every array."""
+class Scripts(NamedTuple):
+    """The workloads under way. Each has a slot, which is the first index of every array."""
 
     slots: Records
-    relays: Records
-    sends: Records
+    batches: Records
+    messages: Records
+    events: Records
+    waiters: Ints
     legs: Records
 
 
@@ -126,8 +146,9 @@ class State(NamedTuple):
     next_hops: NextHops
     vc_range: Records  # by tag
     pool: Pool
-    broadcasts: Broadcasts
-    copies: Heap  # those on a host's link that is not plain: the broadcast's slot, and the host
+    scripts: Scripts
+    starts: Heap  # the batches that wait only for their time: the script's slot, and the batch
+    copies: Heap  # those on a host's link that is not plain: the script's slot, and the event
     counts: Records
     ports: Records
     channels: Records
@@ -168,9 +189,11 @@ def empty_state(table: ForwardingTable, links: FlitLinks, *, sinks: bool) -> Sta
         next_hops=next_hops_of(table),
         vc_range=_vc_ranges(table, router.vcs),
         pool=empty_pool(),
-        broadcasts=Broadcasts(
-            records(0, BROADCAST), *(records((0, 0), kind) for kind in (RELAY, SEND, LEG))
+        scripts=Scripts(
+            records(0, SLOT),
+            *(np.zeros((0, 0), kind) for kind in (BATCH, MESSAGE, EVENT, np.int32, LEG)),
         ),
+        starts=empty_heap(),
         copies=empty_heap(),
         counts=records(1, COUNTS, first=NONE),
         ports=ports,
@@ -213,6 +236,7 @@ def _ports(links: FlitLinks, constants: Constants, sinks: bool) -> Records:
         link=link,
         period=links.period[link],
         lanes=links.lanes[link],
+        turns=links.lanes[link],
         extra=links.extra[link],
         node=np.concatenate([links.head, switch_of, switch_of])[link],
         side=np.concatenate([links.back, np.arange(len(link) - constants.first_injection)]),

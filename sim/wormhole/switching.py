@@ -11,12 +11,12 @@ from hoplab.sim.engine import Engine
 from hoplab.sim.heap import with_room
 from hoplab.sim.packets import EVERYONE, collect, new_packets, with_offers
 from hoplab.sim.results import FlitAccount, WaitingChannel
-from hoplab.sim.wormhole.broadcasts import Script, with_script
 from hoplab.sim.wormhole.cycle import run_cycles
 from hoplab.sim.wormhole.deadlock import waiting_cycle
 from hoplab.sim.wormhole.delay_lines import under_way
 from hoplab.sim.wormhole.flit_links import FlitLinks
-from hoplab.sim.wormhole.state import empty_state
+from hoplab.sim.wormhole.scripts import Script, with_script
+from hoplab.sim.wormhole.state import Scripts, empty_state
 from hoplab.topo.forwarding.table import ForwardingTable
 from hoplab.topo.topology import Ints
 
@@ -24,7 +24,7 @@ MAX_CYCLE = 10**13  # its ticks fit in 63 bits
 
 
 class Wormhole(Engine):
-    """`scripts` gives the broadcast from a source, where the traffic has broadcasts."""
+    """`scripts` gives the script that an offer to EVERYONE stands for, by its source."""
 
     def __init__(
         self,
@@ -38,15 +38,24 @@ class Wormhole(Engine):
         self.state = empty_state(table, links, sinks=scripts is not None)
 
     def _offer(self, offers: Records) -> None:
-        broadcasts = self.state.broadcasts
+        state, scripts = self.state, self.state.scripts
         if self.scripts is not None:
             for index in np.flatnonzero(offers["destination"] == EVERYONE):
                 script = self.scripts(int(offers["source"][index]))
-                broadcasts, offers["broadcast"][index] = with_script(broadcasts, script)
-        worms = int(broadcasts.slots["missing"].sum())  # at most one for each copy
-        pool = with_offers(self.state.pool, offers, spare=worms)
-        copies = with_room(self.state.copies, worms)
-        self.state = self.state._replace(pool=pool, broadcasts=broadcasts, copies=copies)
+                scripts, offers["script"][index] = with_script(scripts, script)
+        running = scripts.slots[scripts.slots["used"]]
+        if running["in_turns"].any():
+            state.ports["turns"] = state.ports["lanes"] * self.router.vcs
+        worms = running["worms"]
+        # A script that runs alone gets its spare packets once, and has them until it ends.
+        alone = running["packets"][~worms].sum() if len(offers) else 0
+        copies = int(running["missing"][worms].sum())  # each takes one worm at most
+        self.state = state._replace(
+            pool=with_offers(state.pool, offers, spare=copies + int(alone)),
+            scripts=scripts,
+            starts=with_room(state.starts, int(running["batches"][~worms].sum())),
+            copies=with_room(state.copies, copies),
+        )
 
     def _run_towards(self, until: int) -> bool:
         if until > MAX_CYCLE:
@@ -55,15 +64,9 @@ class Wormhole(Engine):
 
     def _collect(self) -> Records:
         arrived = collect(self.state.pool)
-        slots = arrived["broadcast"]
-        self.state.broadcasts.slots["used"][slots[slots != NONE]] = False
+        slots = arrived["script"]
+        self.state.scripts.slots["used"][slots[slots != NONE]] = False
         return arrived
-
-    def only_broadcast(self, began: int = 0) -> Records:
-        """By host, the `copies` and the first `arrival` of a run's one broadcast."""
-        relays: Records = self.state.broadcasts.relays[0].copy()
-        relays["arrival"] -= began
-        return relays
 
     def carried(self) -> Ints:
         ports, carried = (
@@ -79,7 +82,7 @@ class Wormhole(Engine):
         queued = int(state.injectors["left"].sum())
         waiting = state.hosts["first"]
         while len(waiting := waiting[waiting != NONE]):
-            queued += len(waiting) * self.router.packet_flits
+            queued += int((self.router.packet_flits - state.pool.packets["short"][waiting]).sum())
             waiting = state.pool.packets["next"][waiting]
         return FlitAccount(
             created=int(state.counts["created"][0]),
@@ -101,13 +104,12 @@ class Wormhole(Engine):
         return tuple(WaitingChannel((a, b), *rest) for a, b, *rest in rows.tolist())
 
 
-def lone_broadcast(
-    table: ForwardingTable, links: FlitLinks, script: Script, source: int
-) -> Records:
-    """`Wormhole.only_broadcast` in an otherwise idle network."""
+def run_alone(table: ForwardingTable, links: FlitLinks, script: Script) -> tuple[Scripts, int]:
+    """Run a script in an otherwise idle network. Returns it as it ends, and its last cycle."""
     engine = Wormhole(table, links, lambda _: script)
-    offers = new_packets(1, source=source, destination=EVERYONE)
-    while not len(engine.advance(offers, 2 * engine.now + 1000)):
+    offers = new_packets(1, destination=EVERYONE)
+    while not len(ended := engine.advance(offers, min(2 * engine.now + 1000, MAX_CYCLE + 1))):
         engine.require_no_deadlock()
         offers = offers[:0]
-    return engine.only_broadcast()
+    engine.checked_account()
+    return engine.state.scripts, int(ended["time"][0])

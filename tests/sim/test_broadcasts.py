@@ -7,8 +7,8 @@ from hoplab.common.errors import HoplabWarning
 from hoplab.sim.next_hops import directed_links
 from hoplab.sim.options import RouterParameters
 from hoplab.sim.packets import EVERYONE, new_packets
-from hoplab.sim.wormhole.broadcasts import write_script
 from hoplab.sim.wormhole.flit_links import FlitLinks
+from hoplab.sim.wormhole.scripts import timeline_of, write_script
 from hoplab.sim.wormhole.switching import Wormhole
 from hoplab.topo.broadcast.schedule import Schedule, Send
 from tests.scenarios import plan
@@ -16,12 +16,21 @@ from tests.scenarios import plan
 MESH_ALGORITHMS = ["rd", "edn", "db", "ab", "tree"]
 
 
+def engine_for(table, router, schedule):
+    links, workload = FlitLinks(table.topology, router), schedule.transfers.workload(50)
+    return Wormhole(table, links, lambda _: write_script(workload, table, links, "worms"))
+
+
+def arrivals(engine, schedule, start=0):
+    """Of each copy, in the order of the sends."""
+    workload = schedule.transfers.workload(50)
+    return timeline_of(engine.state.scripts, workload, start).arrived.tolist()
+
+
 def run(table, schedule, unicasts, start=0):
     """A broadcast at `start`, among unicasts created at cycle 0."""
     router = RouterParameters(vcs=1, packet_flits=50, hop_delay=1, injection_delay=0, ports=1)
-    engine = Wormhole(
-        table, FlitLinks(table.topology, router), lambda _: write_script(schedule, table)
-    )
+    engine = engine_for(table, router, schedule)
     sources, destinations = zip(*unicasts, (schedule.source, EVERYONE), strict=True)
     offers = new_packets(len(sources), source=sources, destination=destinations)
     offers["created"][-1] = start
@@ -56,7 +65,7 @@ def test_without_contention_every_arrival_equals_the_models(net, algorithm, opti
 def test_copies_do_not_wait_for_a_busy_host():
     worm = Schedule(0, ((Send((0, 1, 2), (1, 2)),),))
     engine = run(plan("mesh:2x3"), worm, [(4, 1), (5, 2)], start=5)
-    assert engine.only_broadcast(5)["arrival"][1:3].tolist() == [51, 52]
+    assert arrivals(engine, worm, 5) == [51, 52]
 
 
 @pytest.mark.parametrize("adaptive", [False, True])
@@ -68,12 +77,12 @@ def test_only_an_adaptive_send_goes_round_a_held_link(adaptive):
         zip(zip(*directed_links(table.topology), strict=True), engine.carried(), strict=False)
     )
     assert carried[2, 3] == (50 if adaptive else 0)
-    assert engine.only_broadcast(5)["arrival"][5] == (52 if adaptive else 98)
+    assert arrivals(engine, schedule, 5) == [52 if adaptive else 98]
 
 
 def test_a_second_copy_is_counted():
     twice = Schedule(0, ((Send((0, 1), (1,)),), (Send((0, 1, 2), (1, 2)),)))
-    assert run(plan("path:3"), twice, []).only_broadcast()["copies"].tolist() == [1, 2, 1]
+    assert arrivals(run(plan("path:3"), twice, []), twice) == [51, 101, 102]
 
 
 @pytest.mark.parametrize("algorithm", MESH_ALGORITHMS)
@@ -112,7 +121,7 @@ def test_a_copy_takes_the_delay_and_the_rate_of_its_hosts_link():
     worm = Schedule(0, ((Send((0, 1, 2), (1, 2)),), (Send((1, 0), (0,)),)))
     table = plan("path:3", links=["host:rate=4mbit", "h1-s1:rate=1mbit", "h2-s2:delay=31cy"])
     engine = run(table, worm, [])
-    assert engine.only_broadcast()["arrival"][1:].tolist() == [1 + 4 * 50, 52 + 30]
+    assert arrivals(engine, worm)[:2] == [1 + 4 * 50, 52 + 30]
     assert engine.carried()[engine.links.down].tolist() == [50, 50, 50]
 
 
@@ -120,9 +129,8 @@ def test_a_host_is_free_to_send_while_a_copy_is_on_its_way_to_it():
     relayed = Schedule(0, ((Send((0, 1), (1,)),), (Send((1, 2), (2,)),)))
     table = plan("path:3", links=["h1-s1:delay=201cy"])
     router = RouterParameters(vcs=1, buffer=500, packet_flits=50, hop_delay=1, injection_delay=0)
-    links = FlitLinks(table.topology, router)
     offers = new_packets(2, created=[0, 100], source=[0, 1], destination=[EVERYONE, 2])
-    arrived = Wormhole(table, links, lambda _: write_script(relayed, table)).advance(offers, 1000)
+    arrived = engine_for(table, router, relayed).advance(offers, 1000)
     assert arrived["time"].tolist() == [100 + 251, 251 + 251]
 
 

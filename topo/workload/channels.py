@@ -36,7 +36,8 @@ class Channels:
             links = [*map(topology.link, tail.tolist(), head.tolist())]
             links += [*map(topology.host_link, range(topology.endpoints))] * 2
             rate[:] = [(link.rate or np.inf) / 8e6 for link in links]
-            delay[:] = [link.delay * 1e6 or (link.cycles or 0) * cycle_us for link in links]
+            delay[:] = [link.cycles * cycle_us if link.cycles else 0 for link in links]
+            delay[:] = [link.delay * 1e6 or timed for link, timed in zip(links, delay, strict=True)]
         return cls(topology, rate, delay, np.isfinite(rate))
 
     @property

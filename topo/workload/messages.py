@@ -52,3 +52,7 @@ class Timeline(NamedTuple):
     def blank(cls, workload: Workload) -> "Timeline":
         messages, copies = len(workload.size), len(workload.receivers.items)
         return cls(np.full(messages, np.nan), np.full(copies, np.nan))
+
+    def times(self, unit: float) -> "Timeline":
+        """The timeline with all its times multiplied by `unit`."""
+        return Timeline(self.began * unit, self.arrived * unit)

@@ -1,0 +1,1 @@
+"""The algorithms and bounds of collectives. `planning.py` is the entry point."""
