@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from hoplab.api.collectives import Collective, collective
     from hoplab.api.embedding import EmbeddedGuest, embed
     from hoplab.api.exporting import Export, export
+    from hoplab.api.iperf import Iperf
     from hoplab.api.lab import Lab, Labs, doctor, labs
     from hoplab.api.networks import Picture, compare, draw, info
     from hoplab.api.planned_rules import rules
@@ -29,7 +30,7 @@ if TYPE_CHECKING:
     from hoplab.emu.operations.faults import FaultReport
     from hoplab.emu.operations.inspection import LabStatus, Rules
     from hoplab.emu.operations.logs import Logs
-    from hoplab.emu.operations.tools import Iperf, Ping
+    from hoplab.emu.operations.tools import Ping
     from hoplab.emu.probes.layer import Probe
     from hoplab.emu.probes.results import ProbeReport, Trace
     from hoplab.emu.traffic.results import TrafficReport
@@ -106,6 +107,7 @@ _HOMES = {
     "api.collectives": "Collective collective",
     "api.embedding": "EmbeddedGuest embed",
     "api.exporting": "Export export",
+    "api.iperf": "Iperf",
     "api.lab": "Lab Labs doctor labs",
     "api.networks": "Picture compare draw info",
     "api.planned_rules": "rules",
@@ -116,7 +118,7 @@ _HOMES = {
     "emu.operations.faults": "FaultReport",
     "emu.operations.inspection": "LabStatus Rules",
     "emu.operations.logs": "Logs",
-    "emu.operations.tools": "Iperf Ping",
+    "emu.operations.tools": "Ping",
     "emu.probes.layer": "Probe",
     "emu.probes.results": "ProbeReport Trace",
     "emu.traffic.results": "TrafficReport",

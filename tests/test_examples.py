@@ -14,6 +14,7 @@ from tests.experiments.conftest import in_process, own_runtime_folder  # noqa: F
 from tests.experiments.helpers import rows
 from tests.lab.helpers import SHORTEST_PATH
 from tests.lab.test_mpi import SIZES as MPI_PROGRAMS_THAT_ARE_RUN
+from tests.lab.test_tcp import EXAMPLES as TCP
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 TOPOLOGIES = [EXAMPLES / "campus.py", EXAMPLES / "my_topo.py"]
@@ -25,7 +26,7 @@ GRADED = [EXAMPLES / "exercise" / name for name in ("router.py", "solution.py", 
 def test_no_example_is_left_out():
     mpi = [EXAMPLES / "mpi" / f"{name}.c" for name in MPI_PROGRAMS_THAT_ARE_RUN]
     present = {path for path in EXAMPLES.rglob("*") if path.suffix in (".py", ".toml", ".c", ".sh")}
-    assert present == {*SCRIPTS, *TOPOLOGIES, *EXPERIMENTS, *GRADED, *mpi, SHORTEST_PATH}
+    assert present == {*SCRIPTS, *TOPOLOGIES, *EXPERIMENTS, *GRADED, *mpi, SHORTEST_PATH, *TCP}
 
 
 @pytest.mark.parametrize("script", SCRIPTS, ids=lambda path: path.name)

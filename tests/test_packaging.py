@@ -82,7 +82,7 @@ def test_the_package_holds_every_source_and_data_file_and_nothing_else(installed
         if file.is_file() and file.suffix != ".pyc" and ".dist-info" not in str(file)
     }
     assert found == expected
-    assert {".html", ".css", ".typed"} <= {file.suffix for file in found}
+    assert {".html", ".css", ".lua", ".typed"} <= {file.suffix for file in found}
 
 
 def test_a_users_script_imports_the_installation(installed, users_folder):

@@ -1,6 +1,9 @@
 """The probe on the wire, for the loops that cannot afford Scapy. `layer.Probe` is the same."""
 
 import struct
+from pathlib import Path
+
+DISSECTOR = Path(__file__).with_name("hoplab.lua")  # the same for Wireshark
 
 # Each job that sends probes takes one of these UDP ports, so that jobs can overlap.
 PROBE_PORTS = range(25400, 25416)

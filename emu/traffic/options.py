@@ -10,6 +10,7 @@ from typing import Any
 from hoplab.common.errors import InputError
 from hoplab.common.options import Configuration, option
 from hoplab.common.values import SEED, Flag, Kind, Number, Quantity, Rate, Several, Whole
+from hoplab.emu.congestion import congestion_option
 from hoplab.emu.links.sizes import FRAME_OVERHEAD, HOST_MTU, UDP_HEADERS
 from hoplab.emu.probes.format import PROBE
 from hoplab.emu.traffic.script import ScriptLine, parse_script, read_script
@@ -74,6 +75,7 @@ class TrafficOptions(Configuration):
         HOST_MTU, Whole(SMALLEST_SIZE, HOST_MTU), "The size of an IP packet.", "BYTES"
     )
     tcp: bool = option(False, Flag(), "A TCP flow for each pair, not probes.")
+    congestion: str | None = congestion_option()
     flows: int | None = option(
         None,
         Whole(1, MAX_FLOWS_A_PAIR),
@@ -91,6 +93,8 @@ class TrafficOptions(Configuration):
         self._require_one("say who sends to whom", "pairs", "pattern")
         if self.tcp and self.flows not in (None, 1):
             raise self.refusal("flows", f"is for probes: with {self.spell('tcp')} a pair has one")
+        if self.congestion and not self.tcp:
+            raise self.refusal("congestion", f"is for TCP: add {self.spell('tcp', True)}")
         if self.tcp:
             Whole(SMALLEST_TCP_SIZE, HOST_MTU).read(f"with TCP, {self.spell('size')}", self.size)
         if self.script_lines and self.is_exchange:

@@ -5,6 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from hoplab.emu.congestion import jain_index
 from hoplab.emu.links.sizes import TCP_HEADERS
 from hoplab.emu.live import Job
 from hoplab.emu.traffic.options import TrafficOptions
@@ -48,6 +49,7 @@ def traffic(job: Job, options: TrafficOptions, pattern: Pattern) -> TrafficRepor
     reasons = tuple(validity_warnings(run, drops, busiest))
     offered, accepted = _offered_and_accepted(run, seconds)
     in_time = run.arrivals[run.arrivals[:, 0] <= seconds, 1].sum()
+    tcp_flows = run.tcp.results(None if completion else seconds) if run.tcp else ()
     return TrafficReport(
         network=lab.topology.name,
         routing=run.table.routing,
@@ -77,6 +79,9 @@ def traffic(job: Job, options: TrafficOptions, pattern: Pattern) -> TrafficRepor
         nodes=nodes,
         events=events,
         timeline=_timeline(run, seconds),
+        congestion=run.tcp.congestion if run.tcp else None,
+        fairness=jain_index([flow.mbit_per_s for flow in tcp_flows]),
+        tcp_flows=tcp_flows,
         valid=not reasons,
         reasons=reasons,
         resources=run.resources,

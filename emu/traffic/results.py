@@ -118,13 +118,25 @@ class Interval(Record):
 
 
 @dataclass(frozen=True)
+class TcpFlow(Record):
+    """The payload that one pair's flow delivered. `rtt_ms` is TCP's last estimate."""
+
+    source: int
+    destination: int
+    mbit_per_s: float
+    retransmits: int
+    rtt_ms: float
+
+
+@dataclass(frozen=True)
 class TrafficReport(Record):
     """`sent` and `delivered` count probes, or TCP's data segments; `mbit_per_s` is their payload.
 
     `offered` and `accepted` are a host's traffic as a share of the lab's unit rate, as in the
     simulator; None if no link has a rate. An exchange has a `completion_s` if all of it
     arrived, and its busiest link needs `completion_bound_s`. `faults` are those at the start.
-    Each pair's packets were spread over `flows` flows.
+    Each pair's packets were spread over `flows` flows. With TCP, `congestion` is the congestion
+    control, and `fairness` is Jain's index of the throughputs of the `tcp_flows`.
     If `valid` is false, `reasons` says how the machine was the bottleneck.
     """
 
@@ -156,6 +168,9 @@ class TrafficReport(Record):
     nodes: tuple[SwitchTraffic, ...]
     events: tuple[EventReport, ...]
     timeline: tuple[Interval, ...]
+    congestion: str | None
+    fairness: float | None
+    tcp_flows: tuple[TcpFlow, ...]
     valid: bool
     reasons: tuple[str, ...]
     resources: Resources

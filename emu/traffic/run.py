@@ -75,15 +75,15 @@ class TrafficRun:
         packets.spread(self.flows, options.seed)
         self._inbox = Inbox(sockets, packets, stack)
         self._stream: Stream | None = None
-        self._tcp: TcpFlows | None = None
+        self.tcp: TcpFlows | None = None
         self._driver: Exchange | Stream | TcpFlows
         if options.is_exchange and not options.tcp:
             self._driver = Exchange(job, table, writer, self._inbox, packets)
         else:
             self._driver = self._stream = Stream(lab, table, writer, packets, stack)
         if options.tcp:
-            self._driver = self._tcp = TcpFlows(job, stack, sockets.port, options.size, self.work)
-            self._tcp.connect(self.demand)
+            self._driver = self.tcp = TcpFlows(job, stack, sockets.port, options, self.work)
+            self.tcp.connect(self.demand)
         protocol = socket.IPPROTO_TCP if options.tcp else socket.IPPROTO_UDP
         self.counters = Counters(lab, self.channels, protocol, sockets.port, stack)
         self._taps = stack.enter_context(Taps(lab, sockets.port)) if options.script_lines else None
@@ -120,7 +120,7 @@ class TrafficRun:
         return schedule(hosts, demand, rate, seconds, self.options.seed, steady=True)
 
     def _measure(self, pool: ThreadPoolExecutor) -> None:
-        lab, packets, flows = self.lab, self.packets, self._tcp
+        lab, packets, flows = self.lab, self.packets, self.tcp
         rerouted_at, silent = lab.control.converged().rerouted_at, bool(lab.silenced)
         link_counts, dropped = lab.wiring.shaper.counts(), lab.switches.drops()
         log.info("sending %s between %d pairs", self.options.pattern_name, len(self.demand.weight))
@@ -149,7 +149,7 @@ class TrafficRun:
         start = time.monotonic_ns() + LEAD_NS
         self.start_ns = time.time_ns() + start - time.monotonic_ns()
         self.timetable.start(start)
-        for driver in self._stream, self._tcp:
+        for driver in self._stream, self.tcp:
             if driver:
                 driver.start(start)
         time.sleep(max(0, start - time.monotonic_ns()) / 1e9)
@@ -170,7 +170,7 @@ class TrafficRun:
         in_time = elapsed < self.options.duration
         if self.options.is_exchange:
             return more and in_time
-        return in_time or (more and not self._tcp)  # the sender may be a little behind
+        return in_time or (more and not self.tcp)  # the sender may be a little behind
 
     def _await_stragglers(self, sent: int) -> None:
         """Until all has arrived, or nothing has moved for a while."""
@@ -199,7 +199,7 @@ class TrafficRun:
                     hops[sighting.sequence] += 1
 
     def _arrivals(self) -> Floats:
-        if self._tcp:
-            return np.array(self._tcp.arrivals, np.float64).reshape(-1, 2)
+        if self.tcp:
+            return np.array(self.tcp.arrivals, np.float64).reshape(-1, 2)
         times = (self.packets.arrived_ns[self.packets.delivered] - self.start_ns) / 1e9
         return np.column_stack((times, np.full(len(times), self.options.size - UDP_HEADERS)))

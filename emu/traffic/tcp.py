@@ -13,9 +13,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from hoplab.common.errors import InputError, NetworkError
+from hoplab.emu.congestion import congestion_in
 from hoplab.emu.links.sizes import TCP_HEADERS
 from hoplab.emu.live import Job, LiveLab
+from hoplab.emu.traffic.options import TrafficOptions
 from hoplab.emu.traffic.packets import Packets
+from hoplab.emu.traffic.results import TcpFlow
 from hoplab.emu.traffic.udp import TICK_SECONDS
 from hoplab.topo.analysis.pattern import Flows
 
@@ -25,7 +28,7 @@ STALL_SECONDS = 30
 UNSENT_BYTES = 16_384  # that a socket may hold, so that thousands of flows need little memory
 
 _CHUNK = memoryview(bytes(1 << 16))
-_SEGMENTS_OUT = struct.Struct("156xI")  # tcpi_data_segs_out of struct tcp_info
+_TCP_INFO = struct.Struct("68xI28xI52xI")  # tcpi_rtt, tcpi_total_retrans and tcpi_data_segs_out
 _RESET_ON_CLOSE = struct.pack("ii", 1, 0)
 
 
@@ -42,7 +45,7 @@ def _single_segments(lab: LiveLab) -> Iterator[None]:
         with _segmenting:
             membership(run)
             for namespace, host in zip(lab.wiring.hosts, lab.addressing.hosts, strict=True):
-                namespace.set_offloading(host.interface, not _runs and not lab.spec.shaping)
+                namespace.set_offloading(host.interface, not _runs and lab.spec.offloading)
 
     try:
         change(_runs.add)
@@ -57,6 +60,10 @@ class _Connection:
     destination: int
     socket: socket.socket
     owed: float = 0  # bytes still to be written
+    received: int = 0
+    last_arrival: float = 0
+    rtt_us: int = 0
+    retransmits: int = 0
 
 
 class TcpFlows:
@@ -66,20 +73,21 @@ class TcpFlows:
     """
 
     def __init__(
-        self, job: Job, stack: ExitStack, port: int, size: int, work: Packets | None
+        self, job: Job, stack: ExitStack, port: int, options: TrafficOptions, work: Packets | None
     ) -> None:
+        self.congestion = congestion_in(job.lab.wiring.hosts[0], options.congestion)
         stack.enter_context(_single_segments(job.lab))
         self._job = job
         self._stack = stack
         self._port = port
-        self._segment = size - TCP_HEADERS
+        self._segment = options.size - TCP_HEADERS
         self._work = work
         self._pairs = work.pair if work else np.zeros(0, np.int32)
         self._issued = self._received = self._start = 0
         self._poller = stack.enter_context(select.epoll())
         self._flows: dict[int, _Connection] = {}  # by pair
         self._senders: dict[int, _Connection] = {}  # by descriptor, like the next
-        self._receivers: dict[int, socket.socket] = {}
+        self._receivers: dict[int, tuple[socket.socket, _Connection]] = {}
         self._scratch = bytearray(1 << 18)
         self._timeout = STALL_SECONDS + 4 * job.lab.spec.shaping.transit_seconds
         self.arrivals: list[tuple[float, int]] = []
@@ -93,12 +101,13 @@ class TcpFlows:
             )
         pairs = np.column_stack(flows[:2]).tolist()
         listeners, hosts = {}, self._job.lab.topology.endpoints
+        host_at = {host.ip: number for number, host in enumerate(self._job.lab.addressing.hosts)}
         for host in {destination for _, destination in pairs}:
             listener = self._socket(host)
             listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
             listener.bind(("", self._port))
             listener.listen(hosts)
-            listeners[listener.fileno()] = listener
+            listeners[listener.fileno()] = listener, host
             self._poller.register(listener, select.EPOLLIN)
         deadline = time.monotonic() + self._timeout
         while (connected := len(self._receivers)) < len(pairs):
@@ -106,7 +115,10 @@ class TcpFlows:
             for source, destination in pairs[len(self._flows) : connected + CONNECTING_AT_ONCE]:
                 self._flows[source * hosts + destination] = self._open(source, destination)
             for descriptor, _ in self._poller.poll(0.1):
-                self._accept(listeners[descriptor])
+                listener, destination = listeners[descriptor]
+                with suppress(BlockingIOError):
+                    receiver, (address, _) = listener.accept()
+                    self._receive(receiver, self._flows[host_at[address] * hosts + destination])
                 deadline = time.monotonic() + self._timeout
             if time.monotonic() > deadline:
                 raise NetworkError(
@@ -131,7 +143,7 @@ class TcpFlows:
                 if descriptor in self._senders:
                     self._write(self._senders[descriptor])
                 else:
-                    self._read(self._receivers[descriptor])
+                    self._read(*self._receivers[descriptor])
             except BlockingIOError:
                 continue
             except OSError:  # a fault has ended the flow
@@ -154,11 +166,25 @@ class TcpFlows:
         """End all flows. Returns the data segments that each pair sent, repeated ones included."""
         rows = []
         for flow in self._flows.values():
-            info = flow.socket.getsockopt(socket.IPPROTO_TCP, socket.TCP_INFO, _SEGMENTS_OUT.size)
+            info = flow.socket.getsockopt(socket.IPPROTO_TCP, socket.TCP_INFO, _TCP_INFO.size)
             flow.socket.close()
-            rows.append((flow.source, flow.destination, *_SEGMENTS_OUT.unpack(info)))
+            flow.rtt_us, flow.retransmits, sent = _TCP_INFO.unpack(info)
+            rows.append((flow.source, flow.destination, sent))
         source, destination, segments = np.array(rows).T
         return Flows(source, destination, segments.astype(np.float64))
+
+    def results(self, seconds: float | None) -> tuple[TcpFlow, ...]:
+        """What each flow received in `seconds`; without, in the time that it took itself."""
+        return tuple(
+            TcpFlow(
+                flow.source,
+                flow.destination,
+                flow.received and round(8e-6 * flow.received / (seconds or flow.last_arrival), 4),
+                flow.retransmits,
+                flow.rtt_us / 1000,
+            )
+            for flow in self._flows.values()
+        )
 
     def _socket(self, host: int) -> socket.socket:
         with self._job.lab.wiring.hosts[host].entered():
@@ -169,18 +195,17 @@ class TcpFlows:
 
     def _open(self, source: int, destination: int) -> _Connection:
         tcp = self._socket(source)
+        tcp.setsockopt(socket.IPPROTO_TCP, socket.TCP_CONGESTION, self.congestion.encode())
         tcp.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         tcp.setsockopt(socket.IPPROTO_TCP, socket.TCP_NOTSENT_LOWAT, UNSENT_BYTES)
         tcp.setsockopt(socket.IPPROTO_TCP, socket.TCP_MAXSEG, self._segment + TCP_HEADERS - 40)
         tcp.connect_ex((self._job.lab.addressing.hosts[destination].ip, self._port))
         return _Connection(source, destination, tcp)
 
-    def _accept(self, listener: socket.socket) -> None:
-        with suppress(BlockingIOError):
-            receiver = self._stack.enter_context(listener.accept()[0])
-            receiver.setblocking(False)
-            self._receivers[receiver.fileno()] = receiver
-            self._poller.register(receiver, select.EPOLLIN)
+    def _receive(self, receiver: socket.socket, flow: _Connection) -> None:
+        self._stack.enter_context(receiver).setblocking(False)
+        self._receivers[receiver.fileno()] = receiver, flow
+        self._poller.register(receiver, select.EPOLLIN)
 
     def _issue(self) -> None:
         if not self._work:
@@ -200,7 +225,9 @@ class TcpFlows:
         if not flow.owed:
             self._poller.modify(flow.socket, 0)
 
-    def _read(self, receiver: socket.socket) -> None:
+    def _read(self, receiver: socket.socket, flow: _Connection) -> None:
         if not (count := receiver.recv_into(self._scratch)):
             raise ConnectionError
         self._received += count
+        flow.received += count
+        flow.last_arrival = (time.monotonic_ns() - self._start) / 1e9

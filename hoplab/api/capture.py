@@ -18,6 +18,7 @@ from hoplab.common.record import Record
 from hoplab.common.writing import replacing
 from hoplab.emu.operations.capture import Frame, close_capture, fetch, open_capture
 from hoplab.emu.operations.pcap import Pcap, PcapNg
+from hoplab.emu.probes.format import DISSECTOR
 from hoplab.emu.supervisor.client import Client
 
 
@@ -27,6 +28,7 @@ class CaptureReport(Record):
 
     `ways` counts the frames of each link direction that had any, by a name such as `s0>s1`.
     `dropped` frames came faster than they could be written; the network did not lose them.
+    `dissector` is the script with which Wireshark decodes probes.
     """
 
     path: str
@@ -34,6 +36,7 @@ class CaptureReport(Record):
     dropped: int
     seconds: float
     ways: dict[str, int]
+    dissector: str
 
 
 class Capture:
@@ -102,7 +105,9 @@ class Capture:
                     break
         seconds = round((min(self._end, time.time_ns()) - self._start) / 1e9, 3)
         ways = {self._directions[index]: count for index, count in counts.items()}
-        return CaptureReport(self._path, counts.total(), self._dropped, seconds, ways)
+        return CaptureReport(
+            self._path, counts.total(), self._dropped, seconds, ways, str(DISSECTOR)
+        )
 
     def _batches(self) -> Iterator[list[Frame]]:
         """The frames until the end, in order of time."""

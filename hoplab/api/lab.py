@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from hoplab.api.capture import Capture
+from hoplab.api.iperf import Iperf
 from hoplab.api.lab_options import (
     CaptureOptions,
     FailOptions,
@@ -35,6 +36,7 @@ from hoplab.emu.linux.enter import NO_NODE, node_command
 from hoplab.emu.linux.programs import program
 from hoplab.emu.linux.sandbox import python_command
 from hoplab.emu.operations import faults, inspection, tools
+from hoplab.emu.operations.iperf import iperf
 from hoplab.emu.operations.logs import Logs, logs
 from hoplab.emu.operations.shaping import shape
 from hoplab.emu.probes import report
@@ -147,9 +149,9 @@ class Lab:
         return self._client.call(tools.ping, **vars(options))
 
     @method_takes(IperfOptions)
-    def iperf(self, options: IperfOptions) -> tools.Iperf:
-        """Run `iperf3` between two hosts: one TCP flow, or UDP."""
-        return self._client.call(tools.iperf, **vars(options))
+    def iperf(self, options: IperfOptions) -> Iperf:
+        """Run `iperf3` between two hosts: parallel TCP flows, or UDP."""
+        return Iperf(**vars(self._client.call(iperf, **vars(options))))
 
     @method_takes(TrafficOptions)
     def traffic(self, options: TrafficOptions) -> TrafficReport:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 from hoplab.common.errors import InputError
 from hoplab.common.options import Configuration, option
 from hoplab.common.values import SEED, Choice, Flag, Kind, Number, PythonOnly, Several, Whole
+from hoplab.emu.congestion import congestion_option
 from hoplab.topo.scenario import LinkOptions, Network, Scenario
 
 if TYPE_CHECKING:
@@ -147,8 +148,12 @@ class IperfOptions(_Pair):
     udp_mbit: float | None = option(
         None, Number(0.001, 1e6), "Send UDP at this many Mbit/s, not TCP.", "RATE"
     )
+    flows: int = option(1, Whole(1, 128), "Parallel TCP flows.", "N", "--flows", "-P")
+    congestion: str | None = congestion_option()
 
     def check(self) -> None:
+        for name in self.given().keys() & {"flows", "congestion"} if self.udp_mbit else ():
+            raise self.refusal(name, f"is for TCP: leave it out, or {self.spell('udp_mbit')}")
         if self.seconds != int(self.seconds):
             raise self.refusal("seconds", f"is {self.seconds}: give whole seconds")
 

@@ -1,8 +1,10 @@
 """The commands that work inside a running lab."""
 
 import os
+import shlex
 import signal
 from pathlib import Path
+from statistics import fmean
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -22,8 +24,9 @@ from hoplab.common.errors import InputError
 
 if TYPE_CHECKING:
     from hoplab.api.capture import CaptureReport
+    from hoplab.api.iperf import Iperf
     from hoplab.emu.operations.inspection import Rules
-    from hoplab.emu.operations.tools import Iperf, Ping
+    from hoplab.emu.operations.tools import Ping
     from hoplab.emu.probes.results import Trace
 
 app = typer.Typer()
@@ -76,18 +79,44 @@ def _show_ping(result: "Ping") -> None:
 @app.command()
 @flags(IperfOptions)
 def iperf(
-    lab: LabName, source: Source, destination: Destination, as_json: Json = False, **options: Any
+    lab: LabName,
+    source: Source,
+    destination: Destination,
+    plot: Annotated[
+        Path | None,
+        Option("-o", "--output", metavar="PLOT", help="Plot the flows: .svg, .png or .pdf."),
+    ] = None,
+    as_json: Json = False,
+    **options: Any,
 ) -> None:
     """Run the real iperf3 between two hosts."""
+    if plot:
+        from hoplab.figures.saving import picture_format
+
+        picture_format(plot)
     with attached(lab) as running:
         result = running.iperf(source, destination, **options)
     emit(result, as_json, _show_iperf)
+    if plot:
+        result.plot(plot)
 
 
 def _show_iperf(result: "Iperf") -> None:
-    rate = f"{cell(result.mbit_per_s)} Mbit/s of {result.protocol.upper()} for {result.seconds} s"
+    protocol = f"TCP ({result.congestion})" if result.congestion else "UDP"
+    rate = f"{cell(result.mbit_per_s)} Mbit/s of {protocol} for {result.seconds} s"
     cost = ("retransmits", result.retransmits) if result.loss is None else ("loss", result.loss)
-    print_facts([("received", rate), cost, ("datapath", result.datapath)])
+    fairness = [("fairness", f"{result.fairness} (Jain's index)")] if result.flows[1:] else []
+    print_facts([("received", rate), cost, *fairness, ("datapath", result.datapath)])
+    if result.congestion:
+        print()
+        rows = []
+        for number, flow in enumerate(result.flows, 1):
+            windows = [sample.cwnd or 0 for sample in flow.timeline]
+            trips = [sample.rtt_ms or 0 for sample in flow.timeline]
+            figures = round(fmean(windows)), max(windows), fmean(trips), max(trips)
+            rows.append((number, flow.mbit_per_s, flow.retransmits, *figures))
+        header = "flow", "Mbit/s", "retransmits", "mean cwnd", "at most", "mean rtt ms", "at most"
+        print_table(header, rows)
 
 
 @app.command()
@@ -158,7 +187,8 @@ def _show_capture(report: "CaptureReport") -> None:
     facts = [("file", report.path), ("frames", f"{report.frames:,} in {report.seconds:.1f} s")]
     if report.dropped:
         facts.append(("missed", f"{report.dropped:,} frames came too fast: capture fewer links"))
-    print_facts(facts)
+    viewer = ["wireshark", "-X", f"lua_script:{report.dissector}", report.path]
+    print_facts([*facts, ("open with", shlex.join(viewer))])
     if report.ways:
         print()
         print_table(("direction", "frames"), report.ways.items())

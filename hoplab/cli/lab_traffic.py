@@ -27,7 +27,7 @@ def traffic(
     event: Annotated[
         list[str] | None, Option(metavar="TEXT", help="As in '1s fail link 0 1'. Repeatable.")
     ] = None,
-    loads: Annotated[bool, Option("--loads", help="List all links and switches.")] = False,
+    loads: Annotated[bool, Option("--loads", help="List all links, switches and flows.")] = False,
     as_json: options.Json = False,
     **given: Any,
 ) -> None:
@@ -46,6 +46,9 @@ def _show(report: "TrafficReport", everything: bool) -> None:
     if report.events:
         print()
         _show_events(report.events)
+    if report.tcp_flows:
+        print()
+        _show_flows(report, everything)
     links = _links(report)
     nodes = [(report.topology.shown(node.id), node) for node in report.nodes]
     title = ""
@@ -69,6 +72,20 @@ def _show(report: "TrafficReport", everything: bool) -> None:
         )
 
 
+def _show_flows(report: "TrafficReport", everything: bool) -> None:
+    flows, title, name = report.tcp_flows, "flows", report.topology.host_name
+    if len(flows) > 2 * BUSIEST and not everything:
+        ranked = sorted(flows, key=lambda flow: -flow.mbit_per_s)
+        flows, title = (*ranked[:BUSIEST], *ranked[-BUSIEST:]), "fastest and slowest flows"
+    print_table(
+        (title, "Mbit/s", "retransmits", "rtt ms"),
+        (
+            (f"{name(f.source)}>{name(f.destination)}", f.mbit_per_s, f.retransmits, f.rtt_ms)
+            for f in flows
+        ),
+    )
+
+
 def _links(report: "TrafficReport") -> list[tuple[str, "LinkTraffic | HostLinkTraffic"]]:
     """The links by name. Hosts' own are listed if they are shaped, or share their switches."""
     topology, shown = report.topology, report.topology.shown
@@ -86,7 +103,7 @@ def _facts(report: "TrafficReport") -> Iterator[tuple[str, str]]:
     yield from link_facts(report.shaping, report.topology)
     if report.faults:
         yield "faults", list_faults(report.faults, report.topology)
-    what = "TCP segments" if report.protocol == "tcp" else "probes"
+    what = f"TCP ({report.congestion}) segments" if report.protocol == "tcp" else "probes"
     yield "traffic", f"{report.pattern}, {what} of {report.size:,} bytes for {report.seconds:.3g} s"
     if report.flows > 1:
         yield "flows", f"{report.flows:,} a pair"
@@ -96,6 +113,8 @@ def _facts(report: "TrafficReport") -> Iterator[tuple[str, str]]:
     if report.duplicates:
         yield "duplicates", cell(report.duplicates)
     yield "throughput", f"{cell(report.mbit_per_s)} Mbit/s of payload"
+    if report.tcp_flows[1:] and report.fairness:
+        yield "fairness", f"{report.fairness} (Jain's index of {len(report.tcp_flows):,} flows)"
     if report.shaping and report.accepted is not None:
         offered = "" if report.offered is None else f"{report.offered:.3f} offered, "
         unit = f"{cell(report.shaping.unit_mbit_per_s)} Mbit/s"
