@@ -4,11 +4,13 @@ import pickle
 import socket
 import threading
 import time
+from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
 from hoplab.common.errors import InputError, NetworkError
+from hoplab.common.record import Record
 from hoplab.controller.apps.choice import without_plan
 from hoplab.emu.control.channel import ControllerError
 from hoplab.emu.control.guard import Guard
@@ -24,6 +26,19 @@ from hoplab.topo.routing.plan import Plan
 from hoplab.topo.topology import Link
 
 NETWORK_FILE = "network.pickle"  # for the prompt
+KEPT_CHANGES = 16
+
+
+@dataclass(frozen=True)
+class FaultChange(Record):
+    """The lab's `number`th `fail`, or `repair`. The other fields are as in `FaultReport`."""
+
+    number: int
+    repair: bool
+    changed: Faults
+    faults: Faults
+    reroute_ms: float | None
+    rules_changed: int
 
 
 class LiveLab:
@@ -38,6 +53,7 @@ class LiveLab:
         self.injected = NO_FAULTS
         self.disturbed_at = time.monotonic()  # by the start, a fault or a repair
         self.silenced: set[Link] = set()
+        self.changes: deque[FaultChange] = deque(maxlen=KEPT_CHANGES)
         self.changing = threading.Lock()  # held while faults are injected or ended
         self.pinning = threading.Lock()  # held by the one job that uses the pinned paths
         # The kernel stamps packets only while some socket asks it to, and begins with a delay.

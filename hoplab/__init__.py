@@ -27,6 +27,7 @@ if TYPE_CHECKING:
         NetworkError,
     )
     from hoplab.emu.machine import Diagnosis
+    from hoplab.emu.operations.counters import Counters
     from hoplab.emu.operations.faults import FaultReport
     from hoplab.emu.operations.inspection import LabStatus, Rules
     from hoplab.emu.operations.logs import Logs
@@ -42,6 +43,7 @@ if TYPE_CHECKING:
     from hoplab.topo.links import LinkProperties
     from hoplab.topo.loading import network
     from hoplab.topo.topology import Host, Topology
+    from hoplab.view.server import View
 
 __version__ = "0.2.0"
 
@@ -52,6 +54,7 @@ __all__ = [
     "Check",
     "Collective",
     "Comparison",
+    "Counters",
     "Diagnosis",
     "EmbeddedGuest",
     "Export",
@@ -82,6 +85,7 @@ __all__ = [
     "Topology",
     "Trace",
     "TrafficReport",
+    "View",
     "broadcast",
     "check",
     "collective",
@@ -115,6 +119,7 @@ _HOMES = {
     "api.simulation": "Simulation simulate",
     "common.errors": "HoplabError HoplabWarning InputError MachineError NetworkError",
     "emu.machine": "Diagnosis",
+    "emu.operations.counters": "Counters",
     "emu.operations.faults": "FaultReport",
     "emu.operations.inspection": "LabStatus Rules",
     "emu.operations.logs": "Logs",
@@ -130,6 +135,7 @@ _HOMES = {
     "topo.links": "LinkProperties",
     "topo.loading": "network",
     "topo.topology": "Host Topology",
+    "view.server": "View",
 }
 
 if not TYPE_CHECKING:

@@ -14,7 +14,8 @@ from tests.checkout import CHECKOUT, SOURCE_FOLDERS
 STANDS_ON = {
     "__main__": ["cli"],
     "cli": ["__init__"],
-    "__init__": ["reproduction"],
+    "__init__": ["reproduction", "view"],
+    "view": ["api"],
     "reproduction": ["experiments"],
     "experiments": ["report"],
     "report": ["api"],
@@ -36,6 +37,8 @@ HEAVY = {
     "os_ken",
     "scapy",
     "scipy",
+    "starlette",
+    "uvicorn",
 }
 
 

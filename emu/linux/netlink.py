@@ -17,6 +17,9 @@ _GENERIC, _FAMILIES, _GET_FAMILY, _FAMILY_NAME = 16, 0x10, 3, 2
 _SOCK_DIAG, _DIAG_BY_FAMILY, _SHOW_MEMINFO, _MEMINFO = 4, 20, 0x10, 6
 _DIAG_ANSWER = struct.Struct("4xI8x")  # the socket's inode
 MEMINFO_DROPS = struct.Struct("32xI")  # of a socket's memory information
+_GET_QDISC, _ROOT, _STATISTICS = 38, 0xFFFFFFFF, 3
+_QDISC = struct.Struct("4xiII4x")  # the interface's index, the handle and the parent
+_QDISC_DROPS = struct.Struct("12xI")
 
 
 def ask(channel: socket.socket, kind: int, body: bytes, flags: int = 0) -> None:
@@ -44,14 +47,33 @@ def has_family(name: str) -> bool:
 def packet_socket_drops() -> dict[int, int]:
     """The frames that this namespace's packet sockets had no room for, by the socket's inode."""
     drops: dict[int, int] = {}
-    with socket.socket(socket.AF_NETLINK, socket.SOCK_RAW, _SOCK_DIAG) as channel:
-        ask(channel, _DIAG_BY_FAMILY, struct.pack("B7xI8x", socket.AF_PACKET, _SHOW_MEMINFO), _DUMP)
+    request = struct.pack("B7xI8x", socket.AF_PACKET, _SHOW_MEMINFO)
+    for body in _dump(_SOCK_DIAG, _DIAG_BY_FAMILY, request):
+        memory = dict(_parts(body[_DIAG_ANSWER.size :], _ATTRIBUTE))[_MEMINFO]
+        drops[_DIAG_ANSWER.unpack_from(body)[0]] = MEMINFO_DROPS.unpack_from(memory)[0]
+    return drops
+
+
+def queue_drops() -> dict[str, int]:
+    """What the queueing disciplines of this namespace have dropped, by interface, if anything."""
+    drops = {}
+    for body in _dump(socket.NETLINK_ROUTE, _GET_QDISC, bytes(_QDISC.size)):
+        index, handle, parent = _QDISC.unpack_from(body)
+        if handle and parent == _ROOT:  # a root counts its children's drops too
+            statistics = dict(_parts(body[_QDISC.size :], _ATTRIBUTE))[_STATISTICS]
+            if count := _QDISC_DROPS.unpack_from(statistics)[0]:
+                drops[socket.if_indextoname(index)] = count
+    return drops
+
+
+def _dump(protocol: int, kind: int, request: bytes) -> Iterator[bytes]:
+    with socket.socket(socket.AF_NETLINK, socket.SOCK_RAW, protocol) as channel:
+        ask(channel, kind, request, _DUMP)
         while True:
-            for kind, body in receive(channel):
-                if kind in (_ERROR, _DONE):
-                    return drops
-                memory = dict(_parts(body[_DIAG_ANSWER.size :], _ATTRIBUTE))[_MEMINFO]
-                drops[_DIAG_ANSWER.unpack_from(body)[0]] = MEMINFO_DROPS.unpack_from(memory)[0]
+            for answer, body in receive(channel):
+                if answer in (_ERROR, _DONE):
+                    return
+                yield body
 
 
 def _parts(data: bytes, header: struct.Struct) -> Iterator[tuple[int, bytes]]:

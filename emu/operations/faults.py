@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from hoplab.common.errors import InputError, spell, unknown
 from hoplab.common.record import Record
 from hoplab.controller.messages import Converged
-from hoplab.emu.live import Job, LiveLab
+from hoplab.emu.live import FaultChange, Job, LiveLab
 from hoplab.emu.probes.paths import Survivors
 from hoplab.topo.faults import Faults, NodeName, parse_faults
 from hoplab.topo.topology import Topology
@@ -71,8 +71,8 @@ def inject(job: Job, faults: Faults, silent: bool = False) -> FaultReport:
         start = time.monotonic()
         break_parts(lab, faults, silent)
         if silent and not lab.spec.bfd:
-            return _report(lab, faults, None, 0)
-        return _rerouted(job, faults, start, before, await_faults(job, faults))
+            return _noted(lab, _report(lab, faults, None, 0))
+        return _noted(lab, _rerouted(job, faults, start, before, await_faults(job, faults)))
 
 
 def await_faults(job: Job, faults: Faults) -> Converged:
@@ -97,7 +97,15 @@ def restore(job: Job, faults: Faults) -> FaultReport:
             check=lambda: job.progress("rerouting"),
         )
         lab.switches.connected(revived.nodes)
-        return _rerouted(job, faults, start, before, after)
+        return _noted(lab, _rerouted(job, faults, start, before, after), repair=True)
+
+
+def _noted(lab: LiveLab, report: FaultReport, repair: bool = False) -> FaultReport:
+    """Keep the change for those who watch the lab."""
+    number = lab.changes[-1].number + 1 if lab.changes else 1
+    costs = report.reroute_ms, report.rules_changed
+    lab.changes.append(FaultChange(number, repair, report.changed, lab.known_faults(), *costs))
+    return report
 
 
 def break_parts(lab: LiveLab, faults: Faults, silent: bool = False) -> None:

@@ -36,6 +36,7 @@ from hoplab.emu.linux.enter import NO_NODE, node_command
 from hoplab.emu.linux.programs import program
 from hoplab.emu.linux.sandbox import python_command
 from hoplab.emu.operations import faults, inspection, tools
+from hoplab.emu.operations.counters import Counters, counters
 from hoplab.emu.operations.iperf import iperf
 from hoplab.emu.operations.logs import Logs, logs
 from hoplab.emu.operations.shaping import shape
@@ -118,6 +119,10 @@ class Lab:
     def status(self) -> inspection.LabStatus:
         """The lab's network, hosts and present faults."""
         return self._client.call(inspection.status)
+
+    def counters(self) -> Counters:
+        """What each direction of each link has carried and dropped, and the present faults."""
+        return self._client.call(counters)
 
     @method_takes(LogsOptions)
     def logs(self, options: LogsOptions) -> Logs:

@@ -26,6 +26,9 @@ COMMANDS = {
         "capture": "Record the frames on links, for 10 s unless told.",
         "rules": "Show the rules in a lab's switches, or those planned for a NET.",
     },
+    "view": {
+        "view": "Watch and work a running lab in the browser.",
+    },
     "lab_logs": {
         "logs": "Show the output of a lab's controller, or of a switch.",
     },

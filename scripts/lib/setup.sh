@@ -6,7 +6,7 @@ LAB_NEEDS="ovs-vswitchd:openvswitch-switch ip:iproute2 mnexec:mininet ifconfig:n
     ping:iputils-ping iperf3:iperf3"
 MPI_NEEDS="mpirun:openmpi-bin mpicc:libopenmpi-dev gcc:gcc /usr/include/stdio.h:libc6-dev"
 TEST_NEEDS="smpirun:libsimgrid-dev g++:g++ tcpdump:tcpdump git:git gvpr:graphviz
-    tshark:tshark"
+    tshark:tshark chromium:chromium"
 KERNEL_NEEDS="qemu-system-x86_64:qemu-system-x86 depmod:kmod
     /usr/share/doc/busybox-static:busybox-static"
 
