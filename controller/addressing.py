@@ -41,6 +41,7 @@ class HostAddress:
     own_port: int
     interface: str
     switch_interface: str
+    default_gateway: str | None
 
     @property
     def ipv6(self) -> str:
@@ -196,6 +197,7 @@ class Addressing:
             own_port=own_port,
             interface=f"{self._device(name, f'_h{host}', own_port)}-eth{own_port}",
             switch_interface=f"{self.switches[own.switch].device}-eth{port}",
+            default_gateway=own.default_gateway,
         )
 
     def _usual_mac(self, address: int) -> str:

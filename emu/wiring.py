@@ -124,6 +124,8 @@ def ordinary_host_commands(own: HostAddress, ipv6: bool) -> list[str]:
         f"link set {device} up",
         f"address replace {own.ip}/{own.prefix} broadcast + {device}",
     ]
+    if own.default_gateway not in (None, own.ip):
+        lines.append(f"route replace default via {own.default_gateway} {device} onlink")
     if ipv6:
         lines.append(f"address replace {own.ipv6}/64 {device} nodad")
     return lines

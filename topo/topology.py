@@ -45,6 +45,7 @@ class Host:
     """A host as its network defines it. What is None is left to the lab.
 
     `ip` may have a prefix, as in 10.0.0.1/8. `port` is its switch's port, and `own_port` its own.
+    Only under a user's controller does it use its `default_gateway`.
     """
 
     switch: int
@@ -54,6 +55,7 @@ class Host:
     mac: str | None = None
     port: int | None = None
     own_port: int | None = None
+    default_gateway: str | None = None
 
 
 class Topology(SwitchGraph):

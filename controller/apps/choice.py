@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from hoplab.common.errors import InputError, spell
-from hoplab.common.text import read_bytes
 from hoplab.common.values import Whole
 
 PLANNED = "hoplab"  # Hoplab's own controller, which installs the routing's table
@@ -59,8 +58,6 @@ def choose_controller(names: Sequence[str]) -> Apps | Remote | None:
         return _remote(names[0])
     if len(names) > MAX_APPS:
         raise InputError(f"{len(names)} apps are given: give {MAX_APPS} at most")
-    for name in filter(is_file, names):
-        read_bytes(name, "Python file")
     return Apps(tuple(dict.fromkeys(names)), os.getcwd())
 
 

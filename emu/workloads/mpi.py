@@ -11,8 +11,8 @@ from hoplab.topo.faults import NodeName
 def place_ranks(job: Job, ranks: int | None, names: Sequence[NodeName] | None) -> list[str]:
     """The name of each rank's host: those named, or the first live ones."""
     lab = job.lab
-    table, shown = lab.table(), lab.topology.shown_host
-    live = table.faults.live_hosts(lab.topology).nonzero()[0].tolist()
+    faults, shown = lab.faults(), lab.topology.shown_host
+    live = faults.live_hosts(lab.topology).nonzero()[0].tolist()
     hosts = live if names is None else [lab.topology.endpoint(name) for name in names]
     for host, count in Counter(hosts).items():
         if count > 1:
@@ -28,8 +28,9 @@ def place_ranks(job: Job, ranks: int | None, names: Sequence[NodeName] | None) -
             f"ask for {len(hosts)} or fewer"
         )
     hosts = hosts[:ranks]
+    joined = faults.connected(lab.topology)[lab.topology.switch_of[hosts[0]]]
     for host in hosts[1:]:
-        if not table.joins(hosts[0], host):
+        if not joined[lab.topology.switch_of[host]]:
             raise NetworkError(
                 f"no path joins hosts {shown(hosts[0])} and {shown(host)}, so their ranks could "
                 "not talk: repair the lab, or choose other hosts"

@@ -64,12 +64,16 @@ class LabOptions(BuildOptions, Scenario):
     )
     ipv6: bool = option(False, Flag(), "Give the hosts IPv6 too, under your own controller.")
 
+    @property
+    def controllers(self) -> tuple[str, ...]:
+        return _Controllers().read("", self.controller)
+
     @cached_property
     def own_controller(self) -> "Apps | Remote | None":
         """The user's controller; None if Hoplab's installs the routing."""
         from hoplab.controller.apps.choice import choose_controller
 
-        return choose_controller(_Controllers().read("", self.controller))
+        return choose_controller(self.controllers)
 
     def check(self) -> None:
         if not self.own_controller:

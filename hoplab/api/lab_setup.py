@@ -4,7 +4,9 @@ from collections.abc import Callable
 
 from hoplab.api.lab_options import LabOptions
 from hoplab.common.errors import MachineError, warn
+from hoplab.common.text import read_bytes
 from hoplab.controller.addressing import addressing_of
+from hoplab.controller.apps.choice import is_file
 from hoplab.emu import machine
 from hoplab.emu.links.planning import plan_shaping
 from hoplab.emu.linux.namespaces import NO_IPV6
@@ -17,6 +19,8 @@ from hoplab.topo.faults import NO_FAULTS
 def prepare(name: str, options: LabOptions) -> Callable[[], LabSpec]:
     """Make the quick checks now, and return the slow step: planning the routes."""
     topology = options.topology
+    for file in filter(is_file, options.controllers):
+        read_bytes(file, "controller app")
     datapath = choose_datapath(options.datapath)
     sharing = BACK_ENDS[datapath].switches_per_namespace(topology)
     faults = options.dead

@@ -19,7 +19,7 @@ from hoplab.topo.analysis.patterns import PATTERNS
 from hoplab.topo.loading import BUILT_IN, factor_names
 from hoplab.topo.routing import ROUTINGS
 
-_KNOWN = {"network": BUILT_IN, "routing": ROUTINGS, "pattern": PATTERNS, "file": ()}
+_KNOWN = {"network": BUILT_IN, "routing": ROUTINGS, "pattern": PATTERNS, "file": (), "setting": ()}
 _PRODUCT = "product:"
 _running_python = threading.RLock()  # the search path and the current folder are the process's
 
@@ -47,7 +47,7 @@ class Attachment:
 
 
 def attach(kind: str, name: str, folder: Path) -> Attachment:
-    """Read what the `network`, `routing`, `pattern` or `file` called `name` needs."""
+    """Read what the `network`, `routing`, `pattern`, `file` or `setting` called `name` needs."""
     if kind == "network" and name.startswith(_PRODUCT):
         return _attach_factors(name, folder)
     if name.partition(":")[0] in _KNOWN[kind]:
@@ -55,7 +55,7 @@ def attach(kind: str, name: str, folder: Path) -> Attachment:
     written = _file_part(name, folder)
     if written is None:
         stem = name.partition(":")[0]
-        if kind == "file" or "." in stem or "/" in stem:
+        if kind in ("file", "setting") or "." in stem or "/" in stem:
             raise InputError(f"there is no file {_place(stem, folder)}")
         return Attachment(((name, False),))
     source = _place(written, folder)

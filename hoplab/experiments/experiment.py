@@ -109,6 +109,8 @@ class _Checker:
         for run in backend.runs(table, sorted({min(loads), max(loads)}) if loads else []):
             for links in self._link_settings:
                 point = SweepPoint(backend=name, network="", scenario=links, **run)
+                for file in backend.named_files(point):
+                    self.attachments["setting", file] = attach("setting", file, self.folder)
                 self._require_somewhere(partial(_try_point, point))
 
     @contextmanager

@@ -44,9 +44,12 @@ def tasks_of(
     read_anew = {name for name in from_files if _beyond_a_graph(topologies[name])}
     for point in _points(file):
         backend, routing = BACKENDS[point.backend], point.routing
-        if backend.routed and not routing:
+        if not backend.is_routed(point):
+            point, routing = _unrouted(point), None
+        elif not routing:
             routing = backend.scenario(Case(point, topologies[point.network])).routing_name
-        names = ("network", point.network), ("routing", routing), ("pattern", point.pattern)
+        names = [("network", point.network), ("routing", routing), ("pattern", point.pattern)]
+        names += [("setting", name) for name in backend.named_files(point)]
         needed = {(k, n): attachments[k, n] for k, n in names if n and (k, n) in attachments}
         if any(path.endswith(".py") for each in needed.values() for path in each.files):
             needed |= {("file", name): attachments["file", name] for name in file.files}
@@ -54,6 +57,11 @@ def tasks_of(
         point = point.model_copy(update={"routing": routing, "inputs": inputs})
         tasks.setdefault(point.key, Task(point, needed, point.network in read_anew))
     return list(tasks.values())
+
+
+def _unrouted(point: SweepPoint) -> SweepPoint:
+    kept = {name: value for name, value in point.scenario.items() if name in Network.options()}
+    return point.model_copy(update={"scenario": kept, "deadlock_free": False})
 
 
 def _beyond_a_graph(topology: Topology) -> bool:

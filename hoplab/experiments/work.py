@@ -57,4 +57,9 @@ def _measure(task: Task) -> list[Measurement]:
         with collecting_warnings():
             topology = network(names["network"])  # checking the file gave its warnings
         routing, pattern = names.get("routing", point.routing), names.get("pattern", "uniform")
-        return BACKENDS[point.backend].measure(Case(point, topology, routing, pattern))
+        backend = BACKENDS[point.backend]
+        files = {
+            name: task.attachments["setting", name].name_in(folder)
+            for name in backend.named_files(point)
+        }
+        return backend.measure(Case(point, topology, routing, pattern, files))

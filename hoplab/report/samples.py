@@ -24,6 +24,7 @@ from hoplab.report.tabular import Cell, Tone, shown
 Item = TypeVar("Item")
 
 _CASE = ("network", "routing", "deadlock_free", "pattern", "faults")
+_SELF_EXPLAINING = (*LABELLED, "switching", "backend", "link_settings", "controller")
 INVALID_MARK = " \N{DAGGER}"
 INVALID_NOTE = "\N{DAGGER} marks an invalid lab run."
 _UNREMARKABLE = {"deadlock_free": False, "faults": "none"}
@@ -127,7 +128,7 @@ def words(sample: Sample, names: Iterable[str]) -> str:
         value = sample.parameter(name)
         if value is None or _UNREMARKABLE.get(name) == value:
             continue
-        if name in ("network", "routing", "pattern", "switching", "backend", "link_settings"):
+        if name in _SELF_EXPLAINING:
             found.append(str(value))
         else:
             label = "dead" if name == "faults" else heading(name)

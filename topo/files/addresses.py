@@ -20,6 +20,17 @@ def mac_addresses(draft: Draft, hosts: Iterable[str]) -> dict[str, str]:
     return _read(draft, hosts, "mac", _mac, "MAC address", "00:00:00:00:00:01")
 
 
+def default_gateways(draft: Draft, hosts: Iterable[str]) -> dict[str, str]:
+    """The default gateway of each of these keys that has one. Hosts may share theirs."""
+    return {
+        host: gateway.partition("/")[0]
+        for key in hosts
+        for host, gateway in _read(
+            draft, [key], "default_gateway", _ip, "gateway", "10.0.0.254"
+        ).items()
+    }
+
+
 def datapath_ids(draft: Draft, switches: Iterable[str]) -> dict[str, int]:
     """The datapath id of each of these keys that has one. As text it is hexadecimal."""
     return _read(draft, switches, "dpid", _datapath_id, "datapath id", "00000000000000a1")

@@ -7,7 +7,7 @@ from itertools import zip_longest
 
 from hoplab.common.errors import warn
 from hoplab.common.wording import count_of
-from hoplab.topo.files.addresses import datapath_ids, ip_addresses, mac_addresses
+from hoplab.topo.files.addresses import datapath_ids, default_gateways, ip_addresses, mac_addresses
 from hoplab.topo.files.attributes import Cable, read_cables
 from hoplab.topo.files.draft import Draft, require_size, shown_label, some
 from hoplab.topo.files.imported import ImportedGraph, ReadingChanges
@@ -156,6 +156,7 @@ def _hosts(draft: Draft, order: list[str], bundles: dict[Pair, Cable]) -> list[t
         )
     linked = [key for key, near in neighbours.items() if near]
     ips, macs = ip_addresses(draft, linked), mac_addresses(draft, linked)
+    gateways = default_gateways(draft, linked)
     counts = [node.hosts for node in draft.nodes.values() if node.hosts is not None]
     # Where only hosts are marked, the other nodes have none.
     unsaid = int(not neighbours and (not any(counts) or not all(counts)))
@@ -166,7 +167,13 @@ def _hosts(draft: Draft, order: list[str], bundles: dict[Pair, Cable]) -> list[t
         if not node.is_host:
             hosts += [(key, Host(0))] * (unsaid if node.hosts is None else node.hosts)
         elif near := neighbours[key]:
-            host = Host(0, shown_label(node.label), ip=ips.get(key), mac=macs.get(key))
+            host = Host(
+                0,
+                shown_label(node.label),
+                ip=ips.get(key),
+                mac=macs.get(key),
+                default_gateway=gateways.get(key),
+            )
             if len(near) > 1 or neighbours.get(near[0]) == [key] or len(neighbours) == len(order):
                 hosts.append((key, host))  # it forwards, so it is a switch as well
                 continue

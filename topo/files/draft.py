@@ -17,6 +17,7 @@ Attributes: TypeAlias = Mapping[str, object]
 Place: TypeAlias = tuple[float, float]
 
 _COORDINATES = (("longitude", "latitude"), ("lon", "lat"), ("x", "y"))
+_ADDRESSES = ("ip", "mac", "dpid", "default_gateway")
 _KIND_NAMES = ("type", "kind", "role", "node_type", "nodetype")
 _HOST_KINDS = ("host", "server")
 _HOST_COUNT = Whole(0, HOSTS_A_SWITCH.most)
@@ -52,7 +53,7 @@ def some(names: Sequence[str], most: int = 3) -> str:
 class DraftNode:
     """A switch, or a host if `is_host`. `hosts` counts a switch's unlisted hosts, if the file does.
 
-    `addresses` holds `ip`, `mac` and `dpid`, as the file writes them.
+    `addresses` holds `ip`, `mac`, `dpid` and `default_gateway`, as the file writes them.
     """
 
     label: str
@@ -112,7 +113,7 @@ class Draft:
         labels = (name_of(given[name]).strip() for name in ("label", "name") if name in given)
         node.label = next(filter(None, labels), node.label)
         node.place = _place(given) or node.place
-        node.addresses |= {name: given[name] for name in ("ip", "mac", "dpid") if given.get(name)}
+        node.addresses |= {name: given[name] for name in _ADDRESSES if given.get(name)}
         if kinds := [str(given[name]).strip().lower() for name in _KIND_NAMES if name in given]:
             node.is_host = any(kind in _HOST_KINDS for kind in kinds)
         if "isswitch" in given:

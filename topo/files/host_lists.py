@@ -10,7 +10,7 @@ from hoplab.topo.files.mininet_topo import Omissions
 from hoplab.topo.files.source import GraphFile
 
 _NAME_KEYS = ("id", "name", "hostname")
-_NODE_KEYS = (*_NAME_KEYS, "label", "ip", "mac", "dpid", "x", "y")
+_NODE_KEYS = (*_NAME_KEYS, "label", "ip", "mac", "default_gateway", "dpid", "x", "y")
 _WITH_PORT = re.compile(r"(.+)(?:-p|-eth|:eth|:)([0-9]+)")
 
 

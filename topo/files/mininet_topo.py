@@ -16,6 +16,7 @@ from hoplab.topo.files.draft import Draft, some
 LINE = "_line"  # the option that holds the line on which a node or a link was added
 IP_BASE = "10.0.0.0/8"
 
+_VIA = re.compile(r"\bvia\s+([0-9]+(\.[0-9]+){3})\b")
 _USUAL_CLASSES = {"Host", "Node", "OVSSwitch", "Link", "TCLink", "TCULink", "Intf", "TCIntf"}
 _CLASS_OPTIONS = ("cls", "cls1", "cls2", "intf")
 _HOST_OPTIONS = {"ip", "mac"}
@@ -138,8 +139,11 @@ class _TopoReader:
         with failing(f"{self._draft.origin}: cannot give {name} an address in `ipBase`"):
             ip = default_ip(self._hosts, self._settings.get("ipBase", IP_BASE))
         mac = macColonHex(self._hosts) if self._settings.get("autoSetMacs") else None
+        via = _VIA.search(str(options.get("defaultRoute")))
+        options = {**options, "defaultRoute": None} if via else options
         given = {"ip": ip, "mac": mac} | self._omissions.keep(name, options, _HOST_OPTIONS)
         attributes = {"type": "host", "ip": with_prefix(given["ip"]), "mac": given["mac"]}
+        attributes["default_gateway"] = via and via[1]
         self._draft.declare(name, attributes, options.get(LINE))
 
     def add_link(self, a: str, b: str, options: Options) -> None:

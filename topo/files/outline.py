@@ -27,6 +27,7 @@ _PARTS = dict(LINK_ATTRIBUTES.values()) | {
     "ip": "addresses",
     "mac": "addresses",
     "dpid": "addresses",
+    "default_gateway": "addresses",
     "port1": "ports",
     "port2": "ports",
 }
@@ -53,7 +54,8 @@ class Outline:
         for number in range(topology.endpoints if self.lists_hosts else 0):
             host = topology.host(number)
             label = host.name or topology.host_name(number)
-            nodes.append(_without_none(label=label, type="host", ip=host.ip, mac=host.mac))
+            addresses = {"ip": host.ip, "mac": host.mac, "default_gateway": host.default_gateway}
+            nodes.append(_without_none(label=label, type="host", **addresses))
         return nodes
 
     @cached_property

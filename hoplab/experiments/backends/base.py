@@ -1,8 +1,8 @@
 """What a back end of a sweep is, and what it is given."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -23,12 +23,16 @@ MAX_STORED_LINKS = 4096  # directed; the loads of more would swell each result a
 
 @dataclass(frozen=True)
 class Case:
-    """A point with its network loaded, and its other names resolved to copies of their files."""
+    """A point with its network loaded, and its other names resolved to copies of their files.
+
+    `files` has the name of the copy for each of its back end's `named_files`.
+    """
 
     point: SweepPoint
     network: Topology
     routing: "Routing | None" = None
     pattern: str = "uniform"
+    files: Mapping[str, str] = field(default_factory=dict)
 
     def keywords(self, kind: type[Configuration]) -> dict[str, Any]:
         """The point's values for the options of `kind`. A table's come after those at the top."""
@@ -80,6 +84,14 @@ class Backend(ABC):
     def runs(self, table: Axes, loads: Sequence[float]) -> Iterator[Fields]:
         """The `settings` and `load` of each point that a table asks for in every scenario."""
         yield {}
+
+    def named_files(self, point: SweepPoint) -> Sequence[str]:
+        """The files that a point's settings name. They travel with it, and are part of its key."""
+        return ()
+
+    def is_routed(self, point: SweepPoint) -> bool:
+        """Whether this point depends on the routing and its options."""
+        return self.routed
 
     def scenario(self, case: Case) -> Scenario:
         """The point's checked options, which also choose its default routing."""

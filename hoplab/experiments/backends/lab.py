@@ -9,10 +9,11 @@ from typing import Any
 
 from hoplab.api.lab_options import LabOptions
 from hoplab.common.errors import InputError
-from hoplab.common.values import Flag
+from hoplab.common.values import Flag, Kind
+from hoplab.controller.apps.choice import PLANNED, is_file, without_plan
 from hoplab.emu.traffic.options import TrafficOptions
 from hoplab.emu.traffic.script import parse_script, read_script
-from hoplab.experiments.axes import Axes, Kinds, Lines, crossed, declared, said
+from hoplab.experiments.axes import Axes, Kinds, Lines, crossed, declared, listed, said, text
 from hoplab.experiments.backends.analysis import prediction
 from hoplab.experiments.backends.base import Backend, Case, Fields
 from hoplab.experiments.backends.lab_rows import (
@@ -25,8 +26,18 @@ from hoplab.experiments.backends.lab_search import (
     warn_of_backlog,
     with_short_queues,
 )
-from hoplab.report.measurements import KINDS_OF_RUN, LINE_SEPARATOR, Measurement
+from hoplab.report.measurements import KINDS_OF_RUN, LINE_SEPARATOR, Measurement, SweepPoint
 from hoplab.topo.scenario import LinkOptions, LinkSpeeds, Scenario
+
+
+class _Controller(Kind[str]):
+    """One value of the axis: a controller's name, or a list of apps that run together."""
+
+    flag_type = None
+
+    def read(self, what: str, value: object) -> str:
+        names = [text(what, name) for name in listed(value)]
+        return "" if names == [PLANNED] else LINE_SEPARATOR.join(names)
 
 
 class LabBackend(Backend):
@@ -38,7 +49,8 @@ class LabBackend(Backend):
         """The top of the file says who sends to whom, and at which load."""
         kinds = declared(LinkOptions) | declared(LabOptions, [*Scenario.options()])
         kinds |= declared(TrafficOptions, ("pattern", "pairs", "load", "seed"))
-        return kinds | {"script": Lines()} | dict.fromkeys(KINDS_OF_RUN, Flag())
+        kinds |= {"script": Lines(), "controller": _Controller()}
+        return kinds | dict.fromkeys(KINDS_OF_RUN, Flag())
 
     def prepare(self, table: Axes, folder: Path) -> None:
         """Read the scripts' files in, so that their events belong to a point's identity."""
@@ -59,8 +71,16 @@ class LabBackend(Backend):
                 yield {"settings": settings | {"probe": True}, "pattern": "uniform"}
             yield from runs
 
+    def named_files(self, point: SweepPoint) -> list[str]:
+        return [name for name in _controllers(point) if is_file(name)]
+
+    def is_routed(self, point: SweepPoint) -> bool:
+        return not _controllers(point)
+
     def scenario(self, case: Case) -> LabOptions:
-        return LabOptions(case.network, **case.keywords(LabOptions))
+        keywords = case.keywords(LabOptions)
+        keywords["controller"] = [case.files.get(name, name) for name in _controllers(case.point)]
+        return LabOptions(case.network, **keywords)
 
     def check(self, case: Case) -> None:
         from hoplab.emu.links.planning import plan_shaping
@@ -68,6 +88,8 @@ class LabBackend(Backend):
 
         options, search = self.scenario(case), "saturation" in case.point.settings
         traffic = TrafficOptions(**_traffic(case, 1 if search else case.point.load))
+        if search and options.own_controller:
+            raise without_plan("the search for saturation", options.own_controller)
         if traffic.load and not options.topology.unit_rate:
             raise InputError(
                 f"a load is a share of the links' rate, and {case.network.name} has none: "
@@ -88,12 +110,20 @@ class LabBackend(Backend):
         found = (
             _search(case, options) if "saturation" in case.point.settings else [_run(case, options)]
         )
-        if case.point.settings.keys() & LinkSpeeds.options():
+        if options.own_controller:
+            for each in found:
+                each.values["controller"] = case.point.settings["controller"]  # not its copy
+        elif case.point.settings.keys() & LinkSpeeds.options():
             shared = replace(case, point=case.point.model_copy(update={"settings": {}}))
             same = prediction(case, options) == prediction(shared, super().scenario(shared))
             for each in found:
                 each.values["comparable"] = same
         return found
+
+
+def _controllers(point: SweepPoint) -> list[str]:
+    names = point.settings.get("controller")
+    return str(names).split(LINE_SEPARATOR) if names else []
 
 
 def _run(case: Case, options: LabOptions) -> Measurement:
