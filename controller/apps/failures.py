@@ -45,7 +45,7 @@ def describe(error: BaseException) -> str:
     if isinstance(error, InputError):
         return str(error)
     if isinstance(error, Removed):
-        return f"the app uses {error}, {_use_ryu()}"
+        return f"the app uses {error}, which os-ken has removed: {_use_ryu()}"
     files = [frame.filename for frame in traceback.extract_tb(error.__traceback__)]
     own = [file for file in files if not file.startswith(_LIBRARIES)]
     if isinstance(error, SyntaxError) and error.filename:
@@ -63,7 +63,7 @@ def _hint(error: BaseException) -> str | None:
         if name.partition(".")[0] in (*PACKAGES, "eventlet"):
             if re.search(r"\b(simple_switch|simple_monitor|example_switch)", error.msg):
                 return "of Ryu's samples only simple_switch_13 is built in: give the others' files"
-            return f"if that is a part of Ryu, it is one {_use_ryu()}"
+            return f"if Ryu has that, os-ken has removed it: {_use_ryu()}"
         if isinstance(error, ModuleNotFoundError):
             return f"put it beside the app, or install it with `{sys.executable} -m pip`"
     if name in _PYTHON_2_NAMES or "Missing parentheses in call to 'print'" in str(error):
@@ -75,4 +75,4 @@ def _hint(error: BaseException) -> str | None:
 
 def _use_ryu() -> str:
     remote = spell("controller", f"{REMOTE}:{OPENFLOW_PORT}")
-    return f"which os-ken has removed: run the app in ryu-manager on Python 3.9, and give {remote}"
+    return f"run the app in ryu-manager on Python 3.9, and give {remote}"

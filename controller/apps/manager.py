@@ -8,6 +8,7 @@ from importlib.util import find_spec
 from types import ModuleType
 
 from os_ken import cfg
+from os_ken.base import app_manager
 from os_ken.base.app_manager import AppManager, OSKenApp
 from os_ken.topology.switches import Switches
 
@@ -48,9 +49,12 @@ def start_apps(apps: Apps, ports: int) -> None:
     Switches.LINK_TIMEOUT = max(Switches.LINK_TIMEOUT, MISSED_DISCOVERIES * discovery)
     paths = {name: _path(name) for name in apps.names if is_file(name)}
     sys.path += [*map(os.path.dirname, paths.values()), apps.folder]  # last, to hide nothing
+    # os-ken's own looks for the importing app on the stack, where Ryu's names hide it.
+    required: list[str] = []
+    app_manager.require_app = lambda name, api_style=False: required.append(name)
     modules = [_load(name, paths.get(name)).__name__ for name in apps.names]
     manager = AppManager._instance = _Manager()
-    manager.load_apps([*modules, _HANDSHAKE])
+    manager.load_apps([*modules, *required, _HANDSHAKE])
     manager.instantiate_apps(**manager.create_contexts())
 
 

@@ -30,7 +30,7 @@ from hoplab.topo.faults import Faults
 from hoplab.topo.topology import Topology
 
 LOAD_SECONDS = 20
-CONNECT_SECONDS = 15  # without a further switch getting through
+CONNECT_SECONDS = 10  # without a further switch getting through
 QUIET_SECONDS = 0.3
 MAX_QUIET_WAIT_SECONDS = 5  # some apps never stop changing rules
 POLL_SECONDS = 0.02

@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 import hoplab
+from tests.lab.flooding_controller import flooding_controller
 from tests.lab.helpers import HOPLAB
 
 pytestmark = [
@@ -73,6 +74,17 @@ def test_without_root_a_lab_works_or_doctor_says_why():
     if allowed:
         assert done.returncode == 0, done.stderr
         assert (rest[2]["paths_as_planned"], rest[3]["labs"]) == (6, [])
+
+
+def test_without_root_apps_and_remote_controllers_work():
+    if as_nobody("unshare -Urnm mount -t tmpfs none /tmp", "666").returncode:
+        pytest.skip("this machine allows no user namespaces")
+    with flooding_controller() as (port, _):
+        runs = (
+            f"hoplab run single:2 --json --controller {c}" for c in ("learning", f"remote:{port}")
+        )
+        done = as_nobody("; ".join(runs), "666")
+    assert [json.loads(run)["delivered"] for run in done.stdout.splitlines()] == [2, 2], done.stderr
 
 
 def test_missing_privileges_are_refused_with_the_mend():
