@@ -25,7 +25,7 @@ _LIBRARIES = (
     f"{Path(os_ken.__file__).parents[1]}{os.sep}",  # with the other installed packages
     f"{Path(__file__).parents[2]}{os.sep}",  # Hoplab
 )
-_PYTHON_2_NAMES = ("iteritems", "itervalues", "iterkeys", "has_key", "xrange", "unicode", "long")
+_PYTHON_2_NAMES = ("iteritems", "itervalues", "iterkeys", "has_key", "xrange", "unicode", "buffer")
 
 
 class Reporter(logging.Handler):

@@ -30,6 +30,14 @@ class Thread(gevent.Greenlet):  # type: ignore[misc]
             self.kill()
 
 
+class Timeout(gevent.Timeout):  # type: ignore[misc]
+    """Runs from its creation, as eventlet's does. stplib uses it without `with`."""
+
+    def __init__(self, seconds: float | None = None, exception: object = None) -> None:
+        super().__init__(seconds, exception)
+        self.start()
+
+
 def spawn_after(
     seconds: float, work: Callable[..., Any], *args: Any, raise_error: bool = False, **kwargs: Any
 ) -> Thread:
@@ -64,7 +72,7 @@ def install() -> None:
         kill=Thread.kill,
         getcurrent=gevent.getcurrent,
         Event=gevent.event.Event,
-        Timeout=gevent.Timeout,
+        Timeout=Timeout,
         TaskExit=gevent.GreenletExit,
         listen=partial(hub.listen, backlog=socket.SOMAXCONN),  # all switches call at once
         patch=lambda **_: None,

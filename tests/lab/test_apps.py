@@ -127,10 +127,10 @@ def test_the_example_discovers_shortest_paths_and_reroutes():
 
 def test_stplib_cuts_a_ring_under_openflow_1_0():
     with hoplab.Lab("ring:3", controller=APPS / "spanning_hub.py") as ring:
-        eventually(lambda: ring.exec("h1", "ping -c1 -W1 10.1.0.2").returncode == 0, 60)
-        hops = eventually(lambda: ring.probe(wait=0).delivered == 6 and ring.probe().mean_hops)
-        assert hops == pytest.approx(8 / 6, abs=0.01)  # two of the pairs go round
-        assert any("BLOCK" in line for line in ring.logs().lines)
+        probed = ring.probe(wait=60)
+        assert (probed.delivered, probed.duplicates, probed.loops) == (6, 0, ())
+        ports = "".join(ring.exec(s, f"ovs-ofctl show {s}").stdout for s in ("s0", "s1", "s2"))
+        assert ports.count("NO_FLOOD") == 1
         assert ring.status().controller_errors == ()
 
 

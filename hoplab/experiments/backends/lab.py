@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from hoplab.api.lab_options import LabOptions
+from hoplab.api.lab_options import LabOptions, ProbeOptions
 from hoplab.common.errors import InputError
 from hoplab.common.values import Flag, Kind
 from hoplab.controller.apps.choice import PLANNED, is_file, without_plan
@@ -49,11 +49,14 @@ class LabBackend(Backend):
         """The top of the file says who sends to whom, and at which load."""
         kinds = declared(LinkOptions) | declared(LabOptions, [*Scenario.options()])
         kinds |= declared(TrafficOptions, ("pattern", "pairs", "load", "seed"))
+        kinds |= declared(ProbeOptions, ("pairs", "seed"))
         kinds |= {"script": Lines(), "controller": _Controller()}
         return kinds | dict.fromkeys(KINDS_OF_RUN, Flag())
 
     def prepare(self, table: Axes, folder: Path) -> None:
         """Read the scripts' files in, so that their events belong to a point's identity."""
+        if "wait" in table and not any(table.get("controller", ())):
+            raise InputError("wait is for your own controller: name one, or leave it out")
         if "script" in table:
             table["script"] = [script and _events(script, folder) for script in table["script"]]
 
@@ -61,6 +64,8 @@ class LabBackend(Backend):
         """A table that asks for no traffic probes all pairs, as `run` does."""
         for chosen in crossed(table):
             settings = said(chosen, LabOptions, TrafficOptions)
+            if "controller" not in settings:
+                settings.pop("wait", None)
             search, probe = (settings.pop(name, False) for name in KINDS_OF_RUN)
             runs: list[Fields] = [{"settings": settings, "load": load} for load in loads]
             if search:
@@ -132,11 +137,14 @@ def _run(case: Case, options: LabOptions) -> Measurement:
     point, topology = case.point, options.topology
     with Lab.of(options) as lab:
         if not point.settings.get("probe"):
+            if options.own_controller:  # give it its time, and a packet of each pair
+                lab.probe(**case.keywords(ProbeOptions))
             return traffic_measurement(
                 topology, lab.traffic(**_traffic(case, point.load)), point.load
             )
-        probed = lab.probe(seed=point.seed)
-        return probe_measurement(topology, probed, count_links(lab, probed))
+        probed = lab.probe(**case.keywords(ProbeOptions))
+        counted = None if options.own_controller else count_links(lab, probed)
+        return probe_measurement(topology, probed, counted)
 
 
 def _search(case: Case, options: LabOptions) -> list[Measurement]:
