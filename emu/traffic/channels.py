@@ -6,9 +6,9 @@ import numpy as np
 
 from hoplab.emu.links.settings import Shaping
 from hoplab.emu.links.sizes import ETHERNET_HEADER, FRAME_OVERHEAD
+from hoplab.emu.traffic.observed import Observed, Paths
 from hoplab.topo.analysis.loads import Floats, Loads, loads
 from hoplab.topo.analysis.pattern import Flows
-from hoplab.topo.forwarding.table import ForwardingTable
 from hoplab.topo.topology import Topology
 
 
@@ -36,13 +36,15 @@ class Channels:
         frames = zip(self.settings, overheads, strict=True)
         return np.array([link.frame_seconds(size + overhead) for link, overhead in frames])
 
-    def of_pair(self, table: ForwardingTable, source: int, destination: int) -> list[int]:
+    def of_pair(self, table: Paths, source: int, destination: int) -> list[int]:
         """The channels from one host to another."""
         between = pairwise(switch for switch, _ in host_walk(table, source, destination))
         return [self.up[source], *(self._number[ends] for ends in between), self.down[destination]]
 
-    def loads(self, table: ForwardingTable, flows: Flows) -> Loads:
+    def loads(self, table: Paths, flows: Flows) -> Loads:
         """What the flows put on each switch, and on each channel as `link`."""
+        if isinstance(table, Observed):
+            return self._observed_loads(table, flows)
         topology, (source, destination, weight) = self.topology, flows
         live, hosts = table.faults.live_hosts(topology), topology.endpoints
         switches = topology.switch_of[source], topology.switch_of[destination]
@@ -54,9 +56,19 @@ class Channels:
         own = np.bincount(source, sent, hosts), np.bincount(destination, received, hosts)
         return Loads(routed.node, np.concatenate((routed.link[self._used], *own)))
 
+    def _observed_loads(self, observed: Observed, flows: Flows) -> Loads:
+        node, link = np.zeros(self.topology.nodes), np.zeros(len(self))
+        for a, b, weight in zip(*(column.tolist() for column in flows), strict=True):
+            arrives = (a, b) in observed.paths
+            np.add.at(link, self.of_pair(observed, a, b) if arrives else self.up[a], weight)
+            np.add.at(node, list(observed.paths.get((a, b), ())[1:-1]), weight)
+        return Loads(node, link)
 
-def host_walk(table: ForwardingTable, source: int, destination: int) -> list[tuple[int, int]]:
+
+def host_walk(table: Paths, source: int, destination: int) -> list[tuple[int, int]]:
     """`table.walk` between the switches of two hosts; empty if the hosts are not joined."""
+    if isinstance(table, Observed):
+        return [(switch, 0) for switch in table.paths.get((source, destination), ())]
     if not table.joins(source, destination):
         return []
     return table.walk(*table.topology.switch_of[[source, destination]].tolist())

@@ -11,10 +11,10 @@ import numpy as np
 
 from hoplab.emu.live import Job
 from hoplab.emu.traffic.channels import Channels
+from hoplab.emu.traffic.observed import Paths
 from hoplab.emu.traffic.packets import Packets
 from hoplab.emu.traffic.sender import ProbeWriter
 from hoplab.emu.traffic.udp import TICK_SECONDS, Inbox
-from hoplab.topo.forwarding.table import ForwardingTable
 
 MAX_CREDITS = 48  # a switch's receive buffer holds about 92 frames for each port
 TIMEOUT_SECONDS = 1.0  # beyond the transit time, until a packet counts as lost
@@ -47,7 +47,7 @@ class Exchange:
     """Drives `packets`, which are sorted by pair. Pairs that cross the busiest links go first."""
 
     def __init__(
-        self, job: Job, table: ForwardingTable, writer: ProbeWriter, inbox: Inbox, packets: Packets
+        self, job: Job, table: Paths, writer: ProbeWriter, inbox: Inbox, packets: Packets
     ) -> None:
         shaping = job.lab.spec.shaping
         self._writer, self._inbox = writer, inbox

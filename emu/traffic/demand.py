@@ -7,6 +7,7 @@ import numpy as np
 from hoplab.common.errors import InputError, spell
 from hoplab.emu.links.settings import Shaping
 from hoplab.emu.traffic.channels import Channels
+from hoplab.emu.traffic.observed import Observed, Paths
 from hoplab.emu.traffic.options import MAX_FLOWS_A_PAIR, MAX_PACKETS, TrafficOptions
 from hoplab.topo.analysis.pattern import Flows, Pattern
 from hoplab.topo.analysis.patterns import traffic_pattern
@@ -38,7 +39,7 @@ def chosen_pattern(
 
 
 def gentle_rate(
-    channels: Channels, table: ForwardingTable, flows: Flows, size: int, utilisation: float
+    channels: Channels, table: Paths, flows: Flows, size: int, utilisation: float
 ) -> float:
     """Packets a second from the busiest host: the default, or less to spare the busiest link."""
     busiest = (channels.loads(table, flows).link * channels.packet_seconds(size)).max()
@@ -59,10 +60,11 @@ def asked_rate(options: TrafficOptions, shaping: Shaping) -> float | None:
     return options.load * shaping.unit_rate / options.frame_bits
 
 
-def flows_a_pair(options: TrafficOptions, table: ForwardingTable, shaping: Shaping) -> int:
+def flows_a_pair(options: TrafficOptions, table: Paths, shaping: Shaping) -> int:
     """How many flows a pair has. Switches hash whole flows, so an equal split takes many."""
     many_matter = shaping.unit_rate or not table.topology.one_host_each
-    if options.flows or options.tcp or table.mode != "hashed" or not many_matter:
+    hashed = not isinstance(table, Observed) and table.mode == "hashed"
+    if options.flows or options.tcp or not hashed or not many_matter:
         return options.flows or 1
     return MAX_FLOWS_A_PAIR
 

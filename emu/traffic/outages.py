@@ -2,10 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
+from hoplab.emu.probes.paths import Survivors
 from hoplab.emu.traffic.channels import host_walk
+from hoplab.emu.traffic.observed import Observed, Paths
 from hoplab.emu.traffic.packets import Mask, Packets
 from hoplab.emu.traffic.results import EventReport
 from hoplab.emu.traffic.timetable import Event
@@ -21,13 +24,13 @@ class Period:
     """From one event to the next. `packets` were sent in it, or were under way when it began."""
 
     event: Event
-    before: ForwardingTable
-    after: ForwardingTable
+    before: Paths
+    after: Paths
     packets: Mask
 
 
 def periods(
-    events: Sequence[Event], plan: Plan, dead: Faults, packets: Packets, start_ns: int
+    events: Sequence[Event], plan: Plan | Observed, dead: Faults, packets: Packets, start_ns: int
 ) -> Iterator[Period]:
     """`dead` is what was dead at the start. The tables follow the script, not the controller."""
     sent_at = (packets.sent_ns - start_ns) / 1e9
@@ -67,6 +70,52 @@ def judge(period: Period, healthy: ForwardingTable, packets: Packets, start_ns: 
         resolution_ms=_ms(gaps.mean()) if len(gaps) else None,
         stretch=round(float(stretch[settled].mean()), 3) if settled.any() else None,
         max_stretch=round(float(stretch[arrived].max()), 3) if arrived.any() else None,
+    )
+
+
+def judge_observed(period: Period, observed: Observed, packets: Packets) -> EventReport:
+    """Under a user's controller pairs recover one by one, so the outage is the worst pair's.
+
+    A pair is affected if the event cut its path, it lost a packet, or its hop count changed.
+    """
+    event, topology, dead = period.event, observed.topology, period.after.faults
+    joined = Survivors(topology, period.before.faults).joined & Survivors(topology, dead).joined
+    healthy, own = Survivors(topology, NO_FAULTS), np.flatnonzero(period.packets)
+    own = own[np.argsort(packets.pair[own], kind="stable")]
+    pairs, starts = np.unique(packets.pair[own], return_index=True)
+    missing, newly_dead = packets.lost, dead - period.before.faults
+    affected = lost = unreachable = 0
+    outages, settled, longest, recovered = [], [], [], True
+    for pair, sent in zip(pairs.tolist(), np.split(own, starts[1:]), strict=False):
+        a, b = divmod(pair, packets.hosts)
+        gone, hops = missing[sent], packets.hops[sent][~missing[sent]]
+        if not (joined[a, b] and (a, b) in observed.paths):
+            unreachable += int(gone.sum())
+            continue
+        cut = any(newly_dead.cuts(*link) for link in pairwise(observed.paths[a, b]))
+        if not (cut or gone.any() or np.ptp(hops)):
+            continue
+        affected, lost = affected + len(sent), lost + int(gone.sum())
+        recovered &= not gone[-1]
+        if len(gaps := np.diff(packets.sent_ns[sent]) / 1e9):
+            outages.append((_ms(gaps[gone[:-1]].sum()), _ms(gaps.mean())))
+        if not gone[-1] and (fewest := healthy.hops_to(b)[topology.host(a).switch]):
+            settled.append(hops[-1] / fewest)
+            longest.append(hops.max() / fewest)
+    outage, resolution = max(outages) if outages else (None, None)
+    return EventReport(
+        at_s=round(event.began, 4),
+        command=event.command,
+        changed=event.parts or NO_FAULTS,
+        reroute_ms=None if event.rerouted is None else _ms(event.rerouted - event.began),
+        affected=affected,
+        lost=lost,
+        unreachable=unreachable,
+        outage_ms=outage,
+        resolution_ms=resolution,
+        stretch=round(float(np.mean(settled)), 3) if settled else None,
+        max_stretch=round(float(max(longest)), 3) if longest else None,
+        recovered=recovered,
     )
 
 

@@ -7,9 +7,9 @@ from numpy.typing import NDArray
 
 from hoplab.common.errors import spell
 from hoplab.emu.traffic.demand import require_few
+from hoplab.emu.traffic.observed import Observed, Paths
 from hoplab.topo.analysis.loads import Floats
 from hoplab.topo.analysis.pattern import Flows
-from hoplab.topo.forwarding.table import ForwardingTable
 from hoplab.topo.topology import Ints
 
 Mask = NDArray[np.bool_]
@@ -63,8 +63,10 @@ class Packets:
         """Give each packet one of that many flows of its pair, at random."""
         self.flow = np.random.default_rng([seed, 1]).integers(flows, size=len(self), dtype=np.int32)
 
-    def headers(self, table: ForwardingTable) -> tuple[Ints, Ints, Ints, Ints]:
+    def headers(self, table: Paths) -> tuple[Ints, Ints, Ints, Ints]:
         """Each probe's source, destination, first tag and flow."""
+        if isinstance(table, Observed):
+            return self.source, self.destination, np.zeros_like(self.flow), self.flow
         switch_of = table.topology.switch_of
         tags = table.first_tag[switch_of[self.source], switch_of[self.destination]]
         return self.source, self.destination, tags, self.flow

@@ -8,8 +8,9 @@ import numpy as np
 from hoplab.emu.congestion import jain_index
 from hoplab.emu.links.sizes import TCP_HEADERS
 from hoplab.emu.live import Job
+from hoplab.emu.traffic.observed import Observed
 from hoplab.emu.traffic.options import TrafficOptions
-from hoplab.emu.traffic.outages import judge, periods
+from hoplab.emu.traffic.outages import judge, judge_observed, periods
 from hoplab.emu.traffic.results import (
     EventReport,
     HostLinkTraffic,
@@ -43,6 +44,7 @@ def traffic(job: Job, options: TrafficOptions, pattern: Pattern) -> TrafficRepor
     busy = run.channels.packet_seconds(options.size)
     links, host_links, nodes = _loads(run, predicted, busy)
     parts: list[LinkTraffic | HostLinkTraffic | SwitchTraffic] = [*links, *host_links, *nodes]
+    as_predicted = all(abs(part.packets - part.predicted) < 0.5 for part in parts)
     at_events = 0 if options.tcp else sum(event.lost + event.unreachable for event in events)
     drops = explain_drops(run, sent - delivered, at_events)
     busiest = float((run.pace * busy).max())
@@ -52,7 +54,8 @@ def traffic(job: Job, options: TrafficOptions, pattern: Pattern) -> TrafficRepor
     tcp_flows = run.tcp.results(None if completion else seconds) if run.tcp else ()
     return TrafficReport(
         network=lab.topology.name,
-        routing=run.table.routing,
+        routing=lab.spec.routing,
+        controller=lab.spec.controller_name,
         datapath=lab.spec.datapath,
         shaping=lab.wiring.shaper.view(),
         faults=run.table.faults,
@@ -73,11 +76,12 @@ def traffic(job: Job, options: TrafficOptions, pattern: Pattern) -> TrafficRepor
         accepted=accepted,
         completion_s=completion and round(completion, 4),
         completion_bound_s=_bound(run, busy) if options.is_exchange else None,
-        loads_as_predicted=all(abs(p.packets - p.predicted) < 0.5 for p in parts),
+        loads_as_predicted=as_predicted if lab.spec.plan else None,
         links=links,
         host_links=host_links,
         nodes=nodes,
         events=events,
+        loops=lab.guard.loops,
         timeline=_timeline(run, seconds),
         congestion=run.tcp.congestion if run.tcp else None,
         fairness=jain_index([flow.mbit_per_s for flow in tcp_flows]),
@@ -92,6 +96,10 @@ def traffic(job: Job, options: TrafficOptions, pattern: Pattern) -> TrafficRepor
 def _follow_script(run: TrafficRun) -> tuple[tuple[EventReport, ...], Loads]:
     """The events, and the loads if every packet took the table of its time."""
     plan, packets, channels = run.lab.spec.plan, run.packets, run.channels
+    if isinstance(observed := run.table, Observed):
+        spans = periods(run.timetable.happened, observed, run.dead, packets, run.start_ns)
+        judged = tuple(judge_observed(period, observed, packets) for period in spans)
+        return judged, channels.loads(observed, run.sent)
     assert plan
     events, parts, early = [], [], packets.sent
     for period in periods(run.timetable.happened, plan, run.dead, packets, run.start_ns):

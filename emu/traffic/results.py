@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from hoplab.common.record import Record
+from hoplab.emu.control.loops import Loop
 from hoplab.emu.links.settings import ShapingView
 from hoplab.emu.linux.meter import Resources
 from hoplab.emu.spec import Datapath
@@ -34,12 +35,16 @@ class OneWayTimes(Record):
 
 @dataclass(frozen=True)
 class Drops(Record):
-    """The lost packets by cause: a full queue, a link's configured loss, a fault, the machine."""
+    """The lost packets by cause: a full queue, a link's configured loss, a fault, the machine.
+
+    Under a user's controller, those that nothing else explains are put down to its `rules`.
+    """
 
     queues: int
     links: int
     faults: int
     machine: int
+    rules: int = 0
 
 
 @dataclass(frozen=True)
@@ -88,6 +93,9 @@ class EventReport(Record):
     went missing before the new rules held; `unreachable` ones had no path. `outage_ms` is exact to
     about `resolution_ms`. Stretch is observed hops over the healthy path's: the mean once rerouted,
     and the most, which includes detours. They are None if no packet was affected.
+
+    Under a user's controller the outage is the worst pair's, and was still going on unless all
+    pairs `recovered`. Stretch is over the shortest healthy path, and counts a flood's copies.
     """
 
     at_s: float
@@ -101,6 +109,7 @@ class EventReport(Record):
     resolution_ms: float | None
     stretch: float | None
     max_stretch: float | None
+    recovered: bool | None = None
 
 
 @dataclass(frozen=True)
@@ -138,10 +147,13 @@ class TrafficReport(Record):
     Each pair's packets were spread over `flows` flows. With TCP, `congestion` is the congestion
     control, and `fairness` is Jain's index of the throughputs of the `tcp_flows`.
     If `valid` is false, `reasons` says how the machine was the bottleneck.
+    Under a user's controller `routing` and `loads_as_predicted` are None, and predictions follow
+    the paths that probes took just before.
     """
 
     network: str
-    routing: str
+    routing: str | None
+    controller: str
     datapath: Datapath
     shaping: ShapingView | None
     faults: Faults
@@ -162,11 +174,12 @@ class TrafficReport(Record):
     accepted: float | None
     completion_s: float | None
     completion_bound_s: float | None
-    loads_as_predicted: bool
+    loads_as_predicted: bool | None
     links: tuple[LinkTraffic, ...]
     host_links: tuple[HostLinkTraffic, ...]
     nodes: tuple[SwitchTraffic, ...]
     events: tuple[EventReport, ...]
+    loops: tuple[Loop, ...]
     timeline: tuple[Interval, ...]
     congestion: str | None
     fairness: float | None

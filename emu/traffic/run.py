@@ -26,6 +26,7 @@ from hoplab.emu.traffic.demand import (
     flows_a_pair,
     gentle_rate,
 )
+from hoplab.emu.traffic.observed import Observed
 from hoplab.emu.traffic.options import SMALLEST_SIZE, TrafficOptions
 from hoplab.emu.traffic.packets import Packets, all_at_once, schedule
 from hoplab.emu.traffic.tcp import TcpFlows
@@ -60,10 +61,12 @@ class TrafficRun:
         self.job, self.lab, self.options = job, job.lab, options
         lab = job.lab
         self.timetable = Timetable(job, options.script_lines, options.seed, stack)
-        self.table = table = lab.table()
-        self.dead = table.faults | Faults(frozenset(lab.silenced))
+        planned = lab.table() if lab.spec.plan else None
+        faults = planned.faults if planned else lab.known_faults()
+        self.dead = faults | Faults(frozenset(lab.silenced))
         self.channels = Channels(lab.topology, lab.spec.shaping)
-        self.demand = pattern.surviving(table.faults, share=not options.is_exchange).flows()
+        self.demand = pattern.surviving(faults, share=not options.is_exchange).flows()
+        self.table = table = planned or Observed.of(job, faults, self.demand, stack)
         self.work = self._plan_work(pattern)
         self.packets = packets = (
             self.work if self.work and not options.tcp else self._plan_companions()
@@ -195,7 +198,7 @@ class TrafficRun:
             self._next_tap = time.monotonic() + TAP_SECONDS
             hops = self.packets.hops
             for sighting in self._taps.drain():
-                if sighting.vlans and sighting.sequence < len(hops):
+                if sighting.previous is not None and sighting.sequence < len(hops):
                     hops[sighting.sequence] += 1
 
     def _arrivals(self) -> Floats:

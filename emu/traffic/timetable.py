@@ -67,11 +67,19 @@ class Timetable:
         self._tasks[0].result()
         for task in wait(self._tasks, SETTLE_SECONDS).done:
             task.result()
+        self._note_last_change()
+
+    def _note_last_change(self) -> None:
+        """A user's controller has rerouted when it last changed a rule before the next event."""
+        if self.happened and (channel := self._job.lab.control.channel()):
+            event, changed = self.happened[-1], channel.changed_at - self._start
+            event.rerouted = changed if changed > event.began else None
 
     def _run(self) -> None:
         for event in self._events:
             if self._stop.wait(self._start + event.planned - time.monotonic()):
                 return
+            self._note_last_change()
             with self._job.lab.changing:
                 noticed = self._carry_out(event)
             self.happened.append(event)
@@ -106,7 +114,8 @@ class Timetable:
 
         with suppress(Cancelled, NetworkError):
             report = self._job.lab.control.converged(answers, check=check)
-            event.rerouted = report.rerouted_at - self._start
+            if self._job.lab.spec.plan:
+                event.rerouted = report.rerouted_at - self._start
             if event.parts and not event.failing:
                 self._job.lab.switches.connected(event.parts.nodes)
 

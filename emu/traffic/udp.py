@@ -18,9 +18,9 @@ from hoplab.emu.linux.sandbox import python_command
 from hoplab.emu.live import LiveLab
 from hoplab.emu.probes.format import PROBE
 from hoplab.emu.probes.sockets import HostSockets
+from hoplab.emu.traffic.observed import Paths
 from hoplab.emu.traffic.packets import Packets
 from hoplab.emu.traffic.sender import COLUMNS, ProbeWriter
-from hoplab.topo.forwarding.table import ForwardingTable
 
 TICK_SECONDS = 0.002
 GRACE_SECONDS = 0.5  # for a sender that is behind, before the rest stays unsent
@@ -81,7 +81,7 @@ class Stream:
     def __init__(
         self,
         lab: LiveLab,
-        table: ForwardingTable,
+        table: Paths,
         writer: ProbeWriter,
         packets: Packets,
         stack: ExitStack,

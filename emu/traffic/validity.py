@@ -27,6 +27,8 @@ def explain_drops(run: TrafficRun, lost: int, at_events: int) -> Drops:
     rest = lost - machine - links - faults
     if counts.queue_drops:
         return Drops(rest, links, faults, machine)
+    if not run.lab.spec.plan:
+        return Drops(0, links, faults, machine, rest)
     if run.faults_changed:
         return Drops(0, links, faults + rest, machine)
     return Drops(0, links, faults, machine + rest)

@@ -7,7 +7,7 @@ import typer
 from typer import Option
 
 from hoplab.cli import options
-from hoplab.cli.lab_output import attached, link_facts, list_faults
+from hoplab.cli.lab_output import attached, link_facts, list_faults, loop_facts
 from hoplab.cli.output import cell, emit, print_facts, print_table
 from hoplab.common.errors import InputError, spell
 from hoplab.emu.traffic.options import TrafficOptions
@@ -38,7 +38,8 @@ def traffic(
         given["script"] = event
     with attached(lab) as running:
         report = running.traffic(**given)
-    emit(report, as_json, lambda result: _show(result, loads), failed=not report.delivered)
+    failed = not report.delivered or bool(report.loops)
+    emit(report, as_json, lambda result: _show(result, loads), failed=failed)
 
 
 def _show(report: "TrafficReport", everything: bool) -> None:
@@ -99,10 +100,12 @@ def _links(report: "TrafficReport") -> list[tuple[str, "LinkTraffic | HostLinkTr
 
 
 def _facts(report: "TrafficReport") -> Iterator[tuple[str, str]]:
-    yield "network", f"{report.network}, routed by {report.routing}, {report.datapath} datapath"
+    routing = report.routing or report.controller
+    yield "network", f"{report.network}, routed by {routing}, {report.datapath} datapath"
     yield from link_facts(report.shaping, report.topology)
     if report.faults:
         yield "faults", list_faults(report.faults, report.topology)
+    yield from loop_facts(report.loops, report.topology)
     what = f"TCP ({report.congestion}) segments" if report.protocol == "tcp" else "probes"
     yield "traffic", f"{report.pattern}, {what} of {report.size:,} bytes for {report.seconds:.3g} s"
     if report.flows > 1:
@@ -129,7 +132,11 @@ def _facts(report: "TrafficReport") -> Iterator[tuple[str, str]]:
     links: list[LinkTraffic | HostLinkTraffic] = [*report.links, *report.host_links]
     differing = sum(abs(link.packets - link.predicted) >= 0.5 for link in links)
     unlike = f"{differing:,} of {len(links):,} link directions differ from the prediction"
-    yield "loads", "as predicted on every link and switch" if report.loads_as_predicted else unlike
+    if report.loads_as_predicted is None:
+        yield "loads", "predicted by the paths that probes took just before"
+    else:
+        alike = "as predicted on every link and switch"
+        yield "loads", alike if report.loads_as_predicted else unlike
     yield "valid", "yes" if report.valid else f"no: {'; '.join(report.reasons)}"
 
 
@@ -145,4 +152,6 @@ def _show_events(events: Sequence["EventReport"]) -> None:
         "at most": "max_stretch",
         "reroute ms": "reroute_ms",
     }
+    if events[0].recovered is not None:
+        columns["recovered"] = "recovered"
     print_table(list(columns), ([getattr(e, key) for key in columns.values()] for e in events))
