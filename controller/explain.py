@@ -11,7 +11,8 @@ import numpy as np
 from hoplab.common.record import Record
 from hoplab.controller.addressing import addressing_of
 from hoplab.controller.destinations import destinations_of
-from hoplab.controller.notation import AddressPatterns, few_terms, group_text, rule_text
+from hoplab.controller.foreign import Ports, PortView, Wording
+from hoplab.controller.notation import AddressPatterns, few_terms, group_text, has_labels, rule_text
 from hoplab.controller.proof import look_up
 from hoplab.controller.rules import (
     POP_VLAN,
@@ -36,6 +37,7 @@ class RuleView(Record):
     `kind` is classify, detour, pinned, enter, route, deliver, drop, staged while a table is being
     replaced, or foreign for a user's own.
     `backup[i]` is the switch tried while the link to `next_nodes[i]` is down; None for a bridge.
+    `in_port` and `out_ports` are the ports that its match, its actions and its groups name.
     The counters are None for a planned rule.
     """
 
@@ -53,6 +55,8 @@ class RuleView(Record):
     backup: tuple[int | None, ...] = ()
     packets: int | None = None
     bytes: int | None = None
+    in_port: PortView | None = None
+    out_ports: tuple[PortView, ...] = ()
 
 
 _TO_DESTINATION = ("eth_type", "vlan_vid", "ipv4_dst")
@@ -88,17 +92,32 @@ _FIXED_MATCHES: dict[int, str] = {
 
 
 def explain(
-    table: ForwardingTable,
+    table: ForwardingTable | Topology,
     node: int,
     switch_rules: SwitchRules,
     counters: Mapping[Rule, tuple[int, int]] | None = None,
 ) -> tuple[RuleView, ...]:
-    """The rules of one switch in lookup order; `counters` gives their packets and bytes."""
-    switch = _Switch(table, node, switch_rules)
-    views = []
-    for rule in _in_lookup_order(switch_rules):
+    """The rules of one switch in lookup order; `counters` gives their packets and bytes.
+
+    With a topology for a table, all rules are a user's.
+    """
+    topology = table if isinstance(table, Topology) else table.topology
+    switch = None if isinstance(table, Topology) else _Switch(table, node, switch_rules)
+    ports = Ports(topology, node, switch_rules.groups)
+    wording, views = Wording(topology, ports), []
+    for rule in _in_lookup_order(switch_rules, planned=bool(switch)):
+        kind = _kind(rule) if switch else "foreign"
+        name = (_TABLE_NAMES if switch else {}).get(rule.table, str(rule.table))
+        entering, leaving = ports.entering(rule), ports.leaving(rule.actions)
+        if switch and kind not in ("foreign", "staged"):
+            view = switch.view(rule, name, kind)
+        else:
+            texts = wording.match(rule), wording.action(rule), rule_text(rule)
+            onward = tuple(port.node for port in leaving if port.node is not None)
+            view = RuleView(name, kind, rule.priority, *texts, next_nodes=onward)
+        view = replace(view, in_port=entering, out_ports=leaving)
         packets, octets = (counters or {}).get(rule, (None, None))
-        views.append(replace(switch.view(rule), packets=packets, bytes=octets))
+        views.append(replace(view, packets=packets, bytes=octets))
     return tuple(views)
 
 
@@ -108,11 +127,11 @@ def raw(switch_rules: SwitchRules) -> list[str]:
     return [*groups, *map(rule_text, _in_lookup_order(switch_rules))]
 
 
-def _in_lookup_order(switch_rules: SwitchRules) -> list[Rule]:
+def _in_lookup_order(switch_rules: SwitchRules, planned: bool = True) -> list[Rule]:
     """Rules for different tags never compete, so each tag's routes are kept together."""
 
     def place(rule: Rule) -> tuple[int, int, int, int, list[int], str]:
-        is_route = _kind(rule) == "route"
+        is_route = planned and _kind(rule) == "route"
         band = rule.band if is_route else rule.priority
         tag = _value(rule, "vlan_vid") if is_route else 0
         numbers = [field.value for field in rule.match if isinstance(field.value, int)]
@@ -141,6 +160,8 @@ def _patterns(topology: Topology) -> AddressPatterns:
 def _hosts_text(topology: Topology, hosts: Sequence[int]) -> str:
     """Hosts by their switches' addresses, or by name if they have any or are only some."""
     switches = sorted(set(topology.switch_of[list(hosts)].tolist()))
+    if has_labels(topology) and topology.one_host_each and not topology.host(0).name:
+        return few_terms(list(map(topology.shown, switches)), len(hosts))
     if topology.host(0).name or topology.host_counts[switches].sum() > len(hosts):
         return few_terms([topology.host_name(host) for host in hosts], len(hosts))
     text = _patterns(topology).text(switches)
@@ -159,15 +180,7 @@ class _Switch:
         self.hosts = {addressing.hosts[host].port: host for host in topology.hosts_of(node)}
         self.served = self._served(switch_rules)
 
-    def view(self, rule: Rule) -> RuleView:
-        kind = _kind(rule)
-        text = rule_text(rule)
-        table = _TABLE_NAMES.get(rule.table, str(rule.table))
-        if kind in ("foreign", "staged"):
-            match, _, action = text.partition(" actions=")
-            return RuleView(
-                table, kind, rule.priority, ",".join(match.split(",")[2:]), action, text
-            )
+    def view(self, rule: Rule, table: str, kind: str) -> RuleView:
         destinations = tuple(self.served[rule])
         by_address = kind in ("enter", "route", "deliver")
         addresses = _hosts_text(self.topology, destinations) if by_address else ""
@@ -180,7 +193,7 @@ class _Switch:
             priority=int(rule.priority),
             match=self._match_text(rule, kind, addresses, tag),
             action=self._action_text(rule, kind, hops),
-            raw=text,
+            raw=rule_text(rule),
             destinations=destinations,
             addresses=addresses,
             tag=tag,

@@ -7,8 +7,13 @@ from itertools import groupby
 from math import prod
 
 from hoplab.controller.rules import VLAN_PRESENT, Action, Bucket, Condition, Group, Rule
+from hoplab.topo.files.imported import ImportedGraph
+from hoplab.topo.topology import Topology
 
 MAX_TERMS = 8
+RESERVED_PORTS = dict(
+    enumerate(("IN_PORT", "TABLE", "NORMAL", "FLOOD", "ALL", "CONTROLLER", "LOCAL"), 0xFFFFFFF8)
+)
 
 
 class AddressPatterns:
@@ -57,6 +62,23 @@ class AddressPatterns:
         return f"[{first}-{last}]" if is_run else f"[{''.join(characters)}]"
 
 
+def has_labels(topology: Topology) -> bool:
+    """Whether a user's file or graph says what the switches are called."""
+    return isinstance(topology, ImportedGraph) and topology.labels is not None
+
+
+def switch_text(topology: Topology, node: int) -> str:
+    """A switch by the user's label, or else by its name in a lab."""
+    return topology.shown(node) if has_labels(topology) else topology.switch_name(node)
+
+
+def host_text(topology: Topology, host: int) -> str:
+    """A host by its name, or as that of a labelled switch if it has none of its own."""
+    if has_labels(topology) and topology.one_host_each and not topology.host(host).name:
+        return f"host {topology.shown(host)}"
+    return topology.host_name(host)
+
+
 def few_terms(terms: Sequence[str], count: int) -> str:
     """The terms that stand for `count` things, cut short if they are many."""
     if len(terms) > MAX_TERMS:
@@ -72,8 +94,20 @@ def _ranges(numbers: Sequence[int]) -> list[str]:
 def rule_text(rule: Rule) -> str:
     """The rule as `ovs-ofctl add-flow` takes it."""
     conditions = [f"table={rule.table:d}", f"priority={rule.priority:d}"]
+    conditions += (str(action.value) for action in rule.actions if is_timeout(action))
     conditions += map(_field_text, rule.match)
-    return f"{','.join(conditions)} actions={_actions_text(rule.actions)}"
+    actions = [action for action in rule.actions if not is_timeout(action)]
+    return f"{','.join(conditions)} actions={_actions_text(actions)}"
+
+
+def is_timeout(action: Action) -> bool:
+    """A user's rule keeps its time-outs among its actions."""
+    return action.kind == "foreign" and str(action.value).startswith(("idle_t", "hard_t"))
+
+
+def joined(actions: Iterable[str], separator: str) -> str:
+    """Actions in a row. The brackets of `write_actions` are actions of their own."""
+    return separator.join(actions).replace(f"({separator}", "(").replace(f"{separator})", ")")
 
 
 def group_text(group: Group) -> str:
@@ -101,7 +135,7 @@ def _field_text(field: Condition) -> str:
 
 
 def _actions_text(actions: Sequence[Action]) -> str:
-    return ",".join(map(_action_text, actions)) or "drop"
+    return joined(map(_action_text, actions), ",") or "drop"
 
 
 def _action_text(action: Action) -> str:
@@ -110,6 +144,8 @@ def _action_text(action: Action) -> str:
             return "pop_vlan"
         case "push_vlan":
             return f"push_vlan:{action.value:#x}"
+        case "output" if action.value in RESERVED_PORTS:
+            return RESERVED_PORTS[int(action.value)]
         case "output" | "group" | "goto_table":
             return f"{action.kind}:{action.value:d}"
         case "ipv4_dst":

@@ -4,6 +4,8 @@ os-ken serialises about ten thousand messages a second. So it serialises each di
 list of actions and bucket once, and messages are joined from those parts.
 """
 
+import inspect
+import re
 import struct
 from functools import lru_cache
 from ipaddress import IPv4Address
@@ -32,6 +34,7 @@ _GROUP_KINDS: tuple[GroupKind, ...] = get_args(GroupKind)  # in the order of the
 _HEADER = struct.Struct(ofp.OFP_HEADER_PACK_STR)
 _BUNDLE_ADD = struct.Struct("!IIIxxH")  # experimenter, its message type, bundle id, flags
 _CACHED = 1 << 16
+_HEADER_FIELDS = ("type_", "len_", "experimenter", "subtype")
 
 
 def bundle(phase: Phase, bundle_id: int) -> bytes:
@@ -74,13 +77,18 @@ def read_group(stats: Any) -> Group:
     """The group in an OFPGroupDescStats."""
     buckets = (
         Bucket(
-            tuple(map(_read_action, bucket.actions)),
+            (*map(_read_action, bucket.actions), *_watched_group(bucket)),
             None if bucket.watch_port == ofp.OFPP_ANY else bucket.watch_port,
             bucket.weight,
         )
         for bucket in stats.buckets
     )
     return Group(stats.group_id, _GROUP_KINDS[stats.type], tuple(buckets))
+
+
+def _watched_group(bucket: Any) -> list[Action]:
+    watches = bucket.watch_group != ofp.OFPG_ANY
+    return [Action("foreign", f"watch_group:{bucket.watch_group}")] if watches else []
 
 
 def _message(kind: int, body: bytes, xid: int) -> bytes:
@@ -178,11 +186,27 @@ def _read_instruction(instruction: Any) -> list[Action]:
         return list(map(_read_action, instruction.actions))
     if instruction.type == ofp.OFPIT_GOTO_TABLE:
         return [Action("goto_table", instruction.table_id)]
-    return [Action("foreign", str(instruction))]
+    if instruction.type == ofp.OFPIT_WRITE_ACTIONS:
+        written = map(_read_action, instruction.actions)
+        return [Action("foreign", "write_actions("), *written, Action("foreign", ")")]
+    if instruction.type == ofp.OFPIT_CLEAR_ACTIONS:
+        return [Action("foreign", "clear_actions")]
+    return [_foreign(instruction)]
+
+
+def _foreign(part: Any) -> Action:
+    """Any other action or instruction, by os-ken's names: `set_queue(queue_id=1)`."""
+    kind = re.sub("^(OFP|NX)(Action|Instruction)", "", type(part).__name__)
+    name = re.sub("(?<=[a-z])(?=[A-Z])", "_", kind).lower()
+    keys = [key for key in inspect.signature(type(part)).parameters if key not in _HEADER_FIELDS]
+    values = ",".join(f"{key}={getattr(part, key)}" for key in keys if hasattr(part, key))
+    return Action("foreign", f"{name}({values})" if values else name)
 
 
 def _read_action(action: Any) -> Action:
     match action:
+        case parser.OFPActionOutput(port=ofp.OFPP_CONTROLLER):
+            return Action("foreign", f"CONTROLLER:{action.max_len}")
         case parser.OFPActionOutput():
             return Action("output", action.port)
         case parser.OFPActionGroup():
@@ -195,7 +219,9 @@ def _read_action(action: Any) -> Action:
             key="in_port_nxm" | "vlan_vid" | "vlan_pcp" | "eth_dst" | "ipv4_dst"
         ):
             return Action(action.key, _from_os_ken(action.key, action.value))
-    return Action("foreign", str(action))
+        case parser.OFPActionSetField():
+            return Action("foreign", f"set_field:{action.value}->{action.key}")
+    return _foreign(action)
 
 
 def _read_field(name: str, value: Any) -> Condition:

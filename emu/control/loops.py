@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from typing import TypeAlias
 
 from hoplab.common.record import Record
+from hoplab.controller.notation import switch_text
 from hoplab.topo.topology import Link, Topology
 
 Arc: TypeAlias = tuple[int, int]  # a link in one direction
@@ -39,7 +40,7 @@ class Loop(Record):
     blocked: Link | None
 
     def text(self, topology: Topology) -> str:
-        names = [topology.switch_name(node) for node in (*self.cycle, self.cycle[0])]
+        names = [switch_text(topology, node) for node in (*self.cycle, self.cycle[0])]
         what = f"{self.packet} went round {' > '.join(names)}"
         if not self.blocked:
             return what

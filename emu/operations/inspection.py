@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from hoplab.common.errors import InputError
 from hoplab.common.record import Record
+from hoplab.controller.apps.choice import PLANNED
 from hoplab.controller.explain import RuleView, explain
 from hoplab.emu.control.channel import ControllerError
 from hoplab.emu.control.loops import Loop
@@ -70,10 +71,11 @@ class Rules(Record):
     """The switches' rules: compiled for a network if `planned`, else read from a lab."""
 
     network: str
-    routing: str
+    routing: str | None
     planned: bool
     switches: tuple[SwitchView, ...]
     topology: Topology = field(repr=False, compare=False, metadata={"json": False})
+    controller: str = PLANNED
 
 
 def status(job: Job) -> LabStatus:
@@ -147,8 +149,8 @@ def held_rules(job: Job, switches: Sequence[NodeName] | None, raw: bool) -> Rule
     nodes = list(map(topology.node, switches or range(topology.nodes)))
     lab.switches.flush_caches(nodes)
     held = lab.control.read(nodes).switches
-    table = lab.table(allow_error=True)
-    views = []
+    table = lab.table(allow_error=True) if lab.spec.plan else topology
+    views, controller = [], lab.spec.controller_name
     for node in nodes:
         job.progress(f"reading the rules of switch {topology.shown(node)}")
         alive = node in held
@@ -156,4 +158,4 @@ def held_rules(job: Job, switches: Sequence[NodeName] | None, raw: bool) -> Rule
         lines = lab.switches.dump(node) if alive and raw else ()
         name, address = topology.switch_name(node), topology.address(node)
         views.append(SwitchView(node, name, address, alive, rules, lines if raw else None))
-    return Rules(topology.name, table.routing, False, tuple(views), topology)
+    return Rules(topology.name, lab.spec.routing, False, tuple(views), topology, controller)

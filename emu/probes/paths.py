@@ -7,6 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from hoplab.common.record import Record
+from hoplab.controller.notation import switch_text
 from hoplab.emu.control.loops import from_lowest
 from hoplab.emu.probes.taps import HopRecord
 from hoplab.topo.distances import distances
@@ -49,7 +50,7 @@ class LostPair(Record):
     def text(self, topology: Topology) -> str:
         if self.switch is None:
             return "nothing left the host"
-        place = f"the {self.packet} was last seen at {topology.switch_name(self.switch)}"
+        place = f"the {self.packet} was last seen at {switch_text(topology, self.switch)}"
         return place + ", though an earlier probe arrived" * self.first_arrived
 
 

@@ -1,8 +1,10 @@
 """What probes showed of a user's controller, in the words of the terminal and of the report."""
 
 from collections.abc import Iterator
+from functools import partial
 
 from hoplab.common.wording import count_of, readable
+from hoplab.controller.notation import host_text, switch_text
 from hoplab.emu.probes.results import ProbeReport
 
 PAIR_COLUMNS = ("from", "to", "path", "stretch", "set-up ms")
@@ -10,13 +12,13 @@ PAIR_COLUMNS = ("from", "to", "path", "stretch", "set-up ms")
 
 def pair_rows(report: ProbeReport) -> list[tuple[str, str, str, float | None, float | None]]:
     """A row for each pair: the lost ones first, and then those with the longest detours."""
-    topology, name = report.topology, report.topology.host_name
+    topology, name = report.topology, partial(host_text, report.topology)
     rows: list[tuple[str, str, str, float | None, float | None]] = [
         (name(lost.source), name(lost.destination), f"lost: {lost.text(topology)}", None, None)
         for lost in report.last_seen
     ]
     for seen in sorted(report.paths, key=lambda seen: -(seen.stretch or float("inf"))):
-        path = " ".join(map(topology.switch_name, seen.path))
+        path = " ".join(switch_text(topology, node) for node in seen.path)
         path += " (flooded)" if seen.flooded else "" if seen.stretch else " (by the controller)"
         setup_ms = round(seen.setup_us / 1000, 1)
         rows.append((name(seen.source), name(seen.destination), path, seen.stretch, setup_ms))

@@ -20,12 +20,12 @@ from hoplab.api.lab_options import (
 from hoplab.cli.lab_output import attached, loop_facts
 from hoplab.cli.options import Json, LabName, flags
 from hoplab.cli.output import cell, emit, note, print_facts, print_table
+from hoplab.cli.rules_output import show_rules
 from hoplab.common.errors import InputError
 
 if TYPE_CHECKING:
     from hoplab.api.capture import CaptureReport
     from hoplab.api.iperf import Iperf
-    from hoplab.emu.operations.inspection import Rules
     from hoplab.emu.operations.tools import Ping
     from hoplab.emu.probes.results import Trace
 
@@ -212,7 +212,7 @@ def rules(
             result = running.rules(**options)
     else:
         result = planned_rules.rules(target, **options)
-    emit(result, as_json, _show_rules)
+    emit(result, as_json, show_rules)
 
 
 def _names_a_lab(target: str) -> bool:
@@ -223,23 +223,3 @@ def _names_a_lab(target: str) -> bool:
     if not NAME.fullmatch(target):
         return False
     return target in lab_names() or not (target in BUILT_IN or os.path.exists(target))
-
-
-def _show_rules(result: "Rules") -> None:
-    def shown(node: int | None) -> str:
-        return "-" if node is None else result.topology.shown(node)
-
-    for index, switch in enumerate(result.switches):
-        state = f"{len(switch.rules)} rules" if switch.alive else "dead"
-        gap, planned = "\n" * bool(index), " planned" * result.planned
-        print(f"{gap}# {switch.name}, address {switch.address}: {state}{planned}")
-        if switch.raw is not None:
-            print(*switch.raw, sep="\n")
-        elif switch.alive:
-            header = ("table", "match", "action", "backup via", "packets")
-            rows = (
-                (r.table, r.match, r.action, " ".join(map(shown, r.backup)), r.packets)
-                for r in switch.rules
-            )
-            columns = -1 if result.planned else None
-            print_table(header[:columns], (row[:columns] for row in rows))

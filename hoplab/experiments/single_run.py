@@ -42,8 +42,12 @@ def write_report(
 ) -> None:
     """Write the page of a probing, and of the packets that were `counted` on the links."""
     from hoplab.report.compose import results_page
+    from hoplab.report.controller import controller_page
     from hoplab.report.page import write_page
 
+    if probed.routing is None:
+        write_page(controller_page(probed, warnings), file)
+        return
     name, results = options.topology.name, [*_results(options, probed, counted)]
     title = f"{name}, routed by {probed.routing}"
     write_page(results_page(title, results, {name: options.topology}, warnings=warnings), file)
