@@ -50,7 +50,10 @@ class Ports:
         addressing = addressing_of(topology)
         self.groups = {group.id: group for group in groups}
         links = zip(addressing.switches[node].link_ports, topology.neighbors(node), strict=True)
-        self._views = {port: PortView(port, switch_text(topology, far), far) for port, far in links}
+        self._views = {}
+        for port, far in links:
+            name = switch_text(topology, far)
+            self._views[port] = PortView(port, f"switch {name}" if name.isdigit() else name, far)
         for host in topology.hosts_of(node):
             port = addressing.hosts[host].port
             self._views[port] = PortView(port, host_text(topology, host), host=host)

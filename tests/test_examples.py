@@ -1,6 +1,5 @@
 """Everything in examples/ runs. A new file there fails the inventory until something runs it."""
 
-import os
 import re
 import shutil
 import subprocess
@@ -20,7 +19,11 @@ EXAMPLES = Path(__file__).parents[1] / "examples"
 TOPOLOGIES = [EXAMPLES / "campus.py", EXAMPLES / "my_topo.py"]
 SCRIPTS = sorted({*EXAMPLES.glob("*.py")} - {*TOPOLOGIES})
 EXPERIMENTS = sorted(EXAMPLES.glob("*.toml"))
-GRADED = [EXAMPLES / "exercise" / name for name in ("router.py", "solution.py", "test_router.py")]
+GRADED = [
+    EXAMPLES / folder / name
+    for folder, start in (("exercise", "router.py"), ("exercise_controller", "switch.py"))
+    for name in (start, "solution.py", f"test_{start}")
+]
 
 
 def test_no_example_is_left_out():
@@ -62,23 +65,44 @@ def test_experiments(file, tmp_path):
         assert [*copy.parent.glob("out/figures/timeline-*.svg")]
 
 
-def grade(folder, submission, *more):
-    """The numbers of the tasks that pass, in a copy of the folder as a class would get it."""
-    shutil.copytree(EXAMPLES / "exercise", folder / "exercise")
+@pytest.fixture
+def clone(tmp_path):
+    """The scripts and examples, with an environment that is set up already: this one."""
+    for folder in "scripts", "examples":
+        shutil.copytree(EXAMPLES.parent / folder, tmp_path / folder)
+    for name in "constraints.txt", "pyproject.toml":
+        shutil.copy(EXAMPLES.parent / name, tmp_path)
+    python = tmp_path / ".venv/bin/python"
+    python.parent.mkdir(parents=True)
+    python.write_text(f'#!/bin/sh\nexec "{sys.executable}" "$@"\n')
+    python.chmod(0o755)
+    pins = subprocess.getoutput(f"cd '{tmp_path}' && cat constraints.txt pyproject.toml | cksum")
+    (tmp_path / ".venv/hoplab-stamp").write_text(f"<{tmp_path}> <{pins}> <run> <test>\n")
+    return tmp_path
+
+
+def grade(folder, start, more=""):
+    """Runs the README's command that has `start`, and gives the numbers of the tasks that pass."""
+    command = re.search(f"{start}[^`\n]*", (folder / "README.md").read_text())[0]
     done = subprocess.run(
-        [sys.executable, "-m", "pytest", "-rp", "--tb=no", *more],
-        cwd=folder / "exercise",
-        env={**os.environ, **submission},
-        capture_output=True,
-        text=True,
+        f"{command} {more}", shell=True, cwd=folder, capture_output=True, text=True
     )
-    return done.returncode, re.findall(r"PASSED \S+::test_(\d)", done.stdout)
+    return done.returncode, "".join(re.findall(r"::test_(\d)\S* PASSED", done.stdout))
 
 
-def test_the_exercise_as_handed_out_passes_only_its_first_task(tmp_path):
-    assert grade(tmp_path, {}, "-k", "not real_packets") == (1, ["1"])
+def test_the_exercise_as_handed_out_passes_only_its_first_task(clone):
+    assert grade(clone / "examples/exercise", "../../scripts/grade", "-k 'not real'") == (1, "1")
 
 
 @pytest.mark.lab
-def test_the_solution_passes_every_task(tmp_path):
-    assert grade(tmp_path, {"SUBMISSION": "solution.py"}) == (0, list("123456"))
+def test_the_hub_passes_only_the_first_task_of_its_exercise(clone):
+    assert grade(clone / "examples/exercise_controller", "../../scripts/grade") == (1, "1")
+
+
+@pytest.mark.lab
+@pytest.mark.parametrize(
+    ("name", "tasks"), [("exercise", "123456"), ("exercise_controller", "12345")]
+)
+def test_the_solution_passes_every_task(clone, name, tasks):
+    assert grade(clone / "examples" / name, "SUBMISSION=") == (0, tasks)
+    assert (clone / "examples" / name / "marks.xml").exists()
