@@ -21,7 +21,7 @@ PACKETS = ("probe", "ARP request", "ARP reply")  # ARP's by the number of their 
 class ObservedPath(Record):
     """The switches that a pair's probe crossed, once an earlier one had set the path up.
 
-    That earlier one took `setup_us`, ARP included. A `flooded` probe also went elsewhere.
+    That earlier one took `setup_us`, ARP included. A `flooded` probe reached other switches too.
     `stretch` is None if the controller carried the probe past some switches.
     """
 
@@ -97,17 +97,23 @@ def is_chain(records: Iterable[HopRecord]) -> bool:
     return all(later.previous == earlier.node for earlier, later in pairwise(records))
 
 
-def delivering(records: Sequence[HopRecord], switch: int) -> list[HopRecord]:
-    """The records of the first copy that reached `switch`; if none did, the first record."""
-    if is_chain(records):
-        return list(records)
-    first = {record.node: record for record in reversed(records)}
-    if switch not in first:
-        return list(records[:1])
-    chain = [first.pop(switch)]
-    while (previous := chain[-1].previous) in first:
-        chain.append(first.pop(previous))
-    return chain[::-1]
+def delivering(records: Sequence[HopRecord], switch: int, until_ns: float) -> list[HopRecord]:
+    """The records of the copy that left `switch` at that time; if none did, the first record.
+
+    A flood does not go back the way it came. So of several copies, a switch is taken to have
+    passed on the last from a neighbour to which it sent none.
+    """
+    earlier = [record for record in records if record.time_ns <= until_ns]
+    if earlier and earlier[-1].node == switch and is_chain(earlier):
+        return earlier
+    crossed = {(record.previous, record.node) for record in records}
+    chain: list[HopRecord] = []
+    node: int | None = switch
+    while copies := [index for index, record in enumerate(earlier) if record.node == node]:
+        index = max(copies, key=lambda i: ((node, earlier[i].previous) not in crossed, i))
+        chain.append(earlier[index])
+        node, earlier = earlier[index].previous, earlier[:index]
+    return chain[::-1] or list(records[:1])
 
 
 def circled(records: Sequence[HopRecord]) -> tuple[int, ...] | None:

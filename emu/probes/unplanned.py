@@ -104,7 +104,8 @@ class Prober:
             found.lost.append(self._lost(probe, pair in setups, network))
             cycle, goal = circled(probe.records), found.lost[-1].switch
             if probe.records and goal is not None:
-                probe.records = delivering(probe.records, goal)[: 2 * network.topology.nodes]
+                followed = delivering(probe.records, goal, float("inf"))
+                probe.records = followed[: 2 * network.topology.nodes]
             if cycle:
                 a, b = (self._lab.addressing.hosts[host].ip for host in pair)
                 expired[cycle] = Loop(cycle, f"a packet from {a} to {b}", False, None)
@@ -215,7 +216,8 @@ def _last_sent(attempts: Sequence[TracedProbe]) -> TracedProbe:
 
 def _observed(probe: TracedProbe, setup: TracedProbe, network: Survivors) -> ObservedPath:
     seen, pair = len(probe.records), (probe.source, probe.destination)
-    probe.records = delivering(probe.records, network.topology.host(probe.destination).switch)
+    last_switch = network.topology.host(probe.destination).switch
+    probe.records = delivering(probe.records, last_switch, probe.arrived_ns)
     stretch, setup_us = network.stretch(*pair, probe.path), (setup.arrived_ns - setup.left_ns) / 1e3
     flooded = stretch is not None and seen > len(probe.records)
     return ObservedPath(*pair, tuple(probe.path), stretch, flooded, round(setup_us, 1))

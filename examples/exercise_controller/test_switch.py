@@ -19,7 +19,11 @@ def labs_can_run():
 
 @pytest.fixture(scope="module")
 def tree():
-    return hoplab.run("tree:2,2", controller=APP, wait=WAIT)
+    """The probes of a tree, and the rules of switch s2 after a ping between its two hosts."""
+    with hoplab.Lab("tree:2,2", controller=APP) as lab:
+        report = lab.probe(wait=WAIT)
+        lab.ping("h1", "h2", count=20, interval=0.01)
+        return report, lab.rules(switches="s2").switches[0].rules
 
 
 @pytest.fixture(scope="module")
@@ -48,22 +52,19 @@ def require_delivery(report):
 
 
 def test_1_delivers_on_a_tree(tree):
-    require_delivery(tree)
+    require_delivery(tree[0])
 
 
 def test_2_floods_only_what_it_does_not_know(tree):
-    require_delivery(tree)
-    flooded = sum(seen.flooded for seen in tree.paths)
+    require_delivery(tree[0])
+    flooded = sum(seen.flooded for seen in tree[0].paths)
     assert not flooded, f"the packets of {flooded} pairs are still flooded after the first"
 
 
-def test_3_leaves_known_traffic_to_the_switches():
-    with hoplab.Lab("single:2", controller=APP) as lab:
-        require_delivery(lab.probe(wait=WAIT))
-        lab.ping("h1", "h2", count=10, interval=0.02)
-        (switch,) = lab.rules().switches
-    carried = sum(rule.packets for rule in switch.rules if rule.out_ports)
-    assert carried >= 18, f"rules carried {carried} of the 20 packets of a ping"
+def test_3_leaves_known_traffic_to_the_switches(tree):
+    require_delivery(tree[0])
+    carried = sum(rule.packets for rule in tree[1] if rule.out_ports)
+    assert carried >= 38, f"rules carried {carried} of the 40 packets of a ping"
 
 
 def test_4_delivers_on_a_ring_without_a_storm(ring):

@@ -1,4 +1,4 @@
-"""What counts as a loop, on made-up frames."""
+"""What counts as a loop or as a path, on made-up frames."""
 
 from itertools import pairwise
 
@@ -7,6 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from hoplab.emu.control.loops import LoopFinder
+from hoplab.emu.probes.paths import delivering
+from hoplab.emu.probes.taps import HopRecord
 
 FRAME = b"\xff" * 6 + b"\2" * 6 + b"\x88\xb5" + bytes(50)
 TRIANGLE = [(0, 1), (1, 2), (2, 0)]
@@ -56,3 +58,16 @@ def test_what_is_no_loop():
     assert not found(TRIANGLE, times=(0, 0.1)), "it ended with a change of rules"
     assert not found([(0, 1), (1, 2), (0, 2)]), "it has no cycle"
     assert not found(TRIANGLE, frame=lambda lap, arc: FRAME + bytes(arc)), "each link has its own"
+
+
+def test_the_path_of_a_flood_is_that_of_the_copy_that_was_passed_on():
+    def path(arcs, switch, until):
+        records = [HopRecord(time, b, 0, (), a) for time, (a, b) in enumerate(arcs)]
+        return [record.node for record in delivering(records, switch, until)]
+
+    assert path([(None, 0), (0, 1), (1, 2)], 0, 9) == [0], "it also went on to other switches"
+    assert path([(None, 0), (0, 1), (1, 0), (0, 2)], 2, 9) == [0, 1, 0, 2], "it turned back"
+    blocked = [(None, 0), (0, 2), (0, 1), (1, 2), (2, 0)]
+    assert path(blocked, 2, 3) == path(blocked[:4], 2, 3) == [0, 1, 2]
+    first_only = [(None, 0), (0, 2), (0, 1), (1, 2), (2, 1)]
+    assert path(first_only, 2, 3) == [0, 2]
