@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from concurrent.futures import CancelledError
 from threading import Event
 
-from hoplab.common.errors import NetworkError
+from hoplab.common.errors import NetworkError, spell
 from hoplab.sim.arrays import Records
 from hoplab.sim.results import FlitAccount, WaitingChannel
 from hoplab.topo.topology import Ints
@@ -60,7 +60,8 @@ class Engine(ABC):
         """For runs that have no result to show after a deadlock."""
         if cycle := self.deadlock():
             nodes = " -> ".join(str(channel.link[0]) for channel in (*cycle, cycle[0]))
-            raise NetworkError(f"deadlock by cycle {self.now:,}, in the channels {nodes}")
+            hint = f"{spell('deadlock_free', True)} adds the virtual channels that prevent it"
+            raise NetworkError(f"deadlock by cycle {self.now:,}, in the channels {nodes}: {hint}")
 
     def checked_account(self) -> FlitAccount:
         """The account, which must balance."""

@@ -4,6 +4,7 @@ A field of `RouterOptions` reaches the result's `hardware` and the kernel's `sta
 its own name. A field of `SimulatorOptions` reaches the result's `options` and `Simulator.options`.
 """
 
+import os
 from collections.abc import Collection, Iterable
 from contextlib import suppress
 from dataclasses import KW_ONLY, dataclass
@@ -26,6 +27,11 @@ MAX_BACKLOG = 1_000_000  # packets; a run ends as saturated before its queues fi
 MAX_FLITS = 1_000_000
 MAX_STARTUP = 10_000_000
 LOAD = Number(0)
+# The options of traffic that the simulator makes up, and of measuring it.
+MADE_UP_TRAFFIC = (
+    *("load", "pattern", "self_traffic", "broadcast_share", "packets"),
+    *("saturation", "cycles", "warmup", "link_loads"),
+)
 
 
 class _Loads(Kind[tuple[float, ...]]):
@@ -92,6 +98,9 @@ class WormholeOnly(RouterOptions):
         "Of broadcasts: rd, edn, db, ab, petersen-tree or tree (default).",
         "NAME",
     )
+    trace: str | os.PathLike[str] | None = option(
+        None, Kind(), "Replay a table of id,source,destination,flits,start,after.", "FILE"
+    )
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -135,6 +144,9 @@ class SimulatorOptions(WormholeOnly):
         if self.algorithm and not self.broadcast_share:
             share = self.spell("broadcast_share", 0.1)
             raise self.refusal("algorithm", f"needs broadcasts: add a share, as in {share}")
+        for name in self.given() if self.trace is not None else ():
+            if name in MADE_UP_TRAFFIC:
+                raise self.refusal(name, f"means nothing to {self.spell('trace')}: leave it out")
         steady = [name for name in ("cycles", "warmup", "saturation") if name in self.given()]
         if self.packets and steady:
             raise self.refusal(

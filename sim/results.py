@@ -104,6 +104,28 @@ class Saturation(Record):
 
 
 @dataclass(frozen=True)
+class MessageTimes(Record):
+    """The cycles in which a message was free to go, and in which its last flit arrived."""
+
+    id: int | str
+    start: int
+    finish: int
+
+
+@dataclass(frozen=True)
+class SizeClass(Record):
+    """The cycles from start to finish of the messages of some sizes."""
+
+    min_flits: int
+    max_flits: int
+    messages: int
+    median: float
+    p90: float
+    p99: float
+    max: float
+
+
+@dataclass(frozen=True)
 class LoadCurve(Record):
     """A point for each load. `hardware` belongs to wormhole switching, `server` to the other.
 

@@ -1,5 +1,6 @@
 """The `sim` command."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -13,7 +14,7 @@ from hoplab.sim.options import SimulateOptions
 
 if TYPE_CHECKING:
     from hoplab.api.simulation import Simulation
-    from hoplab.sim.results import Point
+    from hoplab.sim.results import Point, SizeClass
 
 app = typer.Typer()
 
@@ -48,6 +49,8 @@ def sim(
 def _show(result: "Simulation") -> None:
     print_facts(_facts(result))
     print()
+    if result.by_size:
+        _show_sizes(result.by_size)
     rows = [_columns(result, point) for point in result.points]
     if rows:
         print_table([name for name, _ in rows[0]], [[value for _, value in row] for row in rows])
@@ -83,7 +86,11 @@ def _facts(result: "Simulation") -> list[tuple[str, object]]:
         facts.append(("a load of 1", rate_text(result.unit_mbit_per_s * 1e6)))
     if result.cycle_time:
         facts.append((f"a {cycle}", time_text(result.cycle_time)))
-    facts.append(("zero-load latency", _with_time(result, result.zero_load_latency)))
+    if result.messages and result.completion:
+        completion = _with_time(result, result.completion)
+        facts += [("messages", len(result.messages)), ("completion (cycles)", completion)]
+    else:
+        facts.append(("zero-load latency", _with_time(result, result.zero_load_latency)))
     if found := result.saturation:
         facts += [
             ("saturation load", _with_rate(result, found.load)),
@@ -92,6 +99,14 @@ def _facts(result: "Simulation") -> list[tuple[str, object]]:
         if found.deadlock is not None:
             facts.append(("deadlock seen at load", found.deadlock))
     return facts
+
+
+def _show_sizes(classes: Sequence["SizeClass"]) -> None:
+    rows = []
+    for each in classes:
+        flits = " to ".join(map(cell, dict.fromkeys((each.min_flits, each.max_flits))))
+        rows.append((flits, each.messages, each.median, each.p90, each.p99, each.max))
+    print_table(("flits", "messages", "median cycles", "p90", "p99", "max"), rows)
 
 
 def _with_time(result: "Simulation", cycles: float) -> str:

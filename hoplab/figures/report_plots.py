@@ -16,7 +16,9 @@ from matplotlib.transforms import offset_copy
 from hoplab.figures.lettering import fonts, printable
 from hoplab.figures.load_curves import GREY
 from hoplab.figures.network import ROUTE_COLORS
+from hoplab.sim.results import SizeClass
 
+TRACE_AXES = "message size (flits)", "cycles from start to finish"
 MARKERS = "osD^vP*"
 MAX_SERIES = len(ROUTE_COLORS)
 _LEGEND_LETTERS = 100  # that fit across a figure of two panels
@@ -85,6 +87,37 @@ def curves_figure(x_label: str, panels: Sequence[Panel]) -> Figure:
         axes.set_xlim(0, widest)
     _legend(figure, [*keys.items(), *marks.items()])
     return figure
+
+
+def sizes_figure(
+    labels: tuple[str, str],
+    curves: Mapping[str, Sequence[Dot]],
+    dashed: Mapping[str, Sequence[Dot]] = {},
+    dashed_label: str = "",
+) -> Figure:
+    """Time against size, on logarithmic axes. A curve may have a `dashed` one of its colour."""
+    figure = Figure(figsize=(6.4, 3.8))
+    axes = figure.add_axes((0.11, 0.14, 0.87, 0.84), xscale="log", yscale="log")
+    keys = []
+    for (label, dots), color, marker in zip(curves.items(), cycle(ROUTE_COLORS), cycle(MARKERS)):
+        _draw_curve(axes, sorted(dots, key=lambda dot: dot.x), color, marker)
+        keys.append((label, Line2D([], [], color=color, marker=marker, ms=4)))
+        if others := sorted((dot.x, dot.y) for dot in dashed.get(label, ())):
+            axes.plot(*zip(*others, strict=True), "--_", color=color, linewidth=0.8)
+    if any(dashed.values()):
+        keys.append((dashed_label, Line2D([], [], color=GREY, linestyle="--", linewidth=0.8)))
+    axes.set(xlabel=labels[0], ylabel=labels[1])
+    axes.grid(alpha=0.25)
+    axes.spines[["top", "right"]].set_visible(False)
+    _legend(figure, keys)
+    return figure
+
+
+def trace_figure(classes: Sequence[SizeClass]) -> Figure:
+    """The percentiles of a trace's messages, by their size."""
+    names = {"median": "median", "p99": "99th percentile", "max": "longest"}
+    curves = {names[n]: [Dot(each.max_flits, getattr(each, n)) for each in classes] for n in names}
+    return sizes_figure(TRACE_AXES, curves)
 
 
 def _draw_curve(axes: Axes, dots: Sequence[Dot], color: str, marker: str) -> dict[str, Line2D]:

@@ -16,7 +16,7 @@ from tests.lab.test_rootless import as_nobody
 
 pytestmark = pytest.mark.lab
 
-SIZES = {"alltoall": "5000", "fft": "5", "bfs": "8"}
+SIZES = {"allreduce": "5000", "alltoall": "5000", "fft": "5", "bfs": "8"}
 
 # Rank 0 sends to rank 1 once the file `go` exists. Files are the only way round a cut network.
 HANDOVER = """
@@ -53,7 +53,7 @@ def test_the_examples_run_in_a_lab_and_in_simgrid(lab, tmp_path, program):
         assert [json.loads(done.stdout)[key] for key in ("ranks", "errors")] == [ranks, 0]
 
 
-@pytest.mark.parametrize("program", SIZES)
+@pytest.mark.parametrize("program", ["alltoall", "fft", "bfs"])  # which send by `exchange`
 def test_the_examples_notice_a_damaged_message(tmp_path, program):
     damage = "    free(requests);\n    memset(in[0].data, 0, in[0].bytes);"
     header = (EXAMPLES / "common.h").read_text().replace("    free(requests);", damage)
