@@ -111,10 +111,8 @@ def trace(messages: int = 1_000_000, hosts: int = 64) -> None:
             print(*row, sep=",", file=file)
         file.flush()
         seconds, megabytes, result = measured("sim", "mesh:8x8", "--trace", file.name)
-    done = len(result["messages"])
-    print(
-        f"{done:,} messages on mesh:8x8: {seconds:.0f} s of CPU (target 60), {megabytes:,.0f} MB (2,000)"
-    )
+    print(f"a trace of {len(result['messages']):,} messages on mesh:8x8 (target 60 s and 2,000 MB)")
+    print(f"  {seconds:.0f} s of CPU, {megabytes:,.0f} MB")
 
 
 def over(time_us: float | None, reference_us: float | None) -> float:

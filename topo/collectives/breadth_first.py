@@ -23,12 +23,18 @@ MAX_BLOCK_HOPS = 20_000_000
 FINENESS = 4  # chunks of a block for each link of a switch
 
 
-def allgather(group: Group) -> Transfers:
-    """The blocks are numbered by their ranks."""
+def allgather(group: Group, slices: int = 1) -> Transfers:
+    """The blocks are numbered by their ranks.
+
+    With several `slices`, the blocks from each distance come in that many steps, so that a
+    switch's hosts hand some to each other while they fetch the next.
+    """
     chunks = _chunks(group)
     distance = group.hops[np.ix_(group.sites, group.switch)]
-    # The distances at which no site lies take no step.
-    level = np.searchsorted(np.unique(distance), distance).astype(np.int32)
+    apart = np.searchsorted(group.sites, group.switch) - np.arange(len(group.sites))[:, None]
+    turn = distance.astype(np.int32) * slices + apart % slices
+    # The turns in which nothing comes take no step.
+    level = np.searchsorted(np.unique(turn), turn).astype(np.int32)
     row, block = (index.astype(np.int32) for index in np.nonzero(level))
     site, step = group.sites[row], level[row, block] - 1
     stops = group.ranks_at.lengths > 0

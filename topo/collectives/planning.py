@@ -22,6 +22,7 @@ from hoplab.topo.workload.transfers import EVERY_HOST, Goal, Pieces, Transfers
 
 GOOD_ENOUGH = 1.05  # times the bound; `best` then tries nothing else
 CLEARLY_BETTER = 0.99  # times the best so far
+SLICES = 8
 MAX_RIVALRY_HOSTS = 256  # beyond this, `best` would spend minutes on the baselines' routing
 
 log = logging.getLogger(__name__)
@@ -90,10 +91,9 @@ class Planner:
             return
         group = self.group
         if self.operation != "all-to-all":
-            copies = breadth_first.allgather(group)
-            sums = None if self.operation == "allgather" else copies
-            last = None if self.operation == "reduce-scatter" else copies
-            yield self._timed("breadth-first", _in_turn(sums, last))
+            yield self._breadth_first("breadth-first", 1)
+            if 1 < len(group.sites) < group.size:
+                yield self._breadth_first("pipelined", SLICES)
         else:
             # A relay takes the bandwidth of its host's link.
             relayed = not group.channels.shared[group.channels.up].any()
@@ -103,6 +103,13 @@ class Planner:
                     break
         if group.size <= MAX_RIVALRY_HOSTS:
             yield from (self._baseline(n) for n in BASELINES if self.operation in BASELINES[n])
+
+    def _breadth_first(self, name: str, slices: int) -> Candidate:
+        copies = breadth_first.allgather(self.group, slices)
+        sums = None if self.operation == "allgather" else copies
+        return self._timed(
+            name, _in_turn(sums, None if self.operation == "reduce-scatter" else copies)
+        )
 
     def _baseline(self, name: str) -> Candidate:
         phases = BASELINES[name][self.operation]
