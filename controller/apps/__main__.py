@@ -5,6 +5,7 @@ It receives a `Launch`, answers `Launched`, and then sends a line for each excep
 
 import os
 import sys
+from contextlib import suppress
 
 
 def main() -> None:
@@ -18,22 +19,24 @@ def main() -> None:
 
     from hoplab.common.errors import collecting_warnings, speaking
     from hoplab.common.logs import LOGGER
-    from hoplab.controller.apps import failures, hub, manager, ryu_names
+    from hoplab.controller.apps import events, failures, hub, manager, ryu_names
     from hoplab.controller.apps.messages import Launch, Launched
 
     lab = Connection(int(sys.argv.pop()))
     launch: Launch = lab.recv()
     os.setpriority(os.PRIO_PROCESS, 0, max(0, os.nice(0)))  # a busy app must not starve switches
+    with suppress(OSError):  # a folder that only the user may enter
+        os.chdir(launch.apps.folder)
     sys.dont_write_bytecode = True
     LOGGER.propagate = False
     logging.basicConfig(level=logging.INFO, format="%(message)s")
     logging.root.addHandler(failures.Reporter(lab.send))
     threading.excepthook = lambda end: hub.log_end(end.exc_value)
     hub.install()
+    events.install()
     ryu_names.install()
     with speaking(launch.terms), collecting_warnings() as warnings:
         try:
-            os.chdir(launch.apps.folder)
             manager.start_apps(launch.apps, launch.ports)
         except (Exception, SystemExit) as error:
             lab.send(Launched(failures.describe(error)))

@@ -68,6 +68,8 @@ def _hint(error: BaseException) -> str | None:
             return f"put it beside the app, or install it with `{sys.executable} -m pip`"
     if name in _PYTHON_2_NAMES or "Missing parentheses in call to 'print'" in str(error):
         return "this is Python 2: convert the app to Python 3"
+    if isinstance(getattr(error, "obj", None), bytes) and name == "protocol_name":
+        return "the last item of `protocols` may be the payload, which is bytes and not str"
     if "No OpenFlow version is available" in str(error):
         return "the apps' OFP_VERSIONS must have a version in common"
     return None

@@ -52,9 +52,10 @@ def start_apps(apps: Apps, ports: int) -> None:
     # os-ken's own looks for the importing app on the stack, where Ryu's names hide it.
     required: list[str] = []
     app_manager.require_app = lambda name, api_style=False: required.append(name)
-    modules = [_load(name, paths.get(name)).__name__ for name in apps.names]
+    given = {name: _load(name, paths.get(name)) for name in apps.names}
+    _require_different_names(given)
     manager = AppManager._instance = _Manager()
-    manager.load_apps([*modules, *required, _HANDSHAKE])
+    manager.load_apps([*(app.__module__ for app in given.values()), *required, _HANDSHAKE])
     manager.instantiate_apps(**manager.create_contexts())
 
 
@@ -62,13 +63,21 @@ def _path(file: str) -> str:
     return os.path.realpath(os.path.expanduser(file))
 
 
-def _load(name: str, path: str | None) -> ModuleType:
+def _load(name: str, path: str | None) -> type:
     module = _import_file(path) if path else _import_module(name)
     if not (apps := _apps_in(module)):
         raise InputError(f"{name} defines no app: write a subclass of app_manager.RyuApp in it")
     if len(apps) > 1:
         warn(f"{name} defines {len(apps)} apps: as in Ryu, only {apps[0].__name__} runs")
-    return module
+    return apps[0]
+
+
+def _require_different_names(apps: dict[str, type]) -> None:
+    """Events find an app by the name of its class."""
+    first: dict[str, str] = {}
+    for name, app in apps.items():
+        if apps[other := first.setdefault(app.__name__, name)] is not app:
+            raise InputError(f"{other} and {name} both call their app {app.__name__}: rename one")
 
 
 def _import_module(name: str) -> ModuleType:

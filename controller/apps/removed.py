@@ -3,12 +3,14 @@
 Many apps import them and never use them. Those run; one that does use them is told why it cannot.
 """
 
+import sys
 from collections.abc import Callable
 from typing import Any, NoReturn, TypeVar
 
 Method = TypeVar("Method")
 
-__path__: list[str] = []  # `ryu.cmd` is a package
+__path__: list[str] = []  # `ryu.cmd` is a package,
+manager = sys.modules[__name__]  # and this is its module
 
 
 class Removed(Exception):

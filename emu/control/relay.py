@@ -22,8 +22,9 @@ DIAL_SECONDS = 5
 MAX_REFUSALS = 64  # different ones
 
 _HEADER = struct.Struct("!BBH4x")  # version, type, length
-_HELLO, _ERROR, _FEATURES_REPLY, _PACKET_IN, _FLOW_MOD = 0, 1, 6, 10, 14
+_ERROR, _FEATURES_REPLY, _PACKET_IN, _FLOW_MOD = 1, 6, 10, 14
 _GROUP_MOD, _METER_MOD = 15, 29  # since 1.1
+_HELLO_FAILED, _EXPERIMENTER = 0, 0xFFFF  # kinds of error
 _VERSIONS = {1: "1_0", 3: "1_2", 4: "1_3", 5: "1_4", 6: "1_5"}
 
 
@@ -122,10 +123,10 @@ async def _carry(
 def _refusal(version: int, body: bytes) -> str:
     """An error message in the specification's words. It quotes the message that was refused."""
     kind, code = struct.unpack_from("!HH", body)
-    if kind == _HELLO or version not in _VERSIONS:
+    if kind == _HELLO_FAILED or version not in _VERSIONS:
         return "shares no version of OpenFlow with the controller"
     ofp = import_module(f"os_ken.ofproto.ofproto_v{_VERSIONS[version]}")
-    quoted = body[12 if kind == 0xFFFF else 4 :]  # an experimenter's error has its id first
+    quoted = body[12 if kind == _EXPERIMENTER else 4 :]  # that one has its author's id first
     what = ofp.ofp_msg_type_to_str(quoted[1]) if len(quoted) > 1 else "a message"
     return f"refused {what}: {ofp.ofp_error_code_to_str(kind, code)}"
 

@@ -29,7 +29,7 @@ from hoplab.emu.linux.sandbox import OUTSIDE_VARIABLE, python_command
 from hoplab.topo.faults import Faults
 from hoplab.topo.topology import Topology
 
-LOAD_SECONDS = 20
+LOAD_SECONDS = 25
 CONNECT_SECONDS = 10  # without a further switch getting through
 QUIET_SECONDS = 0.3
 MAX_QUIET_WAIT_SECONDS = 5  # some apps never stop changing rules
@@ -49,6 +49,7 @@ class UsersControl(OwnProcess):
         self._listening = threading.Event()
         self._asking = threading.Lock()
         self._connecting = False
+        self._created = time.monotonic()
         descriptors = [self._listen("relay.sock").detach()]
         if isinstance(controller, Remote):
             self._address = controller.ip, controller.port
@@ -66,10 +67,9 @@ class UsersControl(OwnProcess):
 
     def connect(self, check: Callable[[], None]) -> None:
         """Let the switches through, and return when all that live have been greeted."""
-        deadline = time.monotonic() + LOAD_SECONDS
         while not self._listening.wait(POLL_SECONDS):
             self._check(check)
-            if time.monotonic() > deadline:
+            if time.monotonic() > self._created + LOAD_SECONDS:
                 raise NetworkError(
                     f"{self._controller} did not start within {LOAD_SECONDS} s: an app must "
                     "return from its import and its __init__; start a loop with hub.spawn"

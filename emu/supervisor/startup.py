@@ -40,7 +40,7 @@ def _hand_over(job: Job, control: UsersControl) -> None:
     lab, faults = job.lab, job.lab.spec.faults
 
     def check() -> None:
-        job.progress(f"waiting for {lab.spec.controller_name}")
+        job.progress("waiting for the controller")
 
     break_parts(lab, faults)
     await_faults(job, faults)

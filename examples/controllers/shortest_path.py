@@ -26,26 +26,26 @@ class ShortestPath(app_manager.RyuApp):
         self.switches = {}  # by datapath id
         self.graph = nx.DiGraph()  # of datapath ids; a link has the port that it leaves by
         self.hosts = {}  # the datapath id and the port of each MAC address
+        self.rules = {}  # the port for each datapath id, source and destination
 
     @set_ev_cls(ofp_event.EventOFPSwitchFeatures, CONFIG_DISPATCHER)
     def ask_for_packets(self, ev):
         add_rule(ev.msg.datapath, 0, parser.OFPMatch(), ofp.OFPP_CONTROLLER)
 
-    @set_ev_cls(
-        [event.EventSwitchEnter, event.EventSwitchLeave, event.EventLinkAdd, event.EventLinkDelete]
-    )
+    @set_ev_cls([event.EventSwitchEnter, event.EventSwitchReconnected, event.EventSwitchLeave])
+    @set_ev_cls([event.EventLinkAdd, event.EventLinkDelete])
     def network_changed(self, ev):
         """Draw the graph again, and delete all paths. Each pair's next packet finds a new one."""
-        switches, links = api.get_all_switch(self), api.get_all_link(self)
-        self.switches = {switch.dp.id: switch.dp for switch in switches}
-        self.graph = nx.DiGraph()
-        self.graph.add_nodes_from(self.switches)
-        for link in links:
-            if link.src.dpid in self.switches and link.dst.dpid in self.switches:
-                self.graph.add_edge(link.src.dpid, link.dst.dpid, port=link.src.port_no)
-        for switch in self.switches.values():
-            delete_paths(switch)
-        self.logger.info("%d switches, %d one-way links", len(self.graph), self.graph.size())
+        switches = {switch.dp.id: switch.dp for switch in api.get_all_switch(self)}
+        graph = nx.empty_graph(switches, nx.DiGraph)
+        for link in api.get_all_link(self):
+            if link.src.dpid in switches and link.dst.dpid in switches:
+                graph.add_edge(link.src.dpid, link.dst.dpid, port=link.src.port_no)
+        if switches != self.switches or graph.edges != self.graph.edges:
+            self.switches, self.graph, self.rules = switches, graph, {}
+            for switch in switches.values():
+                delete_paths(switch)
+            self.logger.info("%d switches, %d one-way links", len(graph), graph.size())
 
     @set_ev_cls(ofp_event.EventOFPPacketIn, MAIN_DISPATCHER)
     def packet_in(self, ev):
@@ -56,23 +56,26 @@ class ShortestPath(app_manager.RyuApp):
         # No switch passes a frame on unasked, so a host is where its first frame was seen.
         home = self.hosts.setdefault(frame.src, here)
         if frame.dst in self.hosts:
-            if port := self.install_path(here[0], frame.src, frame.dst):
-                send(ev.msg.datapath, [port], ev.msg.data)
+            rule = here[0], frame.src, frame.dst
+            if rule not in self.rules:  # else the packet came before its rule did
+                self.install_path(*rule)
+            if rule in self.rules:
+                send(ev.msg.datapath, [self.rules[rule]], ev.msg.data)
         elif here == home:  # else it is our own copy, back over a link that we do not know yet
             self.broadcast(home, ev.msg.data)
 
     def install_path(self, start, source, destination):
-        """Install a pair's rules from the switch `start` on, and return the port to leave it by."""
+        """Install a pair's rules from the switch `start` on, if a path leads from there."""
         last, host_port = self.hosts[destination]
         if last not in self.graph or not nx.has_path(self.graph, start, last):
-            return None
+            return
         path = nx.shortest_path(self.graph, start, last)
         ports = [self.graph[a][b]["port"] for a, b in nx.utils.pairwise(path)] + [host_port]
         pair = parser.OFPMatch(eth_src=source, eth_dst=destination)
         for step in reversed(range(len(path))):
             add_rule(self.switches[path[step]], 1, pair, ports[step], PATH_COOKIE)
+            self.rules[path[step], source, destination] = ports[step]
         self.logger.info("%s to %s: %s", source, destination, path)
-        return ports[0]
 
     def broadcast(self, home, data):
         """Send a frame out of every port that is no link, since flooding would go round cycles."""

@@ -80,6 +80,7 @@ REMOTE_ROUTE = "run the app in ryu-manager on Python 3.9, and give --controller 
         ("", "def __init__(self): self.x", ["app.py: AttributeError at line 4"]),
         ("from ryu.app import ofctl_rest", "pass", ["ImportError at line 2", REMOTE_ROUTE]),
         ("from ryu.app import wsgi", "_CONTEXTS = {'w': wsgi.WSGIApplication}", [REMOTE_ROUTE]),
+        ("from ryu.cmd import manager; manager.main()", "pass", ["cmd.manager", REMOTE_ROUTE]),
         ("import ryu.app.simple_switch_stp", "pass", ["only simple_switch_13 is built in"]),
     ],
 )
@@ -91,6 +92,13 @@ def test_an_app_that_fails_is_named_with_its_line(tmp_path, before, body, parts)
 def test_what_is_no_app_is_refused(tmp_path):
     assert failure_of(tmp_path, "topo.py", topo="x = 1").startswith("topo.py defines no app")
     assert "names no file and no module" in failure_of(tmp_path, "ovsc")
+
+
+def test_two_apps_cannot_share_a_name(tmp_path):
+    failure = failure_of(
+        tmp_path, "a.py", "b.py", a=APP.format("", "x = 1"), b=APP.format("", "x = 2")
+    )
+    assert failure == "a.py and b.py both call their app App: rename one"
 
 
 def test_files_may_have_any_name_and_need_a_common_version(tmp_path):

@@ -59,7 +59,7 @@ def test_hosts_are_ordinary_ones(lab):
 
 def test_threads_behave_as_in_ryu(lab):
     said = eventually(lambda: [line for line in lab.logs().lines if line.startswith("hub:")])
-    assert said == ["hub: made, wait False, timeout, timer \N{CHECK MARK}"]
+    assert said == ["hub: made, wait False, timeout, timer, answered \N{CHECK MARK}"]
     ((message, _),) = eventually(lambda: errors(lab, "ValueError"))
     assert message.endswith(f"monitor.py: ValueError at line {line_of('raise V')}: from a thread")
 

@@ -85,7 +85,7 @@ class Daemon:
             return
         topology, shaping = self.spec.topology, self.spec.shaping
         # A burst that a long queue would take must not be lost before it gets there.
-        if self._takes_large_frames or shaping.longest_queue > STOCK_FRAMES:
+        if not shaping or shaping.longest_queue > STOCK_FRAMES:
             enlarge_port_buffers(self._switchd.pid)
         links = [shaping.of(a, b) for a in self.nodes for b in topology.neighbors(a)]
         links += [shaping.of_host(host) for node in self.nodes for host in topology.hosts_of(node)]

@@ -6,11 +6,15 @@ import time
 from monitor_ports import CRASH, EXIT, REFUSED
 from ryu.app import simple_switch_13
 from ryu.app.wsgi import ControllerBase  # noqa: F401
-from ryu.controller import ofp_event
+from ryu.controller import event, ofp_event
 from ryu.controller.handler import MAIN_DISPATCHER, set_ev_cls
 from ryu.lib import hub
 from ryu.lib.packet import packet, udp
 from ryu.topology.api import get_switch
+
+
+class Question(event.EventBase):
+    pass
 
 
 class Monitor(simple_switch_13.SimpleSwitch13):
@@ -36,8 +40,18 @@ class Monitor(simple_switch_13.SimpleSwitch13):
         steps.append(hub.spawn_after(0.02, str, "timer").wait())
         while len(get_switch(self)) < 2:  # importing the API is all that starts the discovery
             hub.sleep(0.05)
+        self.send_event(self.name, Question())
+        while "answered" not in steps:
+            hub.sleep(0.05)
         print("hub:", ", ".join(steps), "\N{CHECK MARK}")
         raise ValueError("from a thread")
+
+    @set_ev_cls(Question)
+    def ask_with_a_full_queue(self, ev):
+        for _ in range(1000):
+            self.send_event(self.name, event.EventBase())
+        get_switch(self)
+        self.steps.append("answered")
 
     @set_ev_cls(ofp_event.EventOFPPacketIn, MAIN_DISPATCHER)
     def obey(self, ev):
