@@ -24,7 +24,6 @@ def main() -> None:
 
     lab = Connection(int(sys.argv.pop()))
     launch: Launch = lab.recv()
-    os.setpriority(os.PRIO_PROCESS, 0, max(0, os.nice(0)))  # a busy app must not starve switches
     with suppress(OSError):  # a folder that only the user may enter
         os.chdir(launch.apps.folder)
     sys.dont_write_bytecode = True
