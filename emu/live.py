@@ -1,6 +1,5 @@
 """A running lab, as its supervisor holds it."""
 
-import pickle
 import socket
 import threading
 import time
@@ -25,7 +24,6 @@ from hoplab.topo.forwarding.table import ForwardingTable
 from hoplab.topo.routing.plan import Plan
 from hoplab.topo.topology import Link
 
-NETWORK_FILE = "network.pickle"  # for the prompt
 KEPT_CHANGES = 16
 
 
@@ -68,7 +66,6 @@ class LiveLab:
 
         from hoplab.emu.network import LabNet
 
-        (private / NETWORK_FILE).write_bytes(pickle.dumps((self.topology, spec.datapath)))
         self.wiring = Wiring(spec, private, self.control.sockets, progress)
         self.switches = self.wiring.switches
         self.guard = Guard(self.wiring)

@@ -19,6 +19,7 @@ from hoplab.controller.addressing import addressing_of
 from hoplab.emu.links.shaper import Shaper
 from hoplab.emu.links.sizes import HOST_MTU, LINK_MTU
 from hoplab.emu.linux.enter import INSIDE, NODES_FOLDER, node_command
+from hoplab.emu.names import write_name_files
 from hoplab.emu.spec import Datapath
 from hoplab.emu.switches.choice import BACK_ENDS
 from hoplab.emu.wiring import Wiring
@@ -128,12 +129,19 @@ class LabNet(Mininet):  # type: ignore[misc]
     With a `wiring`, `build` and `start` create them. Without, this describes a running lab.
     """
 
+    host_class, switch_class, interface_class = LabHost, LabSwitch, LabIntf
+
     def __init__(
         self, topology: Topology, datapath: Datapath, private: Path, wiring: Wiring | None = None
     ) -> None:
         Mininet.inited = True  # its own set-up would change the machine's sysctls
         super().__init__(
-            switch=LabSwitch, host=LabHost, link=LabLink, intf=LabIntf, controller=None, build=False
+            switch=self.switch_class,
+            host=self.host_class,
+            link=LabLink,
+            intf=self.interface_class,
+            controller=None,
+            build=False,
         )
         self.wiring = wiring
         addressing = addressing_of(topology)
@@ -165,6 +173,7 @@ class LabNet(Mininet):  # type: ignore[misc]
     def configHosts(self) -> None:
         """The last phase of `build`: create the links and configure the hosts, in batches."""
         if self.wiring:
+            write_name_files(self.wiring.addressing, self.wiring.private)
             indexes = count(1000)  # clear of those that the kernel gives to the switches' own
             shaper = self.wiring.shaper
             self.wiring.connect(

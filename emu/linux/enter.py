@@ -14,7 +14,9 @@ INSIDE = 0  # as the lab's process id: the caller is in the lab already
 NO_NODE = "-"  # as the node: only the lab's own namespaces
 NODES_FOLDER = "nodes"  # has a link to the folder of each host and switch, under its name
 VARIABLES_FILE = "folder-variables"  # names the variables that are set to the node's folder
+ETC_FOLDER = "etc"  # has the files that nodes see in place of the machine's
 
+_NAME_CACHE = "/var/run/nscd"  # its daemon would answer from the machine's files
 _FORWARDED = (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTERM, signal.SIGUSR1)
 _LONGEST_HOSTNAME = 64
 _SENT_BY_TERMINAL = 0x80  # si_code
@@ -62,6 +64,11 @@ def _join_node(private: str, node: str) -> None:
     socket.sethostname(node[:_LONGEST_HOSTNAME])
     with suppress(PermissionError):  # a container may forbid it; only /sys/class/net suffers
         syscalls.mount("sysfs", "/sys")
+    for file in os.scandir(os.path.join(private, ETC_FOLDER)):
+        with suppress(FileNotFoundError):
+            syscalls.mount(file.path, f"/etc/{file.name}", syscalls.MS_BIND)
+    with suppress(FileNotFoundError):
+        syscalls.mount("tmpfs", _NAME_CACHE)
     with open(os.path.join(private, VARIABLES_FILE)) as names:
         os.environ.update(dict.fromkeys(names.read().split(), os.path.realpath(folder)))
 

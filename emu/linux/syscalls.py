@@ -10,6 +10,7 @@ CLONE_NEWUSER = 0x10000000
 CLONE_NEWPID = 0x20000000
 CLONE_NEWNET = 0x40000000
 
+MS_BIND = 0x1000
 MS_REC = 0x4000
 MS_SLAVE = 0x80000
 _PR_SET_PDEATHSIG = 1
@@ -36,7 +37,7 @@ def setns(descriptor: int) -> None:
 
 
 def mount(kind: str, target: str, flags: int = 0, options: str = "") -> None:
-    """Mount a virtual file system, or with no `kind` change how mounts propagate."""
+    """Mount a virtual file system, bind the file `kind`, or without one change propagation."""
     name, path = kind.encode(), os.fsencode(target)
     result = _libc.mount(name, path, name, ctypes.c_ulong(flags), options.encode())
     _checked(result, f"mount {target}")

@@ -2,8 +2,13 @@
 
 from hoplab.common.errors import collecting_warnings
 from hoplab.emu.links.planning import replan_shaping
+from hoplab.emu.links.settings import Shaping
 from hoplab.emu.live import Job
 from hoplab.topo.topology import Overrides
+
+
+def shaping_of(job: Job) -> Shaping:
+    return job.lab.spec.shaping
 
 
 def shape(job: Job, overrides: Overrides, cycle_time: float | None) -> list[str]:

@@ -37,13 +37,18 @@ class Ping(Record):
     datapath: Datapath
 
 
+def reply_seconds(job: Job) -> int:
+    """How long a ping waits for its reply."""
+    return 2 + math.ceil(2 * job.lab.spec.shaping.transit_seconds)
+
+
 def ping(
     job: Job, source: NodeName, destination: NodeName, count: int, interval: float, size: int
 ) -> Ping:
     """Ping even a host that the table cannot reach: what happens then is worth seeing."""
     a, b = map(job.lab.topology.endpoint, (source, destination))
     ip = job.lab.addressing.hosts[b].ip
-    wait = 2 + math.ceil(2 * job.lab.spec.shaping.transit_seconds)
+    wait = reply_seconds(job)
     command = f"ping -n -q -W {wait} -c {count} -i {interval} -s {size} {ip}".split()
     with running(job, a, command) as pinging:
         text = pinging.finish(2 * count * max(interval, 0.01) + wait)

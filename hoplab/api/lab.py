@@ -259,7 +259,7 @@ class Lab:
         for needed in "mnexec", "ifconfig":
             program(needed)
         self.status()
-        prompt = python_command("hoplab.emu.prompt", self.name, runtime.private_folder())
+        prompt = python_command("hoplab.emu.prompt.cli", self.name, runtime.private_folder())
         return [*self._entering(NO_NODE), *prompt]
 
     def _entering(self, place: str) -> list[str]:
