@@ -4,7 +4,7 @@ import logging
 import os
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -109,9 +109,14 @@ class _Checker:
         for run in backend.runs(table, sorted({min(loads), max(loads)}) if loads else []):
             for links in self._link_settings:
                 point = SweepPoint(backend=name, network="", scenario=links, **run)
-                for file in backend.named_files(point):
-                    self.attachments["setting", file] = attach("setting", file, self.folder)
-                self._require_somewhere(partial(_try_point, point))
+                with ExitStack() as stack:  # a file is tried with the first point that names it
+                    new = [
+                        f
+                        for f in backend.named_files(point)
+                        if ("setting", f) not in self.attachments
+                    ]
+                    files = {file: stack.enter_context(self._copy("setting", file)) for file in new}
+                    self._require_somewhere(partial(_try_point, point, files=files))
 
     @contextmanager
     def _copy(self, kind: str, name: str) -> Iterator[str]:
@@ -139,9 +144,9 @@ def _try_pattern(name: str, topology: Topology) -> None:
         traffic_pattern(name, topology)
 
 
-def _try_point(point: SweepPoint, topology: Topology) -> None:
+def _try_point(point: SweepPoint, topology: Topology, files: Mapping[str, str] = {}) -> None:
     with collecting_warnings():  # the point gives them when it runs
-        BACKENDS[point.backend].check(Case(point, topology))
+        BACKENDS[point.backend].check(Case(point, topology, files=files))
 
 
 def _check_labels(labels: Mapping[str, str], points: Sequence[SweepPoint]) -> None:

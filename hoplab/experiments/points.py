@@ -32,7 +32,7 @@ class Task:
     @property
     def alone(self) -> bool:
         """Whether it needs its machine to itself, as a lab does."""
-        return BACKENDS[self.point.backend].alone
+        return BACKENDS[self.point.backend].is_alone(self.point)
 
 
 def tasks_of(

@@ -51,21 +51,24 @@ def load_curves(samples: Sequence[Sample]) -> Iterator[Sketch]:
     ]
     further = [name for name in case_of(runs) if name not in _SPLIT_ORDER]
     for kind in grouped(runs, lambda run: run.parameter("switching") == "wormhole"):
-        for part in _legible(kind, [*_SPLIT_ORDER, *further, *settings_of(kind)]):
+        for part in legible(kind, [*_SPLIT_ORDER, *further, *settings_of(kind)]):
             yield partial(_curves, part, searches)
 
 
-def _series(runs: Sequence[Sample]) -> list[list[Sample]]:
-    return split_by(runs, ["backend", *case_of(runs), *settings_of(runs)])
+def _series(runs: Sequence[Sample], along: str = "load") -> list[list[Sample]]:
+    names = ["backend", *case_of(runs), *settings_of(runs)]
+    return split_by(runs, [name for name in names if name != along])
 
 
-def _legible(runs: list[Sample], names: Sequence[str]) -> Iterator[list[Sample]]:
-    """The runs in parts with no more curves than colours."""
-    if len(_series(runs)) <= MAX_SERIES or not names:
+def legible(
+    runs: list[Sample], names: Sequence[str], along: str = "load"
+) -> Iterator[list[Sample]]:
+    """The runs in parts with no more curves than colours. A curve runs `along` one parameter."""
+    if len(_series(runs, along)) <= MAX_SERIES or not names:
         yield runs
     else:
         for part in split_by(runs, names[:1]):
-            yield from _legible(part, names[1:])
+            yield from legible(part, names[1:], along)
 
 
 def _curves(runs: list[Sample], searches: Sequence[Sample]) -> Illustration:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import chain, count, takewhile
 
 from hoplab.common.wording import count_of
-from hoplab.report import charts, pictures, summaries
+from hoplab.report import charts, pictures, summaries, workloads
 from hoplab.report.agreement import agreement_tables
 from hoplab.report.measurements import FAILED_STATES, PointResult
 from hoplab.report.page import Block, Listing, Note, Page, Section
@@ -52,6 +52,7 @@ def results_page(
             *_drawn(charts.load_curves(samples)),
             *_drawn(charts.latencies_by_hops(samples)),
         ],
+        "Time and size": _drawn(workloads.size_curves(samples)),
         "Link loads": _drawn(pictures.heat_maps(samples, topologies)),
         "Fault timelines": _drawn(charts.timelines(samples)),
         "Tables": summaries.result_tables(samples),

@@ -19,6 +19,7 @@ from hoplab.report.samples import (
     varying,
 )
 from hoplab.report.tabular import Cell, ReportTable
+from hoplab.report.workloads import fastest_first
 
 Columns: TypeAlias = Mapping[str, tuple[str, str]]  # by key: the heading, and what it holds
 
@@ -60,6 +61,19 @@ _SATURATION: Columns = {
     "saturation_load": ("saturation load", "where latency triples"),
     "saturation_throughput": ("throughput", "highest load without growing queues"),
 }
+_COLLECTIVE: Columns = {
+    **_STATUS,
+    "hosts": ("hosts", "that take part"),
+    "steps": ("steps", ""),
+    "completion_us": ("completion (\N{MICRO SIGN}s)", "until the last message arrived"),
+    "bound_us": ("bound", "that no algorithm can beat, in \N{MICRO SIGN}s"),
+    "over_bound": ("ratio", "completion over bound"),
+}
+_TRACE: Columns = {
+    **_STATUS,
+    "messages": ("messages", ""),
+    "completion": ("completion", "cycles until the last flit arrived"),
+}
 _LATENCIES: Columns = {
     "latency_us_median": ("median (\N{MICRO SIGN}s)", "one-way latency"),
     "latency_us_p99": ("p99", "99th percentile, in \N{MICRO SIGN}s"),
@@ -97,6 +111,14 @@ def result_tables(samples: Sequence[Sample]) -> Iterator[ReportTable]:
     yield from _table("simulator", "Simulated runs", runs, _SIMULATOR)
     searches = [sample for sample in simulated if "saturation_load" in sample.row]
     yield from _table("saturation", "Simulated saturation", searches, _SATURATION)
+    traces = [sample for sample in simulated if "trace" in sample.settings]
+    whole = fastest_first([t for t in traces if "completion" in t.row], ["trace"], "completion")
+    yield from _table("traces", "Traces, fastest first", whole, _TRACE)
+    rivals = "operation", "bytes", "on"
+    ranked = fastest_first(of_backend(samples, "collective"), rivals, "completion_us")
+    yield from _table(
+        "collectives", "Collectives, fastest first for each size", ranked, _COLLECTIVE
+    )
     probes = [sample for sample in measured if "paths_as_planned" in sample.row]
     yield from _table("probes", "Probes between pairs of hosts in the lab", probes, _PROBES)
     traffic = [sample for sample in measured if "sent" in sample.row]

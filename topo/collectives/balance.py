@@ -5,10 +5,13 @@ import numpy as np
 from hoplab.common.kernels import Kernel
 from hoplab.topo.collectives.group import Group
 from hoplab.topo.topology import Ints
-from hoplab.topo.workload.messages import Floats
+from hoplab.topo.workload.messages import Flags, Floats
 from hoplab.topo.workload.transfers import Pieces
 
 UNLIMITED = 1e6  # a link without a rate counts as this many times the fastest that has one
+# A switch without a live host spreads each piece over all its nearer links, which also evens out
+# the links beyond them, unless the pieces times the links would exceed this.
+MAX_SPREAD = 100_000
 PATHS_PER_LINK = 32  # bounds the augmenting paths of one switch in one step
 
 
@@ -20,7 +23,8 @@ def next_hops(
     For each part this returns the piece that it came from, its next switch, and the part itself.
     """
     turn = switch.astype(np.int64) * (int(step.max()) + 1) + step
-    order = turn.argsort(kind="stable")
+    # The links take pieces in rotation, so in this order each target's are spread over them.
+    order = (turn * group.topology.nodes + target).argsort(kind="stable")
     first = np.flatnonzero(np.diff(turn[order], prepend=-1, append=-1))
     rates = group.port_rates
     rates = np.minimum(rates, UNLIMITED * rates[np.isfinite(rates)].max(initial=1))
@@ -34,6 +38,7 @@ def next_hops(
         group.adjacency,
         group.hops,
         rates,
+        (group.ranks_at.lengths == 0) & (len(order) * rates.shape[1] <= MAX_SPREAD),
     ).T
     return piece, after, Pieces(pieces.block[piece], low.astype(np.int16), high.astype(np.int16))
 
@@ -49,9 +54,13 @@ def _balance(
     adjacency: Ints,
     hops: Ints,
     rates: Floats,
+    spreads: Flags,
 ) -> Ints:
-    """A semi-matching: whole pieces go to the emptiest link, and then chunks move along augmenting
-    paths from the busiest link to one that would still end sooner."""
+    """A semi-matching, with a row of (piece, next switch, low, high) for each part.
+
+    Pieces go to the emptiest link. Chunks then move along augmenting paths, from the busiest link
+    to one that would still end sooner.
+    """
     parts, made = np.empty((len(order), 4), np.int32), 0
     for turn in range(len(first) - 1):
         pieces = order[first[turn] : first[turn + 1]]
@@ -67,12 +76,16 @@ def _balance(
 
         share, load = np.zeros((links, len(pieces)), np.int32), np.zeros(links)
         for row in np.argsort(nearer.sum(axis=1), kind="mergesort"):
-            chunks, best, soonest = high[pieces[row]] - low[pieces[row]], 0, np.inf
-            for link in range(links):
-                if nearer[row, link] and (load[link] + chunks) / rate[link] < soonest:
-                    best, soonest = link, (load[link] + chunks) / rate[link]
-            share[best, row] = chunks
-            load[best] += chunks
+            left = int(high[pieces[row]] - low[pieces[row]])
+            portion = -(-left // int(nearer[row].sum())) if spreads[here] else left
+            while left:
+                chunks, best, soonest = min(left, portion), 0, np.inf
+                for link in range(links):
+                    if nearer[row, link] and (load[link] + chunks) / rate[link] < soonest:
+                        best, soonest = link, (load[link] + chunks) / rate[link]
+                share[best, row] += chunks
+                load[best] += chunks
+                left -= chunks
 
         for _ in range(PATHS_PER_LINK * links):
             busiest, found = int(np.argmax(load / rate)), -1

@@ -2,6 +2,7 @@
 
 from hoplab.experiments.backends.analysis import AnalysisBackend, GraphBackend
 from hoplab.experiments.backends.base import Backend
+from hoplab.experiments.backends.collective import CollectiveBackend
 from hoplab.experiments.backends.lab import LabBackend
 from hoplab.experiments.backends.simulator import SimulatorBackend
 
@@ -9,5 +10,6 @@ BACKENDS: dict[str, Backend] = {
     "graph": GraphBackend(),
     "analysis": AnalysisBackend(),
     "simulator": SimulatorBackend(),
+    "collective": CollectiveBackend(),
     "lab": LabBackend(),
 }

@@ -72,7 +72,6 @@ class Backend(ABC):
 
     routed = True  # whether routings and patterns are among its axes
     takes_loads = False
-    alone = False  # whether a point needs its machine to itself
 
     def keys(self) -> Kinds:
         """The keys of its table in the experiment file; without any it has no table."""
@@ -88,6 +87,10 @@ class Backend(ABC):
     def named_files(self, point: SweepPoint) -> Sequence[str]:
         """The files that a point's settings name. They travel with it, and are part of its key."""
         return ()
+
+    def is_alone(self, point: SweepPoint) -> bool:
+        """Whether this point needs its machine to itself, as a lab does."""
+        return False
 
     def is_routed(self, point: SweepPoint) -> bool:
         """Whether this point depends on the routing and its options."""

@@ -43,7 +43,7 @@ class _Controller(Kind[str]):
 class LabBackend(Backend):
     """Each point has a lab of its own, so that none inherits queues or faults."""
 
-    takes_loads = alone = True
+    takes_loads = True
 
     def keys(self) -> Kinds:
         """The top of the file says who sends to whom, and at which load."""
@@ -78,6 +78,9 @@ class LabBackend(Backend):
 
     def named_files(self, point: SweepPoint) -> list[str]:
         return [name for name in _controllers(point) if is_file(name)]
+
+    def is_alone(self, point: SweepPoint) -> bool:
+        return True
 
     def is_routed(self, point: SweepPoint) -> bool:
         return not _controllers(point)
