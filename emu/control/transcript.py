@@ -22,7 +22,7 @@ class Transcript(logging.Handler):
 
     def emit(self, record: logging.LogRecord) -> None:
         for line in self.format(record).splitlines():
-            self._add(line)
+            self.add(line)
 
     def take(self, output: IO[bytes]) -> None:
         """Keep a process's output until it ends. It also goes to the lab's log."""
@@ -30,7 +30,7 @@ class Transcript(logging.Handler):
         def read() -> None:
             with output:
                 while data := output.readline(LONGEST_LINE):
-                    self._add(line := data.decode(errors="replace").rstrip("\r\n"))
+                    self.add(line := data.decode(errors="replace").rstrip("\r\n"))
                     log.info("%s", line)
 
         threading.Thread(target=read, daemon=True).start()
@@ -40,7 +40,7 @@ class Transcript(logging.Handler):
         with self._keeping:
             return list(self._lines), self._written
 
-    def _add(self, line: str) -> None:
+    def add(self, line: str) -> None:
         with self._keeping:
             self._lines.append(line)
             self._written += 1

@@ -54,6 +54,7 @@ class UsersControl(OwnProcess):
         if isinstance(controller, Remote):
             self._address = controller.ip, controller.port
             descriptors.append(int(os.environ[OUTSIDE_VARIABLE]))
+            self.transcript.add(f"hoplab: {controller} runs outside the lab, and so does its log")
             self._listening.set()
         else:
             self._address = "127.0.0.1", OPENFLOW_PORT
