@@ -24,7 +24,7 @@ from hoplab.report.tabular import Cell, Tone, shown
 Item = TypeVar("Item")
 
 _CASE = ("network", "routing", "deadlock_free", "pattern", "faults")
-_SELF_EXPLAINING = (*LABELLED, "switching", "backend", "link_settings", "controller")
+_SELF_EXPLAINING = (*LABELLED, "switching", "backend", "link_settings")
 INVALID_MARK = " \N{DAGGER}"
 INVALID_NOTE = "\N{DAGGER} marks an invalid lab run."
 _UNREMARKABLE = {"deadlock_free": False, "faults": "none"}
@@ -81,11 +81,12 @@ def samples_of(results: Sequence[PointResult], labels: Mapping[str, str] = {}) -
     for result in results:
         point = result.point
         case: Row = {name: getattr(point, name) for name in _CASE} | {"faults": str(point.faults)}
+        settings = point.settings_columns(scenario)
+        case["routing"] = settings.pop("controller", point.routing)  # whatever chose the paths
         case |= {name: labels.get(str(case[name]), case[name]) for name in LABELLED}
         case |= dict.fromkeys(scenario) | point.scenario_columns
         if result.outdated:
             case["network"] = f"{case['network']} as Hoplab 0.1 read it"
-        settings = point.settings_columns(scenario)
         samples += [Sample(result, each, case, settings, seeds) for each in result.measurements]
     return samples
 

@@ -4,7 +4,7 @@ import pytest
 
 import hoplab
 from hoplab.experiments.experiment import load_experiment
-from tests.experiments.helpers import rows, write
+from tests.experiments.helpers import read_csv, write
 
 APP = """
     from ryu.app import simple_switch_13
@@ -51,5 +51,8 @@ def test_refusals(tmp_path, table, cause):
 def test_an_app_runs_from_its_copy(tmp_path, in_process):
     write(tmp_path, APP, "apps/mine.py")
     write(tmp_path, "", "apps/helper.py")
-    *_, row = rows(write(tmp_path, 'networks = "path:2"\nlab.controller = "apps/mine.py"'))
-    assert (row["controller"], row["routing"], row["delivered"]) == ("apps/mine.py", None, 2)
+    file = write(tmp_path, 'networks = "path:2"\nlab.controller = "apps/mine.py"')
+    hoplab.sweep(file, tmp_path / "out")
+    *_, row = read_csv(tmp_path / "out" / "results.csv")
+    assert (row["controller"], row["routing"], row["delivered"]) == ("apps/mine.py", "", "2")
+    assert "hosts in the lab (apps/mine.py, uniform)" in (tmp_path / "out/report.html").read_text()

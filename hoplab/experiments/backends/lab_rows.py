@@ -31,6 +31,7 @@ def probe_measurement(
 ) -> Measurement:
     """The row of a probing, with the link loads of the packets that were `counted`."""
     values = _columns(probed) | {"status": "ok" if probed.passed else "undelivered"}
+    values["paths_as_planned"] = probed.paths_as_planned  # it marks a probing, even as None
     links = []
     if not probed.unreachable:  # else the mean over pairs is not the mean over hosts' traffic
         values["hops"] = probed.mean_hops
