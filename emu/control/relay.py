@@ -1,6 +1,7 @@
 """The process that joins each switch's Unix socket to a user's controller, and counts messages.
 
-It changes no byte, and reads little more than headers, which all versions of OpenFlow share.
+It reads little more than headers, which all versions of OpenFlow share. It changes one bit: a
+controller cannot bring up a port that a fault holds down.
 """
 
 import asyncio
@@ -26,6 +27,7 @@ _ERROR, _FEATURES_REPLY, _PACKET_IN, _FLOW_MOD = 1, 6, 10, 14
 _GROUP_MOD, _METER_MOD = 15, 29  # since 1.1
 _HELLO_FAILED, _EXPERIMENTER = 0, 0xFFFF  # kinds of error
 _VERSIONS = {1: "1_0", 3: "1_2", 4: "1_3", 5: "1_4", 6: "1_5"}
+_PORT_MOD_1_0, _PORT_MOD, _PORT_DOWN = 15, 16, 1
 
 
 class Relay:
@@ -35,6 +37,7 @@ class Relay:
         self, address: tuple[str, int], names: dict[int, str], outside: socket.socket | None
     ) -> None:
         self.channel = Channel()
+        self._shut: set[tuple[int, bytes]] = set()  # the ports that the controller took down
         self._address, self._names, self._outside = address, names, outside
 
     async def serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
@@ -72,25 +75,40 @@ class Relay:
     ) -> None:
         channel, datapath_id = self.channel, 0
 
-        def note_switch(version: int, kind: int, body: bytes) -> None:
+        def note_switch(version: int, kind: int, body: memoryview) -> None:
             nonlocal datapath_id
             if kind == _PACKET_IN:
                 channel.packet_ins += 1
             elif kind == _FEATURES_REPLY:
                 channel.connected.add(datapath_id := int.from_bytes(body[:8]))
             elif kind == _ERROR:
-                self._note_refusal(datapath_id, _refusal(version, body))
+                self._note_refusal(datapath_id, _refusal(version, bytes(body)))
 
-        def note_controller(version: int, kind: int, body: bytes) -> None:
+        def note_controller(version: int, kind: int, body: memoryview) -> None:
             if kind == _FLOW_MOD or (version > 1 and kind in (_GROUP_MOD, _METER_MOD)):
                 channel.rule_changes += 1
                 channel.changed_at = time.monotonic()
+            elif kind == (_PORT_MOD if version > 1 else _PORT_MOD_1_0):
+                self._keep_faults(datapath_id, version, body)
 
         await asyncio.gather(
             _carry(from_switch, to_controller, note_switch),
             _carry(from_controller, to_switch, note_controller),
         )
         channel.connected.discard(datapath_id)
+
+    def _keep_faults(self, datapath_id: int, version: int, body: memoryview) -> None:
+        """Let a port-mod bring up only a port that one took down. stplib's would end any fault."""
+        number, config, mask = (body[:4], 19, 23) if version > 1 else (body[:2], 11, 15)
+        port = datapath_id, bytes(number)
+        if len(body) <= mask or not body[mask] & _PORT_DOWN:
+            return
+        if body[config] & _PORT_DOWN:
+            self._shut.add(port)
+        elif port in self._shut:
+            self._shut.remove(port)
+        else:
+            body[mask] &= ~_PORT_DOWN
 
     def _note_refusal(self, datapath_id: int, text: str) -> None:
         print(f"hoplab: switch {self._names.get(datapath_id, 'that is connecting')} {text}")
@@ -102,19 +120,19 @@ class Relay:
 async def _carry(
     reader: asyncio.StreamReader,
     writer: asyncio.StreamWriter,
-    note: Callable[[int, int, bytes], None],
+    note: Callable[[int, int, memoryview], None],
 ) -> None:
-    rest = b""
+    rest = bytearray()
     with suppress(OSError):
         while data := await reader.read(1 << 16):
-            writer.write(data)
             rest, start = rest + data, 0
             while len(rest) - start >= _HEADER.size:
                 version, kind, length = _HEADER.unpack_from(rest, start)
                 if (end := start + max(length, _HEADER.size)) > len(rest):
                     break
-                note(version, kind, rest[start + _HEADER.size : end])
+                note(version, kind, memoryview(rest)[start + _HEADER.size : end])
                 start = end
+            writer.write(rest[:start])
             rest = rest[start:]
             await writer.drain()
     writer.close()

@@ -123,6 +123,9 @@ def test_the_example_discovers_shortest_paths_and_reroutes():
         ring.repair()
         eventually(lambda: path(0, 2) == (0, 1, 2))
         assert ring.status().controller_errors == ()
+        ring.fail("link", 0, 1)  # stplib answers with a port-mod that says the port is up
+        assert ring.trace(0, 1).path == (0, 2, 1)
+        assert ring.status().faults.links == {(0, 1)}
 
 
 def test_stplib_cuts_a_ring_under_openflow_1_0():
