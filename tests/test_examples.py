@@ -11,7 +11,7 @@ import pytest
 import hoplab
 from tests.experiments.conftest import in_process, own_runtime_folder  # noqa: F401
 from tests.experiments.helpers import rows
-from tests.lab.helpers import SHORTEST_PATH
+from tests.lab.helpers import FIXED_TREE, SHORTEST_PATH
 from tests.lab.test_mpi import SIZES as MPI_PROGRAMS_THAT_ARE_RUN
 from tests.lab.test_tcp import EXAMPLES as TCP
 
@@ -19,6 +19,7 @@ EXAMPLES = Path(__file__).parents[1] / "examples"
 TOPOLOGIES = [EXAMPLES / "campus.py", EXAMPLES / "my_topo.py"]
 SCRIPTS = sorted({*EXAMPLES.glob("*.py")} - {*TOPOLOGIES})
 EXPERIMENTS = sorted(EXAMPLES.glob("*.toml"))
+APPS = [SHORTEST_PATH, FIXED_TREE]
 GRADED = [
     EXAMPLES / folder / name
     for folder, start in (("exercise", "router.py"), ("exercise_controller", "switch.py"))
@@ -29,7 +30,7 @@ GRADED = [
 def test_no_example_is_left_out():
     mpi = [EXAMPLES / "mpi" / f"{name}.c" for name in MPI_PROGRAMS_THAT_ARE_RUN]
     present = {path for path in EXAMPLES.rglob("*") if path.suffix in (".py", ".toml", ".c", ".sh")}
-    assert present == {*SCRIPTS, *TOPOLOGIES, *EXPERIMENTS, *GRADED, *mpi, SHORTEST_PATH, *TCP}
+    assert present == {*SCRIPTS, *TOPOLOGIES, *EXPERIMENTS, *GRADED, *mpi, *APPS, *TCP}
 
 
 @pytest.mark.parametrize("script", SCRIPTS, ids=lambda path: path.name)

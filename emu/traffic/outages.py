@@ -73,13 +73,15 @@ def judge(period: Period, healthy: ForwardingTable, packets: Packets, start_ns: 
     )
 
 
-def judge_observed(period: Period, observed: Observed, packets: Packets) -> EventReport:
+def judge_observed(
+    period: Period, observed: Observed, packets: Packets, start_ns: int
+) -> EventReport:
     """Under a user's controller pairs recover one by one, so the outage is the worst pair's.
 
     A pair is affected if the event cut its path, it lost a packet, or its hop count changed.
     """
     event, topology, dead = period.event, observed.topology, period.after.faults
-    joined = Survivors(topology, period.before.faults).joined & Survivors(topology, dead).joined
+    was_joined, joined = (Survivors(topology, each).joined for each in (period.before.faults, dead))
     healthy, own = Survivors(topology, NO_FAULTS), np.flatnonzero(period.packets)
     own = own[np.argsort(packets.pair[own], kind="stable")]
     pairs, starts = np.unique(packets.pair[own], return_index=True)
@@ -88,10 +90,12 @@ def judge_observed(period: Period, observed: Observed, packets: Packets) -> Even
     outages, settled, longest, recovered = [], [], [], True
     for pair, sent in zip(pairs.tolist(), np.split(own, starts[1:]), strict=False):
         a, b = divmod(pair, packets.hosts)
-        gone, hops = missing[sent], packets.hops[sent][~missing[sent]]
-        if not (joined[a, b] and (a, b) in observed.paths):
-            unreachable += int(gone.sum())
+        has_path = np.full(len(sent), joined[a, b] and (a, b) in observed.paths)
+        has_path &= was_joined[a, b] | (packets.sent_ns[sent] >= start_ns + 1e9 * event.began)
+        unreachable += int(missing[sent[~has_path]].sum())
+        if not len(sent := sent[has_path]):
             continue
+        gone, hops = missing[sent], packets.hops[sent][~missing[sent]]
         cut = any(newly_dead.cuts(*link) for link in pairwise(observed.paths[a, b]))
         if not (cut or gone.any() or np.ptp(hops)):
             continue

@@ -98,7 +98,7 @@ def _follow_script(run: TrafficRun) -> tuple[tuple[EventReport, ...], Loads]:
     plan, packets, channels = run.lab.spec.plan, run.packets, run.channels
     if isinstance(observed := run.table, Observed):
         spans = periods(run.timetable.happened, observed, run.dead, packets, run.start_ns)
-        judged = tuple(judge_observed(period, observed, packets) for period in spans)
+        judged = tuple(judge_observed(span, observed, packets, run.start_ns) for span in spans)
         return judged, channels.loads(observed, run.sent)
     assert plan
     events, parts, early = [], [], packets.sent

@@ -12,6 +12,7 @@ from hoplab.api.lab_options import (
 from hoplab.cli.lab_output import attached, list_faults, list_pairs
 from hoplab.cli.options import Json, LabName, flags
 from hoplab.cli.output import emit, print_facts
+from hoplab.common.wording import count_of
 
 if TYPE_CHECKING:
     from hoplab.emu.operations.faults import FaultReport
@@ -56,9 +57,9 @@ def repair(
 def _show(report: "FaultReport", verb: str) -> None:
     from hoplab.controller.apps.choice import PLANNED
 
-    rerouted = f"in {report.reroute_ms} ms, by {report.rules_changed:,} rule changes"
+    rerouted = f"in {report.reroute_ms} ms, by {count_of(report.rules_changed, 'rule change')}"
     if report.reroute_ms is None:
-        rerouted = "no" if report.controller == PLANNED else f"{report.controller} changed no rule"
+        rerouted = "no" if report.controller == PLANNED else "no rule has changed yet"
     facts = [
         (verb, list_faults(report.changed, report.topology)),
         ("rerouted", rerouted),

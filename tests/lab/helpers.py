@@ -8,6 +8,7 @@ from pathlib import Path
 
 HOPLAB = [sys.executable, "-m", "hoplab"]
 SHORTEST_PATH = Path(__file__).parents[2] / "examples" / "controllers" / "shortest_path.py"
+FIXED_TREE = SHORTEST_PATH.with_name("fixed_tree.py")
 
 
 def hoplab_process(*arguments, **keywords):

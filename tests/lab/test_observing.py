@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import hoplab
-from tests.lab.helpers import SHORTEST_PATH, eventually
+from tests.lab.helpers import FIXED_TREE, SHORTEST_PATH, eventually
 
 pytestmark = pytest.mark.lab
 
@@ -151,6 +151,9 @@ def test_traffic_follows_the_observed_paths_and_an_outage_lasts(lab):
     assert (failing.recovered, failing.reroute_ms, repairing.recovered) == (False, None, True)
     assert failing.lost > 100 and failing.outage_ms > 200
     assert lab.fail("link", 1, 2).reroute_ms is None
+    script = ["0.1s fail link 0 1", "0.4s repair link 0 1"]  # which cuts host 1 off meanwhile
+    cut, joined = lab.traffic(pairs=["0-1"], seconds=1, size=100, script=script).events
+    assert cut.unreachable > 100 and (cut.lost, joined.recovered) == (0, True)
 
 
 def test_rules_of_any_kind_are_explained(running):
@@ -200,3 +203,11 @@ def test_run_times_the_outage_of_an_app_that_reroutes(cli):
     assert (after["paths"][0]["path"], after["max_stretch"]) == ([0, 2, 1], 1)
     assert failover["affected"] == failover["recovered"] == 2
     assert failover["outage_ms"] > 0 and failover["rules_changed"] > 0
+
+
+def test_run_fails_an_app_that_does_not_reroute(cli):
+    done = cli("run", "ring:3", "--controller", FIXED_TREE, "--fail-link", "0-1", "--wait", 2)
+    assert done.code == 1
+    assert "6 of 6 pairs delivered" in done.out and "2 of 6 pairs" in done.out
+    assert "it lasts: of 4 pairs whose path was cut, 0 came back" in done.out
+    assert "the probe was last seen at s0" in done.out
