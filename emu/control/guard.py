@@ -7,6 +7,7 @@ import threading
 import time
 from collections.abc import Callable, Collection
 from contextlib import suppress
+from itertools import count
 
 from hoplab.controller.addressing import Addressing
 from hoplab.emu.control.loops import LAPS, LLDP, SNAP, Arc, Loop, LoopFinder, is_multicast
@@ -18,6 +19,7 @@ log = logging.getLogger(__name__)
 
 TICK_SECONDS = 0.1
 FRAMES_A_TICK = 200  # of either kind; beyond this the kernel passes on only a sample
+SNAPSHOT_TICKS = 10  # one of these takes all that fits, for a fast loop that the sample misses
 SMALLEST_SHARE = 1e-5
 MAX_READS = 300  # from one socket in a tick, which is about what its buffer holds
 MEMORY_SECONDS = 2.0
@@ -78,8 +80,9 @@ class Guard:
     def _watch(self) -> None:
         finder, ends = self._finder, arrivals(self._wiring.addressing)
         shares, salt, filtered, forgotten_at = [1.0, 1.0], 0, None, time.monotonic()
-        while True:
-            if filtered != (wanted := (shares[0], shares[1], salt)):
+        for tick in count(1):
+            unicast, multicast = shares if tick % SNAPSHOT_TICKS else (1.0, 1.0)
+            if filtered != (wanted := (unicast, multicast, salt)):
                 for tap in self._taps:
                     keep_sample(tap, *wanted, SNAP)
                 filtered = wanted
@@ -87,7 +90,8 @@ class Guard:
             counts, now = self._read(ends), time.monotonic()
             for loop in finder.loops(now):
                 self._stop(loop)
-            shares = list(map(_next_share, shares, counts))
+            if tick % SNAPSHOT_TICKS:
+                shares = list(map(_next_share, shares, counts))
             if now > forgotten_at + finder.memory / 2:
                 forgotten_at = now
                 if not finder.forget(now) and min(shares) < 1:

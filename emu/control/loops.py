@@ -111,8 +111,8 @@ class LoopFinder:
         """A storm crosses links both ways, so two switches are a cycle only if no more are."""
         least = LAPS * (seen.from_hosts or UNSEEN_COPIES)
         arcs = {arc for arc, count in seen.crossed.items() if count >= least}
-        if cycles := list(_long_cycles(arcs)):
-            return cycles
+        if any(_long_cycles(arcs)):  # the rest of the storm need not prove itself
+            return list(_long_cycles([arc for arc, count in seen.crossed.items() if count > 1]))
         if now - self._stopped_at < BACKLOG_SECONDS or any(_long_cycles(seen.crossed)):
             return []
         return [[a, b] for a, b in sorted(arcs) if a < b and (b, a) in arcs]

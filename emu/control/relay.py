@@ -1,7 +1,7 @@
 """The process that joins each switch's Unix socket to a user's controller, and counts messages.
 
-It reads little more than headers, which all versions of OpenFlow share. It changes one bit: a
-controller cannot bring up a port that a fault holds down.
+It reads little more than headers, which all versions of OpenFlow share. It changes two bits, so
+that a dead link is dead in every message and stays so.
 """
 
 import asyncio
@@ -27,7 +27,9 @@ _ERROR, _FEATURES_REPLY, _PACKET_IN, _FLOW_MOD = 1, 6, 10, 14
 _GROUP_MOD, _METER_MOD = 15, 29  # since 1.1
 _HELLO_FAILED, _EXPERIMENTER = 0, 0xFFFF  # kinds of error
 _VERSIONS = {1: "1_0", 3: "1_2", 4: "1_3", 5: "1_4", 6: "1_5"}
-_PORT_MOD_1_0, _PORT_MOD, _PORT_DOWN = 15, 16, 1
+_PORT_STATUS, _PORT_MOD_1_0, _PORT_MOD = 12, 15, 16
+_PORT_DOWN, _LINK_DOWN, _LIVE = 1, 1, 4
+_STATE = 47  # the last byte of the state in a port-status, since 1.1
 
 
 class Relay:
@@ -81,6 +83,9 @@ class Relay:
                 channel.packet_ins += 1
             elif kind == _FEATURES_REPLY:
                 channel.connected.add(datapath_id := int.from_bytes(body[:8]))
+            elif kind == _PORT_STATUS and version > 1 and not body[_STATE] & _LIVE:
+                # Open vSwitch first reports a dying port as neither, which stplib takes for up.
+                body[_STATE] |= _LINK_DOWN
             elif kind == _ERROR:
                 self._note_refusal(datapath_id, _refusal(version, bytes(body)))
 

@@ -11,6 +11,7 @@ from hoplab.report.page import Block, Illustration, Note, Page, Section
 from hoplab.report.pictures import drawable
 from hoplab.report.tabular import ReportTable
 
+MAX_LOOPS = 3
 MAX_PAIR_ROWS = 1000
 
 
@@ -28,9 +29,11 @@ def _verdicts(probed: ProbeReport) -> Iterator[Note]:
     verdict = "passed" if probed.passed else "failed"
     delivered = f"{probed.delivered:,} of {probed.pairs:,} pairs were delivered"
     yield Note(f"The controller {verdict}: {delivered}.", "good" if probed.passed else "bad")
-    for loop in probed.loops:
+    for loop in probed.loops[:MAX_LOOPS]:
         kind = "Broadcast storm" if loop.storm else "Loop"
         yield Note(f"{kind}: {loop.text(probed.topology)}.", "bad")
+    if len(probed.loops) > MAX_LOOPS:
+        yield Note(f"There were {len(probed.loops):,} loops in all.", "bad")
     if probed.duplicates:
         yield Note(f"Probes that arrived again: {probed.duplicates:,}.", "bad")
     for error in probed.controller_errors:

@@ -123,9 +123,6 @@ def test_the_example_discovers_shortest_paths_and_reroutes():
         ring.repair()
         eventually(lambda: path(0, 2) == (0, 1, 2))
         assert ring.status().controller_errors == ()
-        ring.fail("link", 0, 1)  # stplib answers with a port-mod that says the port is up
-        assert ring.trace(0, 1).path == (0, 2, 1)
-        assert ring.status().faults.links == {(0, 1)}
 
 
 def test_stplib_cuts_a_ring_under_openflow_1_0():
@@ -135,6 +132,9 @@ def test_stplib_cuts_a_ring_under_openflow_1_0():
         ports = "".join(ring.exec(s, f"ovs-ofctl show {s}").stdout for s in ("s0", "s1", "s2"))
         assert ports.count("NO_FLOOD") == 1
         assert ring.status().controller_errors == ()
+        ring.fail("link", 0, 1)  # stplib answers with a port-mod that says the port is up
+        assert ring.trace(0, 1).path == (0, 2, 1)
+        assert ring.status().faults.links == {(0, 1)}
 
 
 def test_an_app_that_cannot_be_imported_stops_the_start(tmp_path):
