@@ -87,13 +87,13 @@ def lab() -> None:
         "a lab over the model (target 0.8 to 1.2), and whether its bytes were right:", *ALGORITHMS
     )
     cases: list[tuple[str, dict[str, Any]]] = [
-        ("petersen", {"rate": "2mbit"}),
-        ("dumbbell:3", {"rate": "4mbit", "delay": "2ms", "links": ["host:rate=4mbit"]}),
+        ("petersen", {"rate": "500kbit"}),
+        ("dumbbell:3", {"rate": "2mbit", "delay": "2ms", "links": ["host:rate=2mbit"]}),
     ]
     for net, links in cases:
         with Lab(net, **links) as running:
             for operation in "allreduce", "all-to-all":
-                options: dict[str, Any] = {"bytes": "600kB", "on": "emu", "lab": running}
+                options: dict[str, Any] = {"bytes": "300kB", "on": "emu", "lab": running}
                 runs = [collective(net, operation, algorithm=a, **options) for a in ALGORITHMS]
                 ratios = (f"{over(r.completion_us, r.model_us):.2f}" for r in runs)
                 print(f"  {net:11} {operation:10}", *ratios, all(run.correct for run in runs))

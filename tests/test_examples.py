@@ -58,6 +58,8 @@ def test_experiments(file, tmp_path):
     if file.name == "agreement.toml":  # benchmarks/agreement.py runs it at full length
         text = re.sub("networks = .*", 'networks = "path:3"', copy.read_text())
         copy.write_text(re.sub("seconds = .*", "seconds = 0.5\nsize = 200\nsteady = true", text))
+    if file.name == "allreduce.toml":
+        copy.write_text(re.sub("bytes = .*", 'bytes = "64MB"', copy.read_text()))
     found = rows(copy)
     assert len({row["backend"] for row in found}) > 1
     assert {row["status"] for row in found} <= {"ok", "stable", "saturated"}

@@ -21,6 +21,7 @@ from hoplab.topo.workload.buffers import Buffers
 
 MAX_EMULATED_BYTES = 256 * 10**6  # of all messages together, and of all hosts' buffers
 MAX_EMULATED_MESSAGES = 100_000
+AGREEMENT = 1.2  # a lab that takes longer than this times the model is warned of
 
 log = logging.getLogger(__name__)
 
@@ -125,9 +126,15 @@ def _run_emulated(options: CollectiveOptions, planner: Planner, plan: Candidate)
     buffers = Buffers(plan.transfers, planner.goal, planner.block_size, options.seed)
     with lab_for(options) as client:
         seen = client.call(run_workload, workload, buffers)
+    completion_us = float(np.max(seen.timeline.arrived))
+    if planner.group.topology.unit_rate and completion_us > AGREEMENT * plan.model_us > 0:
+        warn(
+            f"the lab took {completion_us / plan.model_us:.2g} times as long as the model: packets "
+            "were lost, the messages are only a few packets long, or the machine needs lower rates"
+        )
     return {
         "correct": seen.correct,
-        "completion_us": float(np.max(seen.timeline.arrived)),
+        "completion_us": completion_us,
         "datapath": seen.datapath,
         "resent": seen.resent,
     }
