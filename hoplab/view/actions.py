@@ -143,7 +143,8 @@ class Actions:
                 finally:
                     done.set()
             summary = f"{readable(result.mbit_per_s)} Mbit/s, {result.retransmits:,} retransmits"
-            task.report(summary=summary)
+            points = [(each.at_s, 1e6 * each.mbit_per_s) for each in result.flows[0].timeline]
+            task.report(summary=summary, points=points)
             self._board.add_event("note", f"iperf {names}", summary)
 
         plot = {"receiver": self._topology.host_name(destination), "seconds": IPERF_SECONDS}

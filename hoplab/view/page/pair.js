@@ -72,7 +72,7 @@ function showMeter({ meter }) {
     graph = chart({ title: "Round trip", series: [{ points }], span: [last - PING_SPAN, last], format, least: 0.1 });
   } else if (tool === "iperf") {
     summary = meter.summary ?? (points.length ? bitRate(value) : "");
-    const title = `All that reaches ${meter.receiver}`;
+    const title = meter.summary ? "Payload that iperf3 received" : `All that reaches ${meter.receiver}`;
     graph = chart({ title, series: [{ points }], span: [0, Math.max(meter.seconds, time)], format: bitRate, least: 1e4 });
   }
   write($("#meter-summary"), summary);
