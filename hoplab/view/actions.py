@@ -8,8 +8,9 @@ from typing import Any
 
 from hoplab.api.lab import Lab
 from hoplab.common.errors import HoplabError, InputError
-from hoplab.common.values import Choice, Flag, Whole
+from hoplab.common.values import Choice, Flag, Quantity, Whole
 from hoplab.common.wording import readable
+from hoplab.emu.traffic.options import TrafficOptions
 from hoplab.topo.analysis.patterns import PATTERNS
 from hoplab.topo.topology import Topology
 from hoplab.view.board import Board
@@ -20,6 +21,7 @@ Request = Mapping[str, Any]
 
 PAGE_PATTERNS = (*PATTERNS, "pair")
 HOTSPOT_SHARE = 0.5
+LOAD = Quantity({"%": 0.01}, 1e-4, 10, "a share of the links' rate, from 0.01% to 1000%")
 TRAFFIC_SECONDS = Whole(1, 3600)
 PING_SECONDS, PING_INTERVAL, IPERF_SECONDS = 600, 0.25, 20
 PLOTTED_PINGS = 240
@@ -168,9 +170,11 @@ class Actions:
             title += f" to {self._topology.host_name(host)}"
         rate = str(request.get("rate", "")).strip()
         if rate.endswith("%"):
-            options["load"] = Whole(1, 1000).read("the rate in percent", rate[:-1]) / 100
+            if not ((shaping := self._watcher.latest.shaping) and shaping.unit_mbit_per_s):
+                raise InputError("this lab's links have no rate: give a host's, as in 2mbit")
+            options["load"] = LOAD.read("the rate", rate)
         elif rate:
-            options["host_rate"] = rate
+            options["host_rate"] = TrafficOptions.options()["host_rate"].kind.read("the rate", rate)
 
         def work(lab: Lab) -> None:
             report = lab.traffic(**options)

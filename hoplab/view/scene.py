@@ -97,7 +97,9 @@ def _satellites(topology: Topology, points: Points, curves: dict[Link, Points]) 
     courses = np.reshape([*curves.values()], (-1, 2))
     ink = KDTree(np.vstack([courses, (courses[1:] + courses[:-1]) / 2, points]))
     places = (points[: topology.endpoints] @ [1, 1j])[:, None] + _SATELLITE_REACH * _HEADINGS
-    choices = np.stack([places.real, places.imag], axis=-1)
-    room = np.minimum(ink.query(choices)[0], 0.8).round(1)
-    best: Points = choices[np.arange(len(choices)), room.argmax(axis=1)]
-    return best
+    room = ink.query(np.stack([places.real, places.imag], axis=-1))[0].clip(max=0.8).round(1)
+    chosen = np.full(len(places), np.inf, dtype=complex)
+    for host, own in enumerate(places):
+        crowded = abs(own[:, None] - chosen).min(axis=1) < 3 * _SATELLITE_RADIUS
+        chosen[host] = own[np.argmax(room[host] - crowded)]
+    return np.column_stack([chosen.real, chosen.imag])

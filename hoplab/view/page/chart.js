@@ -6,7 +6,7 @@ const WIDTH = 350, LEFT = 68, BOTTOM = 17, TOP = 8;
 
 function roundUp(value) {
   const power = 10 ** Math.floor(Math.log10(value));
-  return [1, 2, 4, 6, 8, 10].map((step) => step * power).find((each) => each >= value);
+  return [1, 1.2, 1.6, 2, 3, 4, 6, 8, 10].map((step) => step * power).find((each) => each >= value);
 }
 
 /**

@@ -32,7 +32,7 @@ function click(part) {
 
 function describe(part) {
   const { network, load, dead, tool } = state, failed = network.hasFailed(part, dead);
-  const lane = (n) => `${network.laneName(n)}  ${bitRate(load.bits[n])}${load.drops[n] ? `, drops ${perSecond(load.drops[n])}` : ""}`;
+  const lane = (n) => `${network.laneName(n)}: ${bitRate(load.bits[n])}${load.drops[n] ? `, drops ${perSecond(load.drops[n])}` : ""}`;
   const lines = part.node === undefined ? [lane(2 * part.link), lane(2 * part.link + 1)] : [network.address(part.node)];
   const deed = tool === "cut" && `Click to ${failed ? "repair" : "fail"} it`;
   return [network.title(part) + (failed ? " (dead)" : ""), ...lines, deed].filter(Boolean).join("\n");

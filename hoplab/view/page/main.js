@@ -38,11 +38,12 @@ function showConnection({ connection, lab, network }) {
     connecting: ["Connecting"],
     live: [network?.read_only ? "Live, read-only" : "Live"],
     trouble: ["No answer", `The lab does not answer: ${lab?.cause}.`],
-    ended: ["Ended", `The lab ${network?.lab} has ended. This is its last state.`],
+    ended: ["Ended", `The lab '${network?.lab}' has ended. This is its last state.`],
     lost: ["Reconnecting", "The connection to the view is lost. Reconnecting…"],
     refused: ["Disconnected", "The view no longer takes this link. Open the one that hoplab view printed last."],
   }[lab && (lab.state === "ended" || connection === "open") ? lab.state : connection];
   write($("#status"), status);
+  if (banner && $("#banner").hidden) set({ refusal: null });
   say($("#banner"), banner);
   document.body.classList.toggle("live", isLive());
 }
@@ -69,13 +70,13 @@ function startTraffic() {
   };
   $("#repair-all").onclick = () => act("repair-all");
   on("traffic", ({ traffic }) => {
-    const { running, stopping, progress } = traffic;
+    const { running, stopping, progress, title } = traffic;
     for (const field of [pattern, rate, seconds, tcp]) {
       field.disabled = running;
       if (running) field[field === tcp ? "checked" : "value"] = traffic[field.name];
     }
     write($("#traffic button"), running ? "Stop" : "Start");
-    write($("#traffic-state"), stopping ? "stopping" : running ? (progress ?? "starting") : "");
+    write($("#traffic-state"), running ? `${stopping ? "stopping" : (progress ?? "starting")} · ${title}` : "");
   });
 }
 
@@ -103,7 +104,7 @@ function startLists() {
     for (const { number, kind, title, details, at } of events.filter((event) => event.number > newest)) {
       const time = el("time", new Date(1000 * at).toLocaleTimeString("en-GB"));
       $("#events ol").prepend(el(`li.${kind}`, el("b", title), time, details.length > 0 && el("p", `${details.join(". ")}.`)));
-      if (kind === "refusal" && Date.now() - 1000 * at < REFUSAL_MS) refuse(details[0]);
+      if (kind === "refusal" && isLive() && Date.now() - 1000 * at < REFUSAL_MS) refuse(details[0]);
       newest = number;
     }
     while ($("#events ol").children.length > events.length) $("#events ol").lastChild.remove();

@@ -46,7 +46,7 @@ export class NetworkMap {
   takeLoad() {
     const level = (bits, lane) => Math.min(LEVELS, Math.ceil((LEVELS * bits) / fullScale(lane >> 1)));
     this.levels = Uint8Array.from(state.load.bits, level);
-    this.motion.setLoad(this.levels, state.dead);
+    this.motion.setLoad(this.levels, state.dead, state.load.drops);
     for (const [now, before, colour] of [[state.dead, this.dead, "bad"], [this.dead, state.dead, "accent"]]) {
       const fresh = (kind) => now[`${kind}s`].filter((n) => !before[`${kind}s`].includes(n)).map((n) => ({ [kind]: n }));
       for (const part of [...fresh("link"), ...fresh("node")].slice(0, MAX_RIPPLES)) this.motion.ripple(part, colour);

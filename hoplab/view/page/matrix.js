@@ -11,15 +11,14 @@ const STEPS = { ArrowLeft: [0, -1], ArrowRight: [0, 1], ArrowUp: [-1, 0], ArrowD
 
 export function startMatrix() {
   const canvas = $("#cells"), context = canvas.getContext("2d", { willReadFrequently: true });
-  let cells = new Map(), cursor = null, range, grid, picture;
+  let cells = new Map(), cursor = null, slowest, grid, picture;
   const key = (source, destination) => source * state.network.hosts + destination;
 
   function take({ delivered, lost, cut_off, unreachable, latency_us, sampled, reasons }) {
     const marked = (pairs, mark) => pairs.map(([a, b, latency]) => [key(a, b), mark ?? latency]);
     cells = new Map([...marked(delivered), ...marked(lost, LOST), ...marked(cut_off, CUT_OFF)]);
-    range = [latency_us.min ?? 0, latency_us.p99 ?? 0];
-    write($("#fastest"), duration(range[0]));
-    write($("#slowest"), `${duration(range[1])} or more`);
+    slowest = latency_us.p99 ?? 0;
+    write($("#slowest"), `${duration(slowest)} or more`);
     const notes = [
       sampled && "These pairs are a sample.",
       unreachable > cut_off.length && `The first ${whole(cut_off.length)} pairs that are cut off are marked.`,
@@ -46,7 +45,7 @@ export function startMatrix() {
     const gap = side > 8 ? 1 : 0, marks = { [LOST]: new Path2D(), [CUT_OFF]: new Path2D() };
     for (const [pair, value] of cells) {
       const x = margin + (pair % hosts) * side, y = margin + Math.floor(pair / hosts) * side;
-      const shade = Math.max(0, Math.min(SHADES - 1, Math.floor((SHADES * (value - range[0])) / (range[1] - range[0] || 1))));
+      const shade = Math.min(SHADES - 1, Math.floor((SHADES * value) / (slowest || 1)));
       context.fillStyle = value === LOST ? colours.bad : value === CUT_OFF ? colours.raised : colours.ramp[shade];
       const span = (from) => Math.max(1, Math.round(from + side) - Math.round(from) - gap);
       context.fillRect(Math.round(x), Math.round(y), span(x), span(y));

@@ -1,8 +1,10 @@
 // The map's moving layer: the flow of traffic, the traced path, and the marks of the pointer.
 
 import { LANE_OFFSET, LEVELS } from "./pen.js";
+import { perSecond } from "./units.js";
 
 const MAX_DOTS = 900;
+const MAX_LETTERED_DROPS = 6;
 const DOT_SPEED = 5.5; // a switch's radii a second
 const HOP_SECONDS = 0.28;
 const RIPPLE_SECONDS = 1.1;
@@ -15,7 +17,8 @@ export class Motion {
     Object.assign(this, { network, dots: [], sources: [], ripples: [], dead: new Set(), now: 0 });
   }
 
-  setLoad(levels, dead) {
+  setLoad(levels, dead, drops) {
+    this.worstDrops = Object.entries(drops).sort((a, b) => a[1] - b[1]).slice(-MAX_LETTERED_DROPS);
     this.dead = this.network.deadLinks(dead);
     this.sources = [...levels.keys()].filter((lane) => levels[lane] && !this.dead.has(lane >> 1));
     this.levels = levels;
@@ -46,6 +49,9 @@ export class Motion {
     this.drawPath(pen, hops);
     if (moving) this.drawDots(pen, seconds);
     else this.drawArrows(pen);
+    for (const [lane, count] of this.worstDrops) {
+      pen.text(`▼ ${perSecond(count)}`, pen.queuePlace(lane), 0.8 * pen.rem, pen.colours.map, { pill: pen.colours.drop, weight: 700 });
+    }
     this.drawHops(pen, hops);
     this.drawRipples(pen, now);
     const busy = this.dots.length || this.sources.length || hops <= this.observed.length + 1;
@@ -65,10 +71,10 @@ export class Motion {
     for (const lane of seen) if (Math.random() < chance * pace(lane)) this.dots.push({ lane, along: pen.clear(lane)[0] });
     for (const dot of this.dots) dot.along += speed * seconds;
     this.dots = this.dots.filter(({ lane, along }) => levels[lane] && !dead.has(lane >> 1) && along < pen.clear(lane)[1]);
-    context.fillStyle = pen.colours.packet;
     for (const { lane, along } of this.dots) {
-      const gauge = pen.gauge(lane >> 1), radius = Math.max(0.15 * gauge, 0.8 * pixel);
+      const gauge = pen.gauge(lane >> 1), radius = Math.max(Math.min(0.16 * gauge, 0.1 * gauge + 0.7 * pixel), 0.8 * pixel);
       const [x, y] = network.courses[lane >> 1].at(along, lane & 1, LANE_OFFSET * gauge);
+      context.fillStyle = this.dotColour(pen, lane);
       if (radius < 1.2 * pixel) {
         context.fillRect(x - radius, y - radius, 2 * radius, 2 * radius);
       } else {
@@ -79,11 +85,16 @@ export class Motion {
     }
   }
 
+  /** A strong lane that is wide enough to hold its dots has them in the background's colour. */
+  dotColour({ colours, camera }, lane) {
+    return this.levels[lane] > 0.6 * LEVELS && camera.radius > 16 ? colours.map : colours.packet;
+  }
+
   /** Without motion, an arrowhead gives each loaded lane's direction. */
   drawArrows(pen) {
     for (const lane of this.sources.slice(0, MAX_DOTS)) {
       const gauge = pen.gauge(lane >> 1);
-      pen.fill(this.arrowhead(lane, 0.6, 0.22 * gauge, LANE_OFFSET * gauge), pen.colours.packet);
+      pen.fill(this.arrowhead(lane, 0.6, 0.22 * gauge, LANE_OFFSET * gauge), this.dotColour(pen, lane));
     }
   }
 
@@ -94,10 +105,10 @@ export class Motion {
   }
 
   drawPath(pen, hops) {
-    const { network } = this, { colours, pixel } = pen, width = Math.max(0.3 * pen.unit, 0.24 * pen.rem * pixel);
+    const { network } = this, { colours, pixel } = pen, width = Math.max(0.2 * pen.unit, 0.26 * pen.rem * pixel);
     const planned = new Path2D(), observed = new Path2D();
     for (const lane of this.planned) {
-      network.courses[lane >> 1].addTo(planned, ...pen.clear(lane, 1.3), lane & 1, -2.1 * width);
+      network.courses[lane >> 1].addTo(planned, ...pen.clear(lane, 1.3), lane & 1, -Math.max(1.9 * width, 0.5 * pen.unit));
     }
     pen.stroke(planned, colours.map, 0.9 * width, { alpha: 0.8 });
     pen.stroke(planned, colours.ink, 0.4 * width, { dashes: [width, 0.8 * width], cap: "butt" });
@@ -116,7 +127,7 @@ export class Motion {
 
   /** Ring each switch of the path, with its number, and the packet's tag where that is new. */
   drawHops(pen, hops) {
-    const { trace, network } = this, { colours, unit, pixel, rem } = pen, ring = Math.max(0.17 * unit, 2 * pixel);
+    const { trace, network } = this, { colours, unit, pixel, rem } = pen, ring = Math.max(0.13 * unit, 2.2 * pixel);
     for (const node of this.ends) pen.stroke(pen.outline(node, 0.12), colours.trace, ring);
     const reached = trace?.path.slice(0, Math.floor(hops)) ?? [];
     for (const node of reached) pen.stroke(pen.outline(node, 0.06), colours.trace, ring);
@@ -131,9 +142,8 @@ export class Motion {
   drawMark(pen, { node, link }, colour) {
     const { unit, pixel } = pen, path = new Path2D();
     if (node !== undefined) return pen.stroke(pen.outline(node, 0.3 + (2 * pixel) / unit), colour, 2.5 * pixel);
-    const aside = 0.55 * pen.gauge(link) + 2 * pixel;
-    for (const side of [aside, -aside]) this.network.courses[link].addTo(path, ...pen.clear(2 * link), 0, side);
-    pen.stroke(path, colour, 2 * pixel);
+    this.network.courses[link].addTo(path, ...pen.clear(2 * link));
+    pen.stroke(path, colour, 1.1 * pen.gauge(link) + 5 * pixel, { alpha: 0.33, cap: "butt" });
   }
 
   drawRipples(pen, now) {

@@ -3,11 +3,10 @@
 
 import { Network } from "./network.js";
 import { LANE_OFFSET, LEVELS, Pen } from "./pen.js";
-import { bitRate, perSecond, short } from "./units.js";
+import { bitRate, short } from "./units.js";
 
 const MAX_GLOWING_LINKS = 700;
-const MAX_LETTERED_LINKS = 24;
-const MAX_LETTERED_DROPS = 8;
+const MAX_LETTERED_LINKS = 16;
 const LEAST_TEXT = 8; // pixels
 
 const canvas = new OffscreenCanvas(1, 1);
@@ -26,7 +25,8 @@ onmessage = ({ data }) => {
   const links = [...network.links.keys()].filter((link) => !dead.has(link) && inSight(link));
   paintLinks(pen, links, data);
   paintDeadLinks(pen, dead, data.dead);
-  if (links.length <= MAX_LETTERED_LINKS) links.forEach((link) => letterLink(pen, link, data));
+  const between = links.filter((link) => !network.isHost(network.links[link][1])), taken = [];
+  if (between.length <= MAX_LETTERED_LINKS) for (const link of between) letterLink(pen, link, data, taken);
   paintNodes(pen, new Set(data.dead.nodes));
   paintDrops(pen, data.load.drops);
   const bitmap = canvas.transferToImageBitmap();
@@ -71,16 +71,20 @@ function paintDeadLinks(pen, links, dead) {
   }
 }
 
-/** Write each direction's rate beside it, or else the link's settings, where there is room. */
-function letterLink(pen, link, { load, settings }) {
+/** Write each direction's rate beside it, or else the link's settings, clear of the `taken` places. */
+function letterLink(pen, link, { load, settings }, taken) {
   const course = network.courses[link], size = 0.85 * pen.rem;
   const [from, to] = pen.clear(2 * link), room = (to - from) / pen.pixel / size;
   const { mbit_per_s, delay_ms, loss } = settings.kinds[settings.of_link[link]];
   const write = (back, text, colour) => {
-    const [x, y, dx, dy] = course.at(course.length / 2, back, 0.45 * pen.unit + 0.8 * size * pen.pixel);
+    const [x, y, dx, dy] = course.at(course.length / 2, back, 0.6 * pen.unit + 0.8 * size * pen.pixel);
     const flipped = dx < -1e-6, angle = flipped ? Math.atan2(-dy, -dx) : Math.atan2(dy, dx);
-    const written = text(flipped);
-    if (0.55 * written.length < room) pen.text(written, [x, y], size, colour, { angle, halo: true, weight: 500 });
+    const written = text(flipped), em = size * pen.pixel, letters = written.length;
+    const places = Array.from({ length: letters }, (_, n) => 0.55 * em * (n - letters / 2)).map((on) => [x + on * dx, y + on * dy]);
+    const collides = places.some(([px, py]) => taken.some(([tx, ty]) => Math.hypot(px - tx, py - ty) < 1.1 * em));
+    if (collides || 0.55 * letters > room - 1) return;
+    taken.push(...places);
+    pen.text(written, [x, y], size, colour, { angle, halo: true, weight: 500 });
   };
   const busy = [0, 1].filter((back) => load.bits[2 * link + back]);
   for (const back of busy) {
@@ -123,17 +127,11 @@ function letterNode(pen, node, dead, colour) {
   pen.text(text, place, captionSize, inside ? pen.colours.quiet : pen.colours.ink, { halo: true, weight: 500 });
 }
 
-/** A triangle where the dropping lane begins, which is where its queue is. The worst have figures. */
 function paintDrops(pen, drops) {
-  const worstFirst = Object.entries(drops).sort((a, b) => b[1] - a[1]);
-  [...worstFirst.entries()].reverse().forEach(([rank, [lane, count]]) => {
-    const [from, to] = pen.clear(lane), size = Math.max(0.42 * pen.unit, 0.3 * pen.rem * pen.pixel);
-    const [x, y] = network.courses[lane >> 1].at(from + 0.22 * (to - from), lane & 1, 0.5 * pen.unit);
-    if (rank < MAX_LETTERED_DROPS) {
-      return pen.text(`▼ ${perSecond(count)}`, [x, y], 0.8 * pen.rem, pen.colours.map, { pill: pen.colours.drop, weight: 700 });
-    }
-    const triangle = new Path2D(`M${x - size} ${y - 0.8 * size}h${2 * size}L${x} ${y + size}z`);
+  const size = Math.max(0.3 * pen.unit, 0.3 * pen.rem * pen.pixel);
+  for (const lane of Object.keys(drops)) {
+    const [x, y] = pen.queuePlace(lane), triangle = new Path2D(`M${x - size} ${y - 0.8 * size}h${2 * size}L${x} ${y + size}z`);
     pen.stroke(triangle, pen.colours.map, 0.5 * size);
     pen.fill(triangle, pen.colours.drop);
-  });
+  }
 }

@@ -36,6 +36,12 @@ export class Pen {
     return [reach * network.radius(from), network.courses[lane >> 1].length - reach * network.radius(to)];
   }
 
+  /** Where a lane's drops are marked: near its start, as its queue is. */
+  queuePlace(lane) {
+    const [from, to] = this.clear(lane);
+    return this.network.courses[lane >> 1].at(from + 0.15 * (to - from), lane & 1, 0.6 * this.unit);
+  }
+
   stroke(path, colour, width, { alpha = 1, dashes = [], cap = "round" } = {}) {
     Object.assign(this.context, { strokeStyle: colour, lineWidth: width, globalAlpha: alpha, lineCap: cap });
     this.context.setLineDash(dashes);

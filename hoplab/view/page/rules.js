@@ -34,6 +34,8 @@ function newRow(rule) {
 /** The table's `element`, the `path` of its data, and the function to `show` that. */
 export function rulesTable(node) {
   const summary = el("h3", "Reading the rules"), body = el("tbody");
+  const withSpare = el("input", { type: "checkbox" }), spareText = el("span");
+  const spareSwitch = el("label.quiet", { hidden: "" }, withSpare, spareText);
   let rows = new Map(), before = null, paces = new Map(), layout, marked;
 
   function arrange(rules) {
@@ -54,11 +56,15 @@ export function rulesTable(node) {
       before = { counts, at_s };
     }
     const used = tracedRule(node, rules), weight = (rule) => (rule === used ? Infinity : (paces.get(keyOf(rule)) ?? 0));
-    const kept = new Set(rules.toSorted((a, b) => weight(b) - weight(a)).slice(0, MAX_ROWS));
+    const spare = (rule) => rule.kind === "detour" && !rule.packets, spares = rules.filter(spare).length;
+    spareSwitch.hidden = !spares;
+    write(spareText, ` show ${countOf(spares, "unused detour rule")}`);
+    const wanted = rules.filter((rule) => withSpare.checked || !spare(rule));
+    const kept = new Set(wanted.toSorted((a, b) => weight(b) - weight(a)).slice(0, MAX_ROWS));
     const shown = rules.filter((rule) => kept.has(rule)), keys = shown.map(keyOf).join();
     if (keys !== layout) arrange(shown);
     layout = keys;
-    const part = shown.length < rules.length ? `; the ${MAX_ROWS} busiest are shown` : "";
+    const part = shown.length < wanted.length ? `; the ${MAX_ROWS} busiest are shown` : "";
     write(summary, alive ? `${countOf(rules.length, "rule")}, ${whole(paces.size)} busy${part}` : "A dead switch has no rules");
     const top = Math.max(...paces.values());
     for (const rule of shown) {
@@ -74,5 +80,5 @@ export function rulesTable(node) {
     marked = row;
   }
 
-  return { element: el("div", summary, el("table.rules", body)), path: `rules/${node}`, show };
+  return { element: el("div", summary, spareSwitch, el("table.rules", body)), path: `rules/${node}`, show };
 }

@@ -46,8 +46,8 @@ def visit(browser):
     """Opens a view's page. A script's error or a request to another server fails the test."""
     pages = []
 
-    def opened(view):
-        pages.append(Page(browser, view.url))
+    def opened(view, reduced_motion="reduce"):  # moving dots cost a core without a GPU
+        pages.append(Page(browser, view.url, reduced_motion))
         return pages[-1]
 
     yield opened

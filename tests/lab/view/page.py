@@ -24,8 +24,9 @@ _PIXELS = """async ([name, colour]) => {
 
 
 class Page:
-    def __init__(self, browser, url):
-        self.tab = tab = browser.new_page(viewport={"width": 1024, "height": 700})
+    def __init__(self, browser, url, reduced_motion):
+        size = {"width": 1024, "height": 700}
+        self.tab = tab = browser.new_page(viewport=size, reduced_motion=reduced_motion)
         self.troubles = troubles = []
         tab.on("pageerror", lambda error: troubles.append(error.stack))
         tab.on("request", lambda sent: sent.url.startswith(url) or troubles.append(sent.url))

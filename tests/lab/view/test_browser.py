@@ -12,7 +12,7 @@ from tests.lab.view.page import MARKUP
 
 pytestmark = pytest.mark.lab
 
-ANY = re.compile("")
+ANY = re.compile(".")
 
 
 def test_a_class_cuts_a_link_and_reads_the_rule_that_goes_round(lab, view, visit):
@@ -52,7 +52,7 @@ def test_a_class_cuts_a_link_and_reads_the_rule_that_goes_round(lab, view, visit
 
 
 def test_traffic_shows_its_load_and_drops_on_the_right_direction(view, visit):
-    page = visit(view)
+    page = visit(view, reduced_motion="no-preference")
     page["[name=rate]"].fill("fast")
     page.press("Start")
     page.shows("#refusal", "give a rate above 0")
