@@ -16,6 +16,14 @@ export function fullScale(link) {
   return 1e6 * (settings.kinds[settings.of_link[link]].mbit_per_s ?? settings.unit_mbit_per_s) || load.top;
 }
 
+/** Give a canvas the camera's size in whole pixels, so that it is shown without resampling. */
+function cover(canvas, camera) {
+  for (const side of ["width", "height"]) {
+    canvas[side] = Math.round(camera[side] * camera.density);
+    canvas.style[side] = `${canvas[side] / camera.density}px`;
+  }
+}
+
 export class NetworkMap {
   constructor(network) {
     this.network = network;
@@ -61,7 +69,7 @@ export class NetworkMap {
     const { clientWidth: width, clientHeight: height } = $("#map"), density = devicePixelRatio;
     this.rem = rem();
     this.camera = { ...this.camera, width, height, density };
-    Object.assign($("#motion"), { width: Math.round(width * density), height: Math.round(height * density) });
+    cover($("#motion"), this.camera);
     if (this.fitted) this.fit();
     else this.repaint();
   }
@@ -135,9 +143,8 @@ export class NetworkMap {
   }
 
   showPicture({ bitmap, camera }) {
-    const canvas = Object.assign($("#picture"), { width: bitmap.width, height: bitmap.height });
-    Object.assign(canvas.style, { width: `${camera.width}px`, height: `${camera.height}px` });
-    canvas.getContext("bitmaprenderer").transferFromImageBitmap(bitmap);
+    cover($("#picture"), camera);
+    $("#picture").getContext("bitmaprenderer", { alpha: false }).transferFromImageBitmap(bitmap);
     this.painted = camera;
     this.painting = false;
     this.placePicture();

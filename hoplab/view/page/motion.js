@@ -3,7 +3,8 @@
 import { LANE_OFFSET, LEVELS } from "./pen.js";
 import { perSecond } from "./units.js";
 
-const MAX_DOTS = 900;
+const MAX_DOTS = 700;
+const DOTS_A_LEVEL = 0.19; // each second, on one lane
 const MAX_LETTERED_DROPS = 6;
 const DOT_SPEED = 5.5; // a switch's radii a second
 const HOP_SECONDS = 0.28;
@@ -22,6 +23,7 @@ export class Motion {
     this.dead = this.network.deadLinks(dead);
     this.sources = [...levels.keys()].filter((lane) => levels[lane] && !this.dead.has(lane >> 1));
     this.levels = levels;
+    this.births = null;
   }
 
   /** Draw this `pair` hop by hop, from now. */
@@ -58,19 +60,28 @@ export class Motion {
     return Boolean((moving && busy) || this.ripples.length);
   }
 
+  /** The lanes in sight, each as often as its share of the new dots, and how many come a second. */
+  plan(pen, speed) {
+    const { network, levels } = this, lanes = [];
+    let length = 0;
+    for (const lane of this.sources) {
+      const course = network.courses[lane >> 1];
+      if (!pen.sees(course.points[0], course.length / pen.pixel)) continue;
+      for (let share = 0; share <= levels[lane]; share++) lanes.push(lane);
+      length += (1 + levels[lane]) * course.length;
+    }
+    return { lanes, pace: lanes.length * Math.min(DOTS_A_LEVEL, (MAX_DOTS * speed) / length) };
+  }
+
   drawDots(pen, seconds) {
     const { network, levels, dead } = this, { unit, pixel, context } = pen;
-    const speed = DOT_SPEED * Math.max(unit, 7 * pixel);
-    const pace = (lane) => 0.25 + (2.2 * levels[lane]) / LEVELS; // dots a second
-    const seen = this.sources.filter((lane) => {
-      const course = network.courses[lane >> 1];
-      return pen.sees(course.points[0], course.length / pixel);
-    });
-    const wanted = seen.reduce((sum, lane) => sum + (pace(lane) * network.courses[lane >> 1].length) / speed, 0);
-    const chance = seconds * Math.min(1, MAX_DOTS / wanted);
-    for (const lane of seen) if (Math.random() < chance * pace(lane)) this.dots.push({ lane, along: pen.clear(lane)[0] });
+    const speed = DOT_SPEED * Math.max(unit, 7 * pixel), { lanes, pace } = (this.births ??= this.plan(pen, speed));
+    for (let due = Math.floor(pace * seconds + Math.random()); due > 0; due--) {
+      const lane = lanes[Math.floor(Math.random() * lanes.length)], [along, end] = pen.clear(lane);
+      this.dots.push({ lane, along, end });
+    }
     for (const dot of this.dots) dot.along += speed * seconds;
-    this.dots = this.dots.filter(({ lane, along }) => levels[lane] && !dead.has(lane >> 1) && along < pen.clear(lane)[1]);
+    this.dots = this.dots.filter(({ lane, along, end }) => levels[lane] && !dead.has(lane >> 1) && along < end);
     for (const { lane, along } of this.dots) {
       const gauge = pen.gauge(lane >> 1), radius = Math.max(Math.min(0.16 * gauge, 0.1 * gauge + 0.7 * pixel), 0.8 * pixel);
       const [x, y] = network.courses[lane >> 1].at(along, lane & 1, LANE_OFFSET * gauge);

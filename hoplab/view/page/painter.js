@@ -5,7 +5,7 @@ import { Network } from "./network.js";
 import { LANE_OFFSET, LEVELS, Pen } from "./pen.js";
 import { bitRate, short } from "./units.js";
 
-const MAX_GLOWING_LINKS = 700;
+const MANY_LINKS = 1000; // above this, lanes do not glow, and thin ones are drawn the quick way
 const MAX_LETTERED_LINKS = 16;
 const LEAST_TEXT = 8; // pixels
 
@@ -36,19 +36,21 @@ onmessage = ({ data }) => {
 /** Each direction is a lane on the right-hand side, wider and stronger with its load. */
 function paintLinks(pen, links, { levels, load }) {
   const { colours, pixel } = pen;
+  const many = links.length > MANY_LINKS, hairline = (0.99 * pixel) / pen.camera.density;
   const lanes = Array.from({ length: LEVELS + 1 }, () => []);
   for (const link of links) for (const lane of [2 * link, 2 * link + 1]) lanes[levels[lane]].push(lane);
   const stroke = (lane, colour, width, alpha = 1, aside = LANE_OFFSET) => {
     const course = network.courses[lane >> 1], gauge = pen.gauge(lane >> 1), path = new Path2D();
     course.addTo(path, 0, course.length, lane & 1, aside * gauge);
-    pen.stroke(path, colour, Math.max(0.6 * pixel, width * gauge), { alpha, cap: "butt" });
+    const wide = Math.max(0.6 * pixel, width * gauge);
+    pen.stroke(path, colour, many && wide < 2 * hairline ? Math.min(wide, hairline) : wide, { alpha, cap: "butt" });
   };
   const width = (level) => 0.1 + (0.26 * level) / LEVELS;
   for (const lane of lanes[0]) {
     if (levels[lane ^ 1]) stroke(lane, colours.idle, 0.08);
     else if (!(lane & 1)) stroke(lane, colours.idle, 0.13, 1, 0); // an idle link is one line
   }
-  if (Number(colours.glow) && links.length <= MAX_GLOWING_LINKS) {
+  if (Number(colours.glow) && !many) {
     for (let level = LEVELS / 2; level <= LEVELS; level++) {
       for (const lane of lanes[level]) stroke(lane, colours.ramp[level - 1], 3 * width(level), Number(colours.glow));
     }
