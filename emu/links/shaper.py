@@ -152,9 +152,13 @@ class Shaper:
             qdiscs.run(end.namespace, qdiscs.clear(end.interface) + self._installed.get(end, []))
             self._silenced.discard(end)
 
+    def queueing(self) -> set[Namespace]:
+        """The namespaces in which some end has qdiscs."""
+        shaped = (end for end, lines in self._installed.items() if lines)
+        return {end.namespace for end in (*self._silenced, *shaped)}
+
     def counts(self) -> LinkCounts:
-        with_qdiscs = {end.namespace for end, lines in self._installed.items() if lines}
-        drops = in_parallel(qdiscs.drops, with_qdiscs)
+        drops = in_parallel(qdiscs.drops, self.queueing())
         relays = self.relay.counts() if self.relay else [0] * len(relay_process.COUNTERS)
         return LinkCounts(
             queue_drops=sum(full for full, _ in drops),

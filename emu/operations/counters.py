@@ -1,26 +1,24 @@
 """The operation `counters`: what every link has carried and dropped, cheap enough to poll."""
 
 import time
-from collections.abc import Iterator
+from collections import Counter, defaultdict
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
-from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
 from hoplab.common.record import Record
 from hoplab.emu.control.loops import Loop
 from hoplab.emu.links.settings import ShapingView
-from hoplab.emu.links.shaper import End
+from hoplab.emu.links.shaper import End, Shaper
 from hoplab.emu.linux import netlink
 from hoplab.emu.linux.namespaces import Namespace
 from hoplab.emu.live import FaultChange, Job, LiveLab
 from hoplab.topo.faults import Faults
 from hoplab.topo.topology import Ints, Link
 
-_INTERFACES = Path("/proc/thread-self/net/dev")
+_INTERFACES = "/proc/thread-self/net/dev"
 _RECEIVED, _SENT = 1, 9  # its columns of bytes, each followed by one of packets
 
 
@@ -47,12 +45,54 @@ class Counters(Record):
     shaping: ShapingView | None
 
 
-class _Direction(NamedTuple):
-    """Its frames are counted in a `column` of the interface `counted`, and wait in `queues`."""
+class _Gauges:
+    """Where each direction of each link is counted, by its number in the order of `Counters`.
 
-    counted: End
-    column: int
-    queues: list[End]
+    `crossing[namespace]` has an interface, its column and the direction. `queues` gives the
+    direction of each end that sends or relays it.
+    """
+
+    def __init__(self, lab: LiveLab) -> None:
+        wiring, topology = lab.wiring, lab.topology
+        links = [(wiring.link_end(a, b), wiring.link_end(b, a)) for a, b in topology.links]
+        links += [wiring.host_ends(host)[::-1] for host in range(topology.endpoints)]
+        self.directions = 2 * len(links)
+        self.crossing: dict[Namespace, list[tuple[bytes, int, int]]] = defaultdict(list)
+        self.queues: dict[End, int] = {}
+        for number, ends in enumerate(links):
+            stubs = wiring.shaper.stubs(ends[0].interface, ends[1].interface)
+            for side, (near, far) in enumerate((ends, ends[::-1])):
+                direction, last = 2 * number + side, stubs[1 - side] if stubs else near
+                self.queues[near] = self.queues[last] = direction
+                to_host = number >= len(topology.links) and not side  # spares its namespace
+                counted, column = (last, _SENT) if to_host else (far, _RECEIVED)
+                label = f"{counted.interface}:".encode()
+                self.crossing[counted.namespace].append((label, column, direction))
+
+    def crossed(self) -> Ints:
+        """A row of packets and bytes for each direction."""
+        counts = [(0, 0)] * self.directions
+        for namespace, interfaces in self.crossing.items():
+            with namespace.entered(), open(_INTERFACES, "rb", buffering=0) as file:
+                rows = {row[0]: row for row in map(bytes.split, file.readall().splitlines())}
+            for label, column, direction in interfaces:
+                if row := rows.get(label):  # a user may have deleted it
+                    counts[direction] = int(row[column + 1]), int(row[column])
+        return np.array(counts)
+
+    def dropped(self, shaper: Shaper) -> Ints:
+        """The drops of each direction."""
+        drops = Counter(shaper.lost())
+        for namespace in shaper.queueing():
+            with namespace.entered():
+                drops.update({End(namespace, name): n for name, n in netlink.queue_drops().items()})
+        counts = np.zeros(self.directions, np.int64)
+        for end in drops.keys() & self.queues.keys():
+            counts[self.queues[end]] += drops[end]
+        return counts
+
+
+_gauges_of = cache(_Gauges)
 
 
 def counters(job: Job) -> Counters:
@@ -62,32 +102,19 @@ def counters(job: Job) -> Counters:
     seen = _seen_faults(lab)
     rerouting = rerouting or lab.changing.locked() or changes != tuple(lab.changes)
     faults = lab.injected if seen is None else (seen | lab.injected) if rerouting else seen
-    shaping, lost = lab.wiring.shaper.view(), lab.wiring.shaper.lost()
-
-    @cache
-    def read(namespace: Namespace) -> tuple[dict[str, list[str]], dict[str, int]]:
-        with namespace.entered():
-            rows = map(str.split, _INTERFACES.read_text().splitlines()[2:])
-            drops = netlink.queue_drops() if shaping or silent else {}
-        return {row[0].removesuffix(":"): row for row in rows}, drops
-
-    counts = []
-    for (namespace, interface), column, queues in _directions(lab):
-        row = read(namespace)[0].get(interface)  # a user may have deleted it
-        drops = sum(read(end[0])[1].get(end[1], 0) + lost.get(end, 0) for end in queues)
-        counts.append((int(row[column + 1]), int(row[column]), drops) if row else (0, 0, drops))
-    packets, octets, dropped = np.array(counts).reshape(-1, 2, 3).transpose(2, 0, 1)
+    gauges = _gauges_of(lab)
+    packets, octets = gauges.crossed().T.reshape(2, -1, 2)
     return Counters(
         at_s=time.monotonic(),
         packets=packets,
         bytes=octets,
-        drops=dropped,
+        drops=gauges.dropped(lab.wiring.shaper).reshape(-1, 2),
         faults=faults | Faults(silent),
         silent=silent,
         rerouting=rerouting,
         changes=changes,
         loops=lab.guard.loops,
-        shaping=shaping,
+        shaping=lab.wiring.shaper.view(),
     )
 
 
@@ -100,19 +127,3 @@ def _seen_faults(lab: LiveLab) -> Faults | None:
     with suppress(TimeoutError):
         return lab.control.converged(check=give_up, allow_error=True).faults
     return None
-
-
-def _directions(lab: LiveLab) -> Iterator[_Direction]:
-    """In the order of `Counters`. A host's namespace is read only if its link is shaped."""
-    wiring, stubs = lab.wiring, lab.wiring.shaper.stubs
-    for a, b in lab.topology.links:
-        at_a, at_b = wiring.link_end(a, b), wiring.link_end(b, a)
-        relay = stubs(at_a.interface, at_b.interface)
-        yield _Direction(at_b, _RECEIVED, [at_a, *relay[1:]])
-        yield _Direction(at_a, _RECEIVED, [at_b, *relay[:1]])
-    for host in range(lab.topology.endpoints):
-        at_host, at_switch = wiring.host_ends(host)
-        relay = stubs(at_host.interface, at_switch.interface)
-        shaped = lab.spec.shaping.of_host(host)
-        yield _Direction(relay[0] if relay else at_switch, _SENT, [at_switch, *relay[:1]])
-        yield _Direction(at_switch, _RECEIVED, [at_host, *relay[1:]] if shaped else [])

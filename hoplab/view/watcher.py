@@ -13,7 +13,7 @@ from hoplab.view.events import FaultEvents
 from hoplab.view.rates import Rates
 from hoplab.view.scene import link_ends, link_settings
 
-READING_SECONDS = 0.5
+READING_SECONDS = 0.6
 LOG_LINES, LOG_LINE_LENGTH = 300, 500
 
 

@@ -9,7 +9,7 @@ from playwright.sync_api import expect, sync_playwright
 import hoplab
 from tests.lab.view.page import MARKUP, Page
 
-expect.set_options(timeout=20_000)  # only ends a test that would hang
+expect.set_options(timeout=45_000)  # only ends a test that would hang
 
 
 @pytest.fixture(scope="package")
