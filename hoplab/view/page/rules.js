@@ -23,10 +23,11 @@ function tracedRule(node, rules) {
 function newRow(rule) {
   const { names } = state.network, backup = rule.backup.filter((node) => node !== null).map((node) => names[node]);
   const action = `→ ${rule.action}${backup.length ? `; backup via ${backup.join(", ")}` : ""}`;
+  const priority = rule.kind === "foreign" && el("span.quiet", ` (priority ${rule.priority})`);
   return el(
     "tr",
     { title: `priority ${rule.priority}: ${rule.raw}` },
-    el("td", el("div.mark", "◆ The traced packet's rule"), el("div", rule.match), el("div.action", action)),
+    el("td", el("div.mark", "◆ The traced packet's rule"), el("div", rule.match, priority), el("div.action", action)),
     el("td.number", el("div.count"), el("div.pace")),
   );
 }

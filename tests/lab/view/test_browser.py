@@ -66,6 +66,8 @@ def test_traffic_shows_its_load_and_drops_on_the_right_direction(view, visit):
     expect(forth).to_have_text(["a → b", re.compile(r"\((9|10)\d%\)"), ANY, re.compile("^[1-9]")])
     expect(back.nth(1)).to_have_text("0 bit/s (0%)")
     page.shows("#dropped", re.compile("^[1-9]"))
+    page.keys("Escape")  # the selection tints the link
+    page["#zoom-fit"].focus()
     eventually(lambda: page.paints("a-b", "full"))
     assert not page.paints("b-c", "full")
     page.press("Stop")
@@ -91,8 +93,11 @@ def test_faults_of_a_command_and_of_the_prompt_reach_the_events_and_the_matrix(l
     page.press("Repair all")
     page.shows("#events li", "Switch d repaired")
     assert hoplab_process("shell", lab.name, input="link a e down\n").returncode == 0
-    page.shows("#events li", re.compile("Link a.e went down"))
-    page.shows("#dead", "1 part")
+    page.shows("#events li", re.compile("Link a.e failed"))
+    host = lab.status().hosts[1]
+    lab.exec(host.name, ["ip", "link", "set", host.interface, "down"], check=True)
+    page.shows("#events li", f"Host {host.name} went down")
+    page.shows("#dead", "2 parts")
 
 
 def test_the_keyboard_does_all_and_labels_stay_text(lab, view, visit):
