@@ -97,7 +97,7 @@ def _satellites(topology: Topology, points: Points, curves: dict[Link, Points]) 
     courses = np.reshape([*curves.values()], (-1, 2))
     ink = KDTree(np.vstack([courses, (courses[1:] + courses[:-1]) / 2, points]))
     places = (points[: topology.endpoints] @ [1, 1j])[:, None] + _SATELLITE_REACH * _HEADINGS
-    room = ink.query(np.stack([places.real, places.imag], axis=-1))[0].clip(max=0.8).round(1)
+    room = np.minimum(ink.query(np.stack([places.real, places.imag], axis=-1))[0], 0.8).round(1)
     chosen = np.full(len(places), np.inf, dtype=complex)
     for host, own in enumerate(places):
         crowded = abs(own[:, None] - chosen).min(axis=1) < 3 * _SATELLITE_RADIUS

@@ -23,7 +23,7 @@ function tracedRule(node, rules) {
 function newRow(rule) {
   const { names } = state.network, backup = rule.backup.filter((node) => node !== null).map((node) => names[node]);
   const action = `→ ${rule.action}${backup.length ? `; backup via ${backup.join(", ")}` : ""}`;
-  const priority = rule.kind === "foreign" && el("span.quiet", ` (priority ${rule.priority})`);
+  const priority = rule.kind === "foreign" && el("span.quiet", ` (priority\u00a0${rule.priority})`);
   return el(
     "tr",
     { title: `priority ${rule.priority}: ${rule.raw}` },
