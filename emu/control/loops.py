@@ -97,15 +97,25 @@ class LoopFinder:
             if not (cycles := self._cycles(seen, now)):
                 continue
             if seen.suspected and now - seen.since >= LASTING_SECONDS:
+                name, cause = self._broadcast_round(cycles[0]) or (key, seen)
                 self._frames.clear()
                 self._stopped_at = now
                 return [
-                    Loop(from_lowest(cycle), _described(key), seen.multicast, _link(cycle))
+                    Loop(from_lowest(cycle), _described(name), cause.multicast, _link(cycle))
                     for cycle in cycles
                 ]
             since = seen.since if seen.suspected else now
             self._frames[key] = _Seen(since, seen.multicast, suspected=True)
         return []
+
+    def _broadcast_round(self, cycle: list[int]) -> tuple[bytes, _Seen] | None:
+        """A broadcast that circles there too. Its storm may have caused the other frame's loop."""
+        arcs = [*zip(cycle, [*cycle[1:], cycle[0]], strict=True)]
+        for key, seen in self._frames.items():
+            laps = min(seen.crossed[arc] for arc in arcs)
+            if seen.multicast and (seen.suspected or laps > max(1, seen.from_hosts)):
+                return key, seen
+        return None
 
     def _cycles(self, seen: _Seen, now: float) -> list[list[int]]:
         """A storm crosses links both ways, so two switches are a cycle only if no more are."""

@@ -52,6 +52,13 @@ def test_a_frame_is_known_whatever_its_tags_addresses_and_ttl():
     )
 
 
+def test_a_storm_is_named_by_its_broadcast():
+    def mostly_replies(lap, arc):
+        return FRAME if lap < 2 else b"\2" + FRAME[1:]
+
+    assert [loop.storm for loop in found(TRIANGLE, frame=mostly_replies)] == [True]
+
+
 def test_what_is_no_loop():
     assert found(TRIANGLE, sent=1)
     assert not found(TRIANGLE, sent=40), "hosts sent every copy"
