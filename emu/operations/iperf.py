@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 import socket
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -24,6 +25,8 @@ ROUND_TRIPS = 8  # to agree on a test, or to exchange its results
 MAX_SAMPLES = 600  # of a flow; iperf3 takes at most ten a second, and at least one a minute
 # A UDP test begins with one datagram each way, and iperf3 repeats neither.
 HANDSHAKE_SECONDS, HANDSHAKES, LOSSY_HANDSHAKES = 2, 4, 30
+
+_ERROR = re.compile(r'(?:"error":\s*"|iperf3: (?=error))(?:error - )?([^"\n]*)')
 
 Json: TypeAlias = dict[str, Any]
 
@@ -141,8 +144,8 @@ class _Test:
     def tcp(self, flows: int, congestion: str) -> tuple[Json, Json]:
         """The reports of the client and of the server."""
         with self._started(f"-J -P {flows} -C {congestion}") as (client, server):
-            sent = self._report(client.finish(self._seconds + (ROUND_TRIPS + flows) * self._slack))
-            return sent, self._received(server)
+            sent = self._finish(client, self._seconds + (ROUND_TRIPS + flows) * self._slack)
+            return _report(sent), self._received(server)
 
     def udp(self, mbit: float) -> Json:
         """The server's report. A client that does not begin to send is started again."""
@@ -153,7 +156,7 @@ class _Test:
             seconds = HANDSHAKE_SECONDS + ROUND_TRIPS * min(one_way, self._slack)
             with self._started(f"--forceflush -u -b {round(mbit * 1e6)}") as (client, server):
                 if client.wait(seconds, lambda: _has_begun(client)) and _has_begun(client):
-                    client.finish(self._seconds + ROUND_TRIPS * self._slack)
+                    self._finish(client, self._seconds + ROUND_TRIPS * self._slack)
                     return self._received(server)
         raise self._failure(f"its handshake did not get through in {attempts} attempts")
 
@@ -177,22 +180,25 @@ class _Test:
                 yield client, server
 
     def _received(self, server: Program) -> Json:
-        return self._report(server.finish(ROUND_TRIPS * self._slack))
+        return _report(self._finish(server, ROUND_TRIPS * self._slack))
 
-    def _report(self, text: str) -> Json:
-        """The first JSON document: iperf3 may warn before it, and 3.9 adds a second on failure."""
-        report: Json
-        try:
-            report, _ = json.JSONDecoder().raw_decode(text, max(0, text.find("{")))
-        except ValueError:
-            report = {"error": text.strip() or "it was ended"}
-        if "error" in report:
-            raise self._failure(report["error"])
-        return report
+    def _finish(self, program: Program, seconds: float) -> str:
+        """What it printed, unless it failed. Version 3.9 gives the cause after its report."""
+        text = program.finish(seconds)
+        cause = _ERROR.search(text)
+        if cause or program.process.returncode:
+            raise self._failure(cause[1] if cause else "it was ended")
+        return text
 
     def _failure(self, cause: str) -> NetworkError:
         a, b = map(self._job.lab.topology.shown_host, (self.source, self.destination))
         return NetworkError(f"iperf3 from host {a} to {b} failed: {cause}")
+
+
+def _report(text: str) -> Json:
+    """The first JSON document, before which iperf3 may have warned."""
+    report: Json = json.JSONDecoder().raw_decode(text, text.index("{"))[0]
+    return report
 
 
 def _has_begun(client: Program) -> bool:

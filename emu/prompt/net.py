@@ -6,9 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from mininet.log import output
+from mininet.topo import Topo
 
 from hoplab.common.errors import InputError, unknown
 from hoplab.common.values import Choice, Number, Rate, Whole
+from hoplab.emu.links.settings import LinkSettings
 from hoplab.emu.network import LabNet
 from hoplab.emu.operations import faults, inspection
 from hoplab.emu.operations.iperf import iperf
@@ -16,8 +18,9 @@ from hoplab.emu.operations.shaping import shape, shaping_of
 from hoplab.emu.operations.tools import reply_seconds
 from hoplab.emu.prompt.parts import FIXED, RunningHost, RunningIntf, RunningSwitch, refusing
 from hoplab.emu.supervisor.client import Client
+from hoplab.topo.faults import parse_faults
 from hoplab.topo.links import Changes
-from hoplab.topo.loading import link_overrides
+from hoplab.topo.topology import Link
 
 UDP_RATE = Rate(1e3, 1e12, bare=1)
 _STATE = Choice("state", ("up", "down"))
@@ -33,7 +36,7 @@ class RunningNet(LabNet):
         status = self.status()
         self.topology, self._planned = status.topology, status.routing is not None
         super().__init__(self.topology, status.datapath, private)
-        self.built = True
+        self.built, self.topo = True, self._as_topo()
         self.addHost = self.addSwitch = self.addLink = refusing(FIXED)
         for node in self.values():
             node.net = self
@@ -58,13 +61,29 @@ class RunningNet(LabNet):
         """Change both directions of one of `links`, and say what it is like now."""
         if not link:
             raise InputError("only a link's interface can be shaped: see `intfs`")
-        ends = link.intf1.node.name, link.intf2.node.name
-        overrides = link_overrides(self.topology, {}, [(ends, changes)])
-        for warning in self.call(shape, overrides, None):
+        for warning in self.call(shape, {self._key(link): changes}, None):
             output(f"hoplab: warning: {warning}\n")
-        shaping, (key,) = self.call(shaping_of), overrides
-        now = shaping.of(*key) if isinstance(key, tuple) else shaping.of_host(int(key or 0))
-        output(f"{link}, in both directions: {now}\n")
+        output(f"{link}, in both directions: {self.settings_of(link)}\n")
+
+    def settings_of(self, link: Any) -> LinkSettings:
+        """What one of `links` is like now."""
+        shaping, key = self.call(shaping_of), self._key(link)
+        return shaping.of(*key) if isinstance(key, tuple) else shaping.of_host(key)
+
+    def _key(self, link: Any) -> Link | int:
+        """A link's two switches, or its host."""
+        named = parse_faults(self.topology, [(link.intf1.node.name, link.intf2.node.name)])
+        return min(named.links) if named.links else min(named.hosts)
+
+    def _as_topo(self) -> Topo:
+        topo = Topo()
+        for host in self.hosts:
+            topo.addHost(host.name, ip=host.params["ip"])
+        for switch in self.switches:
+            topo.addSwitch(switch.name, dpid=switch.dpid)
+        for a, b in ((link.intf1, link.intf2) for link in self.links):
+            topo.addLink(a.node.name, b.node.name, a.node.ports[a], b.node.ports[b])
+        return topo
 
     def getNodeByName(self, *names: str) -> Any:
         for name in names:

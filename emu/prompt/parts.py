@@ -9,6 +9,8 @@ from mininet.log import output
 from mininet.node import Host
 
 from hoplab.common.errors import InputError
+from hoplab.common.values import time_text
+from hoplab.emu.links.settings import UNSHAPED
 from hoplab.emu.network import LabHost, LabIntf, LabNode, LabSwitch
 from hoplab.emu.operations.interfaces import InterfaceState, interface_state
 from hoplab.topo.files.mininet_topo import link_units
@@ -133,6 +135,19 @@ class RunningSwitch(RunningNode, LabSwitch):
 class RunningIntf(LabIntf):
     """An interface whose state is read from the kernel, and whose link can be shaped."""
 
+    @property
+    def params(self) -> dict[str, Any]:
+        """The link's present settings, under Mininet's names."""
+        now = self.node.net.settings_of(self.link) if self.link else UNSHAPED
+        delay = now.delay and time_text(now.delay)
+        values = now.mbit_per_s, delay, 100 * now.loss, now.queue
+        names = *_LINK_OPTIONS, "max_queue_size"
+        return {name: value for name, value in zip(names, values, strict=True) if value}
+
+    @params.setter
+    def params(self, _: object) -> None:
+        """Only `config` changes them."""
+
     def _state(self) -> InterfaceState:
         state: InterfaceState = self.node.net.call(interface_state, self.node.name, self.name)
         return state
@@ -180,7 +195,6 @@ class RunningIntf(LabIntf):
             raise InputError(f"nothing to configure: give {known}")
         if link:
             self.node.net.shape(self.link, _changes(link))
-            self.params.update(link)
         if own:
             Intf.config(self, **own)
         if own.get("up") is False:

@@ -64,7 +64,8 @@ class TrafficRun:
         planned = lab.table() if lab.spec.plan else None
         faults = planned.faults if planned else lab.known_faults()
         self.dead = faults | Faults(frozenset(lab.silenced))
-        self.channels = Channels(lab.topology, lab.spec.shaping)
+        self.shaping = lab.spec.shaping
+        self.channels = Channels(lab.topology, self.shaping)
         self.demand = pattern.surviving(faults, share=not options.is_exchange).flows()
         self.table = table = planned or Observed.of(job, faults, self.demand, stack)
         self.work = self._plan_work(pattern)

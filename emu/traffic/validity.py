@@ -51,6 +51,8 @@ def validity_warnings(run: TrafficRun, drops: Drops, utilisation: float) -> Iter
     if counts.late > LATE_SHARE * counts.relayed:
         share = counts.late / counts.relayed
         yield f"the relay that delays the links was late with {share:.0%} of the frames"
+    if run.lab.spec.shaping is not run.shaping:
+        yield "the links were changed meanwhile, so only the timeline holds for the whole run"
     flat_out = options.is_exchange or run.work is None
     hindered = run.lab.spec.shaping.impaired or run.faults_changed
     if flat_out and not hindered and utilisation < MIN_UTILISATION:

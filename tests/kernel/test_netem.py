@@ -70,3 +70,18 @@ def test_a_queue_of_1000_fills_and_spares_other_ports(dumbbell):
     spared = next(k for k in report.host_links if (k.host, k.direction) == (1, "down"))
     assert report.delivered > 1000 and spared.packets == spared.predicted > 0
     assert (report.drops.queues > 0 and report.latency_us.max > 5.5e6) or not report.valid
+
+
+def test_netem_takes_over_a_link_that_is_changed_while_the_lab_runs():
+    with hoplab.Lab("path:2") as lab:
+        for settings, least_ms in [
+            ({"delay": "100ms"}, 200),
+            ({"rate": "200kbit", "queue": 5}, 200),
+            ({"delay": "300ms", "rate": "100kbit"}, 600),
+        ]:
+            assert lab.shape(**settings).shaping.impaired_by == "netem"
+            assert lab.ping(0, 1, count=2).rtt_min_ms >= least_ms
+        report = lab.traffic(pairs=["0-1"], host_rate="50pps", seconds=1, steady=True)
+        assert report.drops.queues > 0
+        assert lab.shape(rate="none", delay=0).shaping is None
+        assert lab.ping(0, 1, count=3).rtt_min_ms < 200

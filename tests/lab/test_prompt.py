@@ -55,6 +55,8 @@ HABITS = [
     ("py net.pingFull([h1, h2])[0][2][2] >= 100", "True"),
     ("py h1.intf().config(bw=1, max_queue_size=9)", "1 Mbit/s, a queue of 9 packets"),
     ("py net.linksBetween(s2, s3)[0].intf2.config(delay=2000, loss=1)", "2 ms delay, 1% loss"),
+    ("py s3.intf('s3-eth2').params", "{'delay': '2ms', 'loss': 1.0}"),
+    ("py net.topo.port('s2', 's3')", "(3, 2)"),
     ("py h1.intf().config(bw=1, jitter='1ms')", "cannot set jitter"),
     ("py h1.intf().config(delay='soon')", "delay is 'soon'"),
     ("py h1.config(cpu=0.5)", "cannot set cpu"),

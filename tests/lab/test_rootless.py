@@ -65,6 +65,8 @@ def test_without_root_a_lab_works_or_doctor_says_why():
         hoplab probe mine --json
         hoplab exec mine h0 -- ping -c 1 10.1.0.2 >/dev/null
         echo 'h0 ping -c 1 h2' | hoplab shell mine | grep -q '1 received'
+        hoplab shape mine h0 --delay 1ms --rate 1mbit >/dev/null
+        hoplab exec mine h0 -- ping -c 1 h2 >/dev/null
         hoplab down mine --json
     """
     done = as_nobody(script, "666")

@@ -108,6 +108,13 @@ def test_wrong_options_are_refused(lab, call, cause):
         call(lab)
 
 
+def test_a_failure_of_iperf3_is_reported_with_its_cause(lab):
+    lab.exec("h1", "ip route add prohibit " + lab.status().hosts[3].ip, check=True)
+    with pytest.raises(hoplab.NetworkError, match="from host h1 to h3 failed: unable to"):
+        lab.iperf(1, 3)
+    lab.exec("h1", "ip route flush type prohibit", check=True)
+
+
 def test_udp_gives_what_arrived_even_if_its_handshake_is_lost(lab):
     """A filter takes the host's UDP away until it has taken a datagram."""
 
