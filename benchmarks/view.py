@@ -83,16 +83,17 @@ def frame_times(net: str) -> None:
             print(f"  a frame, {what}: {figures}; {verdict(median, TARGET_FRAME_MS)}")
 
 
-def percent_of_core() -> np.ndarray:
-    """The CPU that the lab's processes take meanwhile, and that of the server, which is ours."""
+def percent_of_core(lab: hoplab.Lab) -> np.ndarray:
+    """The CPU that the lab takes meanwhile, its supervisor alone, and the server, which is ours."""
     server = psutil.Process()
     (sandbox,) = (each for each in server.children() if "sandbox" in " ".join(each.cmdline()))
 
     def seconds() -> np.ndarray:
-        lab = sum(sum(each.cpu_times()[:4]) for each in processes)
-        return np.array([lab, sum(server.cpu_times()[:2])])
+        whole = sum(sum(each.cpu_times()[:4]) for each in processes)
+        return np.array([whole, *(sum(each.cpu_times()[:2]) for each in (supervisor, server))])
 
     processes = sandbox.children(recursive=True)
+    supervisor = psutil.Process(lab._client.pid())
     before = seconds()
     time.sleep(COST_SECONDS)
     return 100 * (seconds() - before) / COST_SECONDS
@@ -101,7 +102,7 @@ def percent_of_core() -> np.ndarray:
 def cost(rate: str | None) -> None:
     with hoplab.Lab(LAB, rate=rate) as lab:
         time.sleep(3)
-        idle = percent_of_core()
+        idle = percent_of_core(lab)
         print(f"{LAB}, links at {rate or 'no rate'}: the idle lab takes {idle[0]:.1f}% of a core")
         with shown(lab, reduced_motion="reduce") as page:
             for what, name in ("the map", None), ("with a switch's rules", "s21"):
@@ -109,9 +110,12 @@ def cost(rate: str | None) -> None:
                     page.fill("#find input", name)
                     page.keyboard.press("Enter")
                     page.wait_for_selector(".rules tr")
-                in_lab, server = percent_of_core() - idle
+                in_lab, reading, server = percent_of_core(lab) - idle
                 figures = f"{in_lab:.1f}% more in the lab, {verdict(in_lab, TARGET_PERCENT)}"
-                print(f"  {what}: {figures}; {server:.1f}% in the view's server")
+                print(f"  {what}: {figures}")
+                print(
+                    f"    {reading:.1f}% is its supervisor's; the view's server takes {server:.1f}%"
+                )
 
 
 def main() -> None:
