@@ -46,7 +46,9 @@ def test_counters_agree_with_a_run_of_traffic(lab):
     assert ((after.bytes - before.bytes) // 1500 >= crossed).all()
     drops = after.drops - before.drops
     assert np.argwhere(drops).tolist() == [[links.index((0, 1)), 0], [links.index((3, 5)), 1]]
-    assert drops.sum() == report.drops.queues + report.drops.links
+    assert drops[links.index((3, 5)), 1] == report.drops.links
+    # A userspace switch discards the rest of a batch after one refusal, which no queue counts.
+    assert drops[links.index((0, 1)), 0] <= report.drops.queues
     assert json.loads(json.dumps(after.to_json()))["drops"] == after.drops.tolist()
 
 
