@@ -9,7 +9,7 @@ import time
 import networkx as nx
 
 import hoplab
-from hoplab.topo.topology import Graph
+from hoplab.topo.graph import Graph
 
 
 def flat(net: str) -> Graph:

@@ -11,8 +11,9 @@ from hypothesis import strategies as st
 
 import hoplab
 from hoplab.topo.analysis import bandwidth, bisection, hop_counts
+from hoplab.topo.graph import Graph
 from hoplab.topo.links import LinkProperties
-from hoplab.topo.topology import Graph, Host
+from hoplab.topo.topology import Host
 from tests.families.graphs import graph_of, graphs
 
 RATES = [[None], [5e6], [1e6, 1e7, 4e10], [None, 3e6, 1544000.0]]

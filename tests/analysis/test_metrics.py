@@ -15,8 +15,8 @@ from hoplab.topo.analysis.graph_metrics import measure, measure_graph
 from hoplab.topo.analysis.info import describe
 from hoplab.topo.families.product import Product
 from hoplab.topo.faults import Faults
+from hoplab.topo.graph import Graph
 from hoplab.topo.metrics import Range
-from hoplab.topo.topology import Graph
 from tests.families.graphs import graph_of, graphs
 from tests.families.reference import METRICS, PETERSEN_TABLE
 

@@ -6,8 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import hoplab
+from hoplab.topo.graph import Graph
 from hoplab.topo.links import LinkProperties
-from hoplab.topo.topology import Graph, Host
+from hoplab.topo.topology import Host
 
 
 @st.composite

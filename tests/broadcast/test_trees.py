@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 import hoplab
 from hoplab.topo.broadcast.matching import Matching
-from hoplab.topo.topology import Graph
+from hoplab.topo.graph import Graph
 
 seeds = st.integers(0, 10**6)
 

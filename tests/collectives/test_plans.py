@@ -14,9 +14,10 @@ import hoplab
 from hoplab.api.workload_options import ALGORITHMS, OPERATIONS
 from hoplab.topo.collectives.group import Group
 from hoplab.topo.collectives.planning import Planner
+from hoplab.topo.graph import Graph
 from hoplab.topo.links import LinkProperties
 from hoplab.topo.scenario import Scenario
-from hoplab.topo.topology import Graph, Host
+from hoplab.topo.topology import Host
 from hoplab.topo.workload.buffers import Buffers
 from hoplab.topo.workload.check import flaws
 from hoplab.topo.workload.model import run_model

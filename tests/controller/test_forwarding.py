@@ -13,7 +13,7 @@ from hoplab.controller.pinned import PinnedPath
 from hoplab.controller.vlans import DETOUR_VLANS, vlan_tag
 from hoplab.topo.faults import Faults
 from hoplab.topo.forwarding.reroute import reroute
-from hoplab.topo.topology import Graph
+from hoplab.topo.graph import Graph
 from tests.controller.fake_network import FakeNetwork, Packet
 from tests.routing.test_reroute import random_faults, surviving_graph
 from tests.scenarios import plan

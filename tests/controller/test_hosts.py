@@ -13,8 +13,9 @@ from hoplab.controller.addressing import Addressing
 from hoplab.controller.compiler import Compiler
 from hoplab.controller.pinned import PinnedPath
 from hoplab.topo.faults import Faults
+from hoplab.topo.graph import Graph
 from hoplab.topo.scenario import Scenario
-from hoplab.topo.topology import Graph, Host
+from hoplab.topo.topology import Host
 from tests.controller.fake_network import Packet
 from tests.controller.test_forwarding import assert_forwards_as, start
 from tests.scenarios import plan

@@ -11,7 +11,8 @@ from hoplab import InputError, embed
 from hoplab.topo.embedding import best
 from hoplab.topo.embedding.place import reembed
 from hoplab.topo.faults import Faults
-from hoplab.topo.topology import Graph, Host
+from hoplab.topo.graph import Graph
+from hoplab.topo.topology import Host
 from tests.embedding.checks import assert_valid, brute_force, can_be_placed, costs
 
 

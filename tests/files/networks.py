@@ -2,8 +2,9 @@
 
 from hypothesis import strategies as st
 
+from hoplab.topo.graph import Graph
 from hoplab.topo.links import LinkProperties
-from hoplab.topo.topology import Graph, Host
+from hoplab.topo.topology import Host
 
 
 def properties(classes):

@@ -10,8 +10,9 @@ import pytest
 
 import hoplab
 from hoplab.emu.linux.buffers import FRAME_CHARGE
+from hoplab.topo.graph import Graph
 from hoplab.topo.links import HOST_CLASS, LinkProperties
-from hoplab.topo.topology import Graph, Host
+from hoplab.topo.topology import Host
 from tests.lab.helpers import eventually
 from tests.lab.test_rootless import as_nobody
 

@@ -9,8 +9,9 @@ from hoplab.api.lab_options import LabOptions
 from hoplab.emu.links import qdiscs
 from hoplab.emu.links.planning import plan_shaping
 from hoplab.emu.links.settings import LinkSettings
+from hoplab.topo.graph import Graph
 from hoplab.topo.links import HOST_CLASS, LinkProperties, bundle
-from hoplab.topo.topology import Graph, Host
+from hoplab.topo.topology import Host
 
 
 def shaping(net="mh:3,8", **given):

@@ -6,7 +6,8 @@ from hypothesis import strategies as st
 
 import hoplab
 from hoplab.topo.faults import Faults, parse_faults
-from hoplab.topo.topology import Graph, Host
+from hoplab.topo.graph import Graph
+from hoplab.topo.topology import Host
 from tests.scenarios import plan
 
 

@@ -6,9 +6,10 @@ from dataclasses import replace
 import pytest
 
 import hoplab
+from hoplab.topo.graph import Graph
 from hoplab.topo.links import HOST_LINK, LinkProperties, bundle
 from hoplab.topo.scenario import Network
-from hoplab.topo.topology import Graph, Host
+from hoplab.topo.topology import Host
 
 SLOW = LinkProperties("slow", rate=2e6, delay=0.01, cables=2)
 

@@ -8,8 +8,9 @@ import numpy as np
 from hypothesis import strategies as st
 
 import hoplab
+from hoplab.topo.graph import Graph
 from hoplab.topo.links import LinkProperties
-from hoplab.topo.topology import Graph, Host
+from hoplab.topo.topology import Host
 
 
 @st.composite

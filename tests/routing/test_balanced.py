@@ -13,8 +13,8 @@ import hoplab
 from hoplab.common import kernels
 from hoplab.topo.analysis import bounds
 from hoplab.topo.analysis.loads import loads
+from hoplab.topo.graph import Graph
 from hoplab.topo.routing import balanced, trees
-from hoplab.topo.topology import Graph
 from tests.routing.reference import as_networkx, assert_minimal, flat, graphs
 from tests.scenarios import plan
 

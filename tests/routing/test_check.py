@@ -13,7 +13,7 @@ from hoplab.common import kernels
 from hoplab.topo.analysis import dependencies
 from hoplab.topo.analysis.delivery import require_delivery
 from hoplab.topo.analysis.loads import loads
-from hoplab.topo.topology import Graph
+from hoplab.topo.graph import Graph
 from tests.routing.reference import all_ways, as_networkx, counted_loads, dependency_graph, graphs
 from tests.scenarios import plan
 

@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from hoplab.topo.graph import Graph
 from hoplab.topo.loading import network
 from hoplab.topo.routing.detours import detours
-from hoplab.topo.topology import Graph
 
 
 def check_against_networkx(topology):

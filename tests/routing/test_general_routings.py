@@ -11,8 +11,8 @@ import hoplab
 from hoplab.topo.families.product import Product
 from hoplab.topo.forwarding import tabulate
 from hoplab.topo.forwarding.function import Hops, RoutingFunction
+from hoplab.topo.graph import Graph
 from hoplab.topo.routing import load_routing
-from hoplab.topo.topology import Graph
 from tests.routing.reference import all_ways, as_networkx, assert_minimal, graphs, is_safe
 from tests.scenarios import plan
 

@@ -13,8 +13,9 @@ from hypothesis import strategies as st
 import hoplab
 from hoplab.topo.analysis import bounds
 from hoplab.topo.analysis.patterns import traffic_pattern
+from hoplab.topo.graph import Graph
 from hoplab.topo.links import LinkProperties
-from hoplab.topo.topology import Graph, Host
+from hoplab.topo.topology import Host
 from tests.routing.reference import as_networkx, matrix_of, networks, ways
 from tests.scenarios import plan
 

@@ -9,7 +9,7 @@ from hoplab.common.errors import InputError
 from hoplab.topo.faults import NO_FAULTS, Faults
 from hoplab.topo.forwarding import reroute as reroute_module
 from hoplab.topo.forwarding.reroute import reroute
-from hoplab.topo.topology import Graph
+from hoplab.topo.graph import Graph
 from tests.scenarios import plan
 
 CASES = [

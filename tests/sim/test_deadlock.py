@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import hoplab
-from hoplab.topo.topology import Graph
+from hoplab.topo.graph import Graph
 from tests.scenarios import plan
 
 pytestmark = pytest.mark.filterwarnings("ignore:buffers of")

@@ -15,8 +15,9 @@ from hoplab.sim.packets import new_packets
 from hoplab.sim.simulator import Simulator
 from hoplab.sim.wormhole import zero_load
 from hoplab.sim.wormhole.delay_lines import under_way
+from hoplab.topo.graph import Graph
 from hoplab.topo.links import LinkProperties
-from hoplab.topo.topology import Graph, Host
+from hoplab.topo.topology import Host
 
 pytestmark = pytest.mark.filterwarnings("ignore::hoplab.common.errors.HoplabWarning")
 

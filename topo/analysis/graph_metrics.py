@@ -13,8 +13,9 @@ from hoplab.topo.analysis.hop_counts import hop_counts
 from hoplab.topo.distances import packed
 from hoplab.topo.families.family import Family
 from hoplab.topo.families.product import Product
+from hoplab.topo.graph import Graph
 from hoplab.topo.metrics import Metrics, Range, product_metrics, round_up
-from hoplab.topo.topology import Graph, Ints, Topology, components
+from hoplab.topo.topology import Ints, Topology, components
 
 log = logging.getLogger(__name__)
 

@@ -8,7 +8,8 @@ from hoplab.topo.broadcast.schedule import Schedule, Send, Step
 from hoplab.topo.broadcast.tree import spanning_tree
 from hoplab.topo.families.petersen import RecursivePetersen
 from hoplab.topo.faults import NO_FAULTS, Faults
-from hoplab.topo.topology import Graph, Topology
+from hoplab.topo.graph import Graph
+from hoplab.topo.topology import Topology
 
 FITS = "a recursive Petersen network, such as petersen or petersen:2"
 SEARCHED_DIGITS = 3  # 1,000 nodes nearly fill the 2^10 of ten single-port steps

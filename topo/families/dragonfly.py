@@ -10,7 +10,8 @@ from hoplab.common.values import Choice
 from hoplab.topo.families.arguments import from_text, require, require_storable
 from hoplab.topo.families.family import Family
 from hoplab.topo.families.geometry import Layout, on_spokes
-from hoplab.topo.topology import Graph, Link
+from hoplab.topo.graph import Graph
+from hoplab.topo.topology import Link
 
 _WIRINGS = Choice("wiring", ("relative", "absolute"))
 

@@ -5,7 +5,7 @@ import numpy as np
 from hoplab.topo.families.arguments import from_text, require_hosts
 from hoplab.topo.families.family import Family
 from hoplab.topo.families.geometry import Layout, ungrouped
-from hoplab.topo.topology import Graph
+from hoplab.topo.graph import Graph
 
 
 class Dumbbell(Graph, Family):

@@ -8,7 +8,7 @@ from math import prod
 from hoplab.topo.families.arguments import from_text, require, require_hosts, require_storable
 from hoplab.topo.families.family import Family
 from hoplab.topo.families.geometry import Layout, tiered
-from hoplab.topo.topology import Graph
+from hoplab.topo.graph import Graph
 
 MAX_LEVELS = 20
 

@@ -7,7 +7,8 @@ import random
 from itertools import combinations, pairwise
 
 from hoplab.topo.families.arguments import from_text, require, require_storable
-from hoplab.topo.topology import Graph, Link, components
+from hoplab.topo.graph import Graph
+from hoplab.topo.topology import Link, components
 
 
 def regular_name(family: str, nodes: int, degree: int, seed: int | None) -> str:

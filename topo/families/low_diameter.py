@@ -2,7 +2,7 @@
 
 from hoplab.topo.families.arguments import from_text, require
 from hoplab.topo.families.jellyfish import regular_name
-from hoplab.topo.topology import Graph
+from hoplab.topo.graph import Graph
 
 MAX_SEARCHED_NODES = 4096
 MAX_SEARCHED_DEGREE = 64

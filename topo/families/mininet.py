@@ -9,7 +9,8 @@ from itertools import count
 from hoplab.topo.families.arguments import from_text, require, require_hosts
 from hoplab.topo.families.family import Family
 from hoplab.topo.families.geometry import Layout, tiered, tree_layout
-from hoplab.topo.topology import Graph, Host
+from hoplab.topo.graph import Graph
+from hoplab.topo.topology import Host
 
 MAX_HOSTS = 100_000
 MAX_DEPTH = 64

@@ -5,7 +5,8 @@ from collections.abc import Callable, Mapping, Sequence
 from hoplab.topo.families.arguments import from_text
 from hoplab.topo.families.family import Family
 from hoplab.topo.families.geometry import Layout, chordal_ring
-from hoplab.topo.topology import Graph, Topology
+from hoplab.topo.graph import Graph
+from hoplab.topo.topology import Topology
 
 
 class ChordalRing(Graph, Family):

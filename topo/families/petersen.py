@@ -5,7 +5,7 @@ import numpy as np
 from hoplab.topo.families.arguments import from_text, require
 from hoplab.topo.families.geometry import Layout, circle, product_layout, ungrouped
 from hoplab.topo.families.product import Product
-from hoplab.topo.topology import Graph
+from hoplab.topo.graph import Graph
 
 
 def petersen_graph(labeling: int) -> Graph:

@@ -9,7 +9,7 @@ from hoplab.topo.families.arguments import from_text, require, require_storable
 from hoplab.topo.families.family import Family
 from hoplab.topo.families.finite_field import FiniteField, is_prime_power
 from hoplab.topo.families.geometry import Layout, circle
-from hoplab.topo.topology import Graph
+from hoplab.topo.graph import Graph
 
 
 class PolarFly(Graph, Family):

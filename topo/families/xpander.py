@@ -8,7 +8,8 @@ import numpy as np
 from hoplab.topo.families.arguments import from_text, require, require_storable
 from hoplab.topo.families.family import Family
 from hoplab.topo.families.geometry import Layout, Points, on_spokes, ungrouped
-from hoplab.topo.topology import Graph, Link
+from hoplab.topo.graph import Graph
+from hoplab.topo.topology import Link
 
 MAX_SWITCHES = 20_000
 

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from hoplab.topo.files.draft import Place as Place
-from hoplab.topo.topology import Graph, Link
+from hoplab.topo.graph import Graph
+from hoplab.topo.topology import Link
 
 
 @dataclass(frozen=True)

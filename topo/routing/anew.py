@@ -7,8 +7,9 @@ import numpy as np
 from hoplab.topo.faults import Faults
 from hoplab.topo.forwarding.table import ForwardingTable
 from hoplab.topo.forwarding.tabulate import tabulate
+from hoplab.topo.graph import Graph
 from hoplab.topo.routing import load_routing
-from hoplab.topo.topology import Graph, Host, Topology
+from hoplab.topo.topology import Host, Topology
 
 ON_ANY_GRAPH = ("floyd-warshall", "ecmp", "least-delay", "up-down", "balanced", "balanced-links")
 

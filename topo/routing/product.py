@@ -7,9 +7,10 @@ import numpy as np
 from hoplab.topo.families.grid import Grid, Line
 from hoplab.topo.families.product import Product
 from hoplab.topo.forwarding.function import Hops, RoutingFunction, require_family
+from hoplab.topo.graph import Graph
 from hoplab.topo.routing import load_routing
 from hoplab.topo.routing.dimension_order import DimensionOrder
-from hoplab.topo.topology import Graph, Ints, Topology
+from hoplab.topo.topology import Ints, Topology
 
 MAX_SEARCHED_NODES = 4096  # the balanced routings search no larger product as a whole
 
