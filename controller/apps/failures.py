@@ -60,12 +60,14 @@ def describe(error: BaseException) -> str:
 def _hint(error: BaseException) -> str | None:
     name = getattr(error, "name", None) or ""
     if isinstance(error, ImportError):
-        if name.partition(".")[0] in (*PACKAGES, "eventlet"):
+        if name.partition(".")[0] in (*PACKAGES, "eventlet", "tinyrpc"):
             if re.search(r"\b(simple_switch|simple_monitor|example_switch)", error.msg):
                 return "of Ryu's samples only simple_switch_13 is built in: give the others' files"
             return f"if Ryu has that, os-ken has removed it: {_use_ryu()}"
         if isinstance(error, ModuleNotFoundError):
             return f"put it beside the app, or install it with `{sys.executable} -m pip`"
+    if isinstance(error, KeyError) and error.args == ("wsgi",):  # another app's context
+        return f"os-ken has removed the web server: {_use_ryu()}"
     if name in _PYTHON_2_NAMES or "Missing parentheses in call to 'print'" in str(error):
         return "this is Python 2: convert the app to Python 3"
     if isinstance(getattr(error, "obj", None), bytes) and name == "protocol_name":

@@ -78,6 +78,8 @@ REMOTE_ROUTE = "run the app in ryu-manager on Python 3.9, and give --controller 
         ("print 'old'", "pass", ["app.py: SyntaxError at line 2", "this is Python 2"]),
         ("import helper", "pass", ["helper.py: ZeroDivisionError at line 1: division by zero"]),
         ("", "def __init__(self): self.x", ["app.py: AttributeError at line 4"]),
+        ("", "def __init__(self, **contexts): contexts['wsgi']", ["KeyError", REMOTE_ROUTE]),
+        ("import tinyrpc", "pass", ["ModuleNotFoundError at line 2", REMOTE_ROUTE]),
         ("from ryu.app import ofctl_rest", "pass", ["ImportError at line 2", REMOTE_ROUTE]),
         ("from ryu.app import wsgi", "_CONTEXTS = {'w': wsgi.WSGIApplication}", [REMOTE_ROUTE]),
         ("from ryu.cmd import manager; manager.main()", "pass", ["cmd.manager", REMOTE_ROUTE]),
