@@ -61,8 +61,9 @@ class Columns(NamedTuple):
 
 def read_rows(text: str, path: str | os.PathLike[str], skip: int = 0) -> list[Row]:
     """The rows that hold anything, after `skip` lines, and without an empty margin."""
-    if sum(1 for _ in islice(re.finditer(r"(?m)^[ \t]*\S", text), MAX_ROWS + 1)) > MAX_ROWS:
-        raise file_error(path, f"it is too large: the limit for a table is {MAX_ROWS:,} rows")
+    if beyond := next(islice(re.finditer(r"(?m)^[ \t]*\S", text), MAX_ROWS, None), None):
+        problem = f"it is too large: the limit for a table is {MAX_ROWS:,} rows"
+        raise file_error(path, problem, text.count("\n", 0, beyond.start()) + 1)
     lines = [line for line in content_lines(text) if line[0] > skip]
     for number, line, _ in lines if '"' in text else ():
         if line.count('"') % 2 and re.search(r'[,;\t|]"[^"]*$', line):

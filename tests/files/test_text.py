@@ -5,6 +5,7 @@ import warnings
 import pytest
 
 import hoplab
+from hoplab.common import rows
 from hoplab.common.text import read_text
 
 TEXTS = [
@@ -34,3 +35,10 @@ def test_other_text_is_read_as_windows_saves_it(tmp_path):
 def test_an_endless_traffic_file_is_refused():
     with pytest.raises(hoplab.InputError, match="the limit is 64 MB"):
         hoplab.check("ring:4", pattern="/dev/zero")
+
+
+def test_a_table_with_too_many_rows_is_refused_at_the_first_one_over(monkeypatch):
+    monkeypatch.setattr(rows, "MAX_ROWS", 2)
+    assert len(rows.read_rows("0 1\n\n1 2\n", "a")) == 2
+    with pytest.raises(hoplab.InputError, match=r"a, line 4: .* limit for a table is 2 rows"):
+        rows.read_rows("0 1\n\n1 2\n2 3\n", "a")
