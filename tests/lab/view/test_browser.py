@@ -164,3 +164,13 @@ def test_a_users_controller_with_its_log_until_the_lab_ends(visit, tmp_path):
         page.shows("#banner", "has ended")
         page.press("Fail")
         page.shows("#refusal", "has ended")
+
+
+def test_a_storm_shows_with_its_cycle_and_its_lost_pairs(visit):
+    with hoplab.Lab("ring:3", controller="learning") as lab, hoplab.View(lab) as view:
+        page = visit(view)
+        page.open_panel("All pairs")
+        page.press("Probe")
+        page.shows("#events", re.compile(r"to stop a loop.*went round (s\d > ){3}s\d", re.S))
+        page.shows("#dead", "1 part")
+        page.shows("#probe-summary", re.compile(r"\d delivered, \d lost"))
