@@ -13,7 +13,7 @@ from hoplab.common.options import Configuration
 Net = Annotated[
     str, Argument(metavar="NET", help="A network: mh:4,16, petersen:2, supercube:13, a file, ...")
 ]
-LabName = Annotated[str, Argument(metavar="LAB", help="The name of a standing lab.")]
+LabName = Annotated[str, Argument(metavar="LAB", help="The name of a running lab.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON object.")]
 
 

@@ -45,7 +45,7 @@ install_packages() {
     hold_services
     update_lists
     quietly apt_install "$@" && return
-    say "could not install $*: mend what apt reports above, and run this again"
+    say "could not install $*: fix what apt reports above, and run this again"
     return 1
 }
 

@@ -73,7 +73,7 @@ install_environment() {
     stamped "<$checkout>" || create_environment
     : >"$stamp" || die "cannot change $venv: run this once with sudo"
     quietly "$venv/bin/python" -I -m pip install --no-input --no-user -c constraints.txt \
-        -e "$project" || die "pip failed: mend what it reports above, and run this again"
+        -e "$project" || die "pip failed: fix what it reports above, and run this again"
     printf '%s\n' "<$checkout> <$pins> $purposes" >"$stamp"
 }
 
