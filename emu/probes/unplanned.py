@@ -144,8 +144,8 @@ class Prober:
         timeout = longest
         for pair, own in list(waiting.items()):
             left = max(0, self._deadline() - time.monotonic())
-            timeout = f"; the controller has {left:.0f} s more" if own and left else ""
-            self._job.progress(f"probing: {total - len(waiting):,} of {total:,} pairs{timeout}")
+            more = f"; the controller has {left:.0f} s more" if own and left else ""
+            self._job.progress(f"probing: {total - len(waiting):,} of {total:,} pairs{more}")
             sequence, probe = len(self._probes), TracedProbe(*pair, 0)
             own.append(probe)
             self._probes.append(probe)
