@@ -97,6 +97,13 @@ class LiveLab:
             raise without_plan("this", self.spec.controller_name)
         return table
 
+    def routing(self) -> str | None:
+        """The routing in force, which differs from the scenario's after routing anew."""
+        plan = self.spec.plan
+        if plan and plan.anew:
+            return self.table(allow_error=True).routing
+        return plan.routed.routing if plan else None
+
     def connected_pair(self, source: NodeName, destination: NodeName) -> tuple[int, int]:
         """Two different hosts between which packets can travel now."""
         topology, faults = self.topology, self.faults()

@@ -36,10 +36,6 @@ class LabSpec:
         return self.control if isinstance(self.control, Plan) else None
 
     @property
-    def routing(self) -> str | None:
-        return self.plan.routed.routing if self.plan else None
-
-    @property
     def controller_name(self) -> str:
         return PLANNED if self.plan else str(self.control)
 

@@ -83,7 +83,7 @@ def status(job: Job) -> LabStatus:
     return LabStatus(
         name=lab.spec.name,
         network=topology.name,
-        routing=lab.spec.routing,
+        routing=lab.routing(),
         controller=lab.spec.controller_name,
         datapath=lab.spec.datapath,
         switches=topology.nodes,
@@ -158,4 +158,4 @@ def held_rules(job: Job, switches: Sequence[NodeName] | None, raw: bool) -> Rule
         lines = lab.switches.dump(node) if alive and raw else ()
         name, address = topology.switch_name(node), topology.address(node)
         views.append(SwitchView(node, name, address, alive, rules, lines if raw else None))
-    return Rules(topology.name, lab.spec.routing, False, tuple(views), topology, controller)
+    return Rules(topology.name, lab.routing(), False, tuple(views), topology, controller)

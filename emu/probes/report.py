@@ -48,7 +48,7 @@ def probe(
     cut_off = network.unreachable_pairs()
     return ProbeReport(
         network=lab.topology.name,
-        routing=lab.spec.routing,
+        routing=lab.routing(),
         controller=lab.spec.controller_name,
         datapath=lab.spec.datapath,
         shaping=lab.wiring.shaper.view(),

@@ -54,7 +54,7 @@ def traffic(job: Job, options: TrafficOptions, pattern: Pattern) -> TrafficRepor
     tcp_flows = run.tcp.results(None if completion else seconds) if run.tcp else ()
     return TrafficReport(
         network=lab.topology.name,
-        routing=lab.spec.routing,
+        routing=lab.routing(),
         controller=lab.spec.controller_name,
         datapath=lab.spec.datapath,
         shaping=lab.wiring.shaper.view(),
