@@ -42,7 +42,8 @@ def main():
     switch = specialClass(OVSSwitch, defaults={"datapath": "user", "failMode": "secure"})
     found = {}
     for argument in wanted:
-        net = Mininet(buildTopo(runpy.run_path(file)["topos"], argument), switch, controller=None)
+        topo = buildTopo(runpy.run_path(file)["topos"], argument)
+        net = Mininet(topo, switch, controller=None, autoSetMacs=argument != "campus")
         net.start()
         hosts, switches = ([node.name for node in nodes] for nodes in (net.hosts, net.switches))
         found[argument] = observe(hosts, switches, lambda n, command, net=net: net[n].cmd(command))

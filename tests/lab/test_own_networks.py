@@ -53,6 +53,9 @@ def test_names_addresses_and_ports_are_stock_mininets(stock, campus, topo):
         switches = [switch.name for switch in lab.rules().switches]
         seen = observe(hosts, switches, lambda name, command: lab.exec(name, command).stdout)
         links = re.findall(r"(\S+)<->(\S+)", prompt(lab, "links"))
+        given = stock[topo]["given MACs"]  # Mininet draws the others at random
+        assert any(given.values())
+        seen["given MACs"] = {name: given[name] and mac for name, mac in seen["given MACs"].items()}
         assert seen | {"links": sorted(map(sorted, links))} == stock[topo]
         report = lab.probe()
         assert report.paths_as_planned == len(hosts) * (len(hosts) - 1)

@@ -177,7 +177,7 @@ def test_text_has_the_users_names(cli, monkeypatch):
     assert "ann to bob: left -> core -> right" in out and "ann to cat: left\n" in out
     assert "1 Mbit/s a host, limited by left -> core (1mbit)" in out
     out = cli("route", "lab", "cat", "bob", "--fail-node", "core", "--fail-host", "ann").out
-    assert out.startswith("No path from cat to bob in lab without switch core, host ann")
+    assert out.startswith("No path from cat to bob in lab without node core, host ann")
 
 
 def test_optimal_is_claimed_only_where_it_is_true(cli):
