@@ -193,7 +193,7 @@ def test_the_linters_come_first_and_pytest_has_the_last_word(machine):
         "-m ruff check",
         "-m ruff format --check",
         "-m mypy",
-        "-m pytest -n 2 --dist loadfile -k lab",
+        "-m pytest -n 3 --dist loadfile -k lab",
     ]
     assert machine.run("test", MYPY_CODE="1").returncode == 1
 
