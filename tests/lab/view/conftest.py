@@ -1,4 +1,4 @@
-"""One lab and one browser for the tests of the view."""
+"""One lab and one browser for each file of the view's tests."""
 
 import shutil
 
@@ -12,7 +12,7 @@ from tests.lab.view.page import MARKUP, Page
 expect.set_options(timeout=45_000)  # only ends a test that would hang
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="module")
 def shared_lab():
     """A ring of five with a tail. The link 0-1 is slow, and the tail's loses packets."""
     graph = nx.Graph([("a", "b"), ("b", "c"), ("c", "d"), ("d", "e"), ("e", "a"), ("d", MARKUP)])
