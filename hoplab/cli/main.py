@@ -14,7 +14,14 @@ import typer
 from hoplab import __version__
 from hoplab.cli.commands import Commands
 from hoplab.cli.output import note
-from hoplab.common.errors import HoplabError, HoplabWarning, InputError, MachineError, speaking
+from hoplab.common.errors import (
+    DISK_FULL,
+    HoplabError,
+    HoplabWarning,
+    InputError,
+    MachineError,
+    speaking,
+)
 
 app = typer.Typer(
     cls=Commands,
@@ -97,7 +104,7 @@ def main() -> None:
         note("hoplab: the machine is out of memory: choose a smaller network or less work")
         sys.exit(MachineError.exit_code)
     except OSError as error:
-        if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.ENOMEM):
+        if error.errno in (*DISK_FULL, errno.ENOMEM):
             note(f"hoplab: {error.strerror}")
             sys.exit(MachineError.exit_code)
         if error.filename is None:

@@ -1,5 +1,6 @@
 """The errors that users see. Each message names the cause and gives a hint, in a line or two."""
 
+import errno
 import json
 import warnings
 from collections.abc import Callable, Iterable, Iterator
@@ -7,6 +8,8 @@ from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
 from difflib import get_close_matches
 from typing import Literal, TypeAlias
+
+DISK_FULL = (errno.ENOSPC, errno.EDQUOT)
 
 FrontEnd: TypeAlias = Literal["python", "command", "file"]
 

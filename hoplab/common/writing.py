@@ -1,15 +1,12 @@
 """Writing users' files: whole or not at all, with the old file's owner, or else the caller's."""
 
-import errno
 import os
 import secrets
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from hoplab.common.errors import HoplabError, InputError, MachineError
-
-DISK_FULL = (errno.ENOSPC, errno.EDQUOT)
+from hoplab.common.errors import DISK_FULL, HoplabError, InputError, MachineError
 
 
 def give_to_caller(path: Path) -> None:
