@@ -1,4 +1,4 @@
-"""The system calls that Python 3.11 lacks."""
+"""The system calls that Python 3.11 lacks, or conda's Python, which is built for old kernels."""
 
 import ctypes
 import os
@@ -13,8 +13,10 @@ CLONE_NEWNET = 0x40000000
 MS_BIND = 0x1000
 MS_REC = 0x4000
 MS_SLAVE = 0x80000
+TCP_NOTSENT_LOWAT = 25
 _PR_SET_PDEATHSIG = 1
 _SIGKILL = 9
+_SYS_PIDFD_OPEN = 434
 _SYS_PIDFD_GETFD = 438
 
 _libc = ctypes.CDLL(None, use_errno=True)
@@ -41,6 +43,13 @@ def mount(kind: str, target: str, flags: int = 0, options: str = "") -> None:
     name, path = kind.encode(), os.fsencode(target)
     result = _libc.mount(name, path, name, ctypes.c_ulong(flags), options.encode())
     _checked(result, f"mount {target}")
+
+
+def pidfd_open(pid: int) -> int:
+    """A descriptor for the process, which becomes readable when that ends."""
+    pidfd: int = _libc.syscall(_SYS_PIDFD_OPEN, pid, 0)
+    _checked(pidfd, "pidfd_open")
+    return pidfd
 
 
 def copy_descriptor(pidfd: int, descriptor: int) -> int:

@@ -17,6 +17,7 @@ import psutil
 
 from hoplab.common.errors import InputError, MachineError, warn
 from hoplab.emu.linux.sandbox import python_command
+from hoplab.emu.linux.syscalls import pidfd_open
 from hoplab.emu.live import Job
 from hoplab.emu.spec import LabSpec
 from hoplab.emu.supervisor import runtime
@@ -68,7 +69,7 @@ class Client:
 
     def _spawn(self, channel: int, log: int) -> None:
         lock = runtime.claim(self.name)
-        ourselves = os.pidfd_open(os.getpid())
+        ourselves = pidfd_open(os.getpid())
         arguments = runtime.private_folder(), runtime.socket_path(self.name), channel, ourselves
         try:
             self._sandbox = subprocess.Popen(
@@ -135,7 +136,7 @@ class Client:
         supervisor = psutil.Process(self.pid())
         with suppress(psutil.NoSuchProcess, ProcessLookupError):
             first = psutil.Process(supervisor.ppid())
-            with open(os.pidfd_open(first.ppid()), "rb", buffering=0) as sandbox:
+            with open(pidfd_open(first.ppid()), "rb", buffering=0) as sandbox:
                 first.send_signal(signal.SIGKILL)
                 if not wait([sandbox.fileno()], DOWN_SECONDS):
                     raise MachineError(f"the lab '{self.name}' did not end in {DOWN_SECONDS} s")

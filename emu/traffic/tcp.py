@@ -15,6 +15,7 @@ import numpy as np
 from hoplab.common.errors import InputError, NetworkError
 from hoplab.emu.congestion import congestion_in
 from hoplab.emu.links.sizes import TCP_HEADERS
+from hoplab.emu.linux.syscalls import TCP_NOTSENT_LOWAT
 from hoplab.emu.live import Job, LiveLab
 from hoplab.emu.traffic.options import TrafficOptions
 from hoplab.emu.traffic.packets import Packets
@@ -197,7 +198,7 @@ class TcpFlows:
         tcp = self._socket(source)
         tcp.setsockopt(socket.IPPROTO_TCP, socket.TCP_CONGESTION, self.congestion.encode())
         tcp.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        tcp.setsockopt(socket.IPPROTO_TCP, socket.TCP_NOTSENT_LOWAT, UNSENT_BYTES)
+        tcp.setsockopt(socket.IPPROTO_TCP, TCP_NOTSENT_LOWAT, UNSENT_BYTES)
         tcp.setsockopt(socket.IPPROTO_TCP, socket.TCP_MAXSEG, self._segment + TCP_HEADERS - 40)
         tcp.connect_ex((self._job.lab.addressing.hosts[destination].ip, self._port))
         return _Connection(source, destination, tcp)

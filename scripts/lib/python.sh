@@ -110,7 +110,7 @@ borrow_pip() (
 choose_python() {
     if [ -n "${HOPLAB_PYTHON:-}" ]; then
         python=$(usable "$HOPLAB_PYTHON") ||
-            die "HOPLAB_PYTHON is $HOPLAB_PYTHON, which is no Python 3.11, 3.12 or 3.13"
+            die "HOPLAB_PYTHON is $HOPLAB_PYTHON, which is no Python 3.11 to 3.14"
     elif ! python=$(find_python); then
         if is_root; then
             install_missing "/usr/bin/python3:python3" || true
@@ -125,7 +125,7 @@ choose_python() {
 
 python_advice() {
     if [ -e /usr/bin/python3 ]; then
-        echo "found no Python 3.11, 3.12 or 3.13. On Ubuntu 22.04: sudo add-apt-repository" \
+        echo "found no Python 3.11 to 3.14. On Ubuntu 22.04: sudo add-apt-repository" \
             "ppa:deadsnakes/ppa && sudo apt-get install python3.12-venv." \
             "Or name one: sudo HOPLAB_PYTHON=/path/to/python3 $0 ..."
     else
@@ -137,10 +137,10 @@ python_advice() {
 # where pyenv, uv and conda install for the calling user are searched too.
 find_python() {
     home=$(getent passwd "${SUDO_USER:-$user_id}" | cut -d: -f6)
-    for candidate in /usr/bin/python3 /usr/bin/python3.1[1-3] \
-        python3 python3.13 python3.12 python3.11 "$home"/.local/bin/python3.1[1-3] \
-        "$home"/.pyenv/versions/3.1[1-3]*/bin/python3 \
-        "$home"/.local/share/uv/python/cpython-3.1[1-3]*/bin/python3 \
+    for candidate in /usr/bin/python3 /usr/bin/python3.1[1-4] \
+        python3 python3.14 python3.13 python3.12 python3.11 "$home"/.local/bin/python3.1[1-4] \
+        "$home"/.pyenv/versions/3.1[1-4]*/bin/python3 \
+        "$home"/.local/share/uv/python/cpython-3.1[1-4]*/bin/python3 \
         "$home"/*conda3/bin/python3 "$home"/miniforge3/bin/python3; do
         usable "$candidate" && return
     done
@@ -150,7 +150,7 @@ find_python() {
 # Prints the real file, such as python3.11, so that the environment notices when it is removed.
 usable() {
     "$1" -I -c 'import os, sys, ssl, venv
-assert (3, 11) <= sys.version_info[:2] <= (3, 13)
+assert (3, 11) <= sys.version_info[:2] <= (3, 14)
 print(os.path.realpath(sys.executable))' 2>/dev/null </dev/null
 }
 

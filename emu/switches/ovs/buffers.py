@@ -45,7 +45,7 @@ def output_room() -> int:
 
 def _packet_sockets(pid: int) -> Iterator[socket.socket]:
     """A copy of each packet socket of a process, open until the next is asked for."""
-    with suppress(OSError), open(os.pidfd_open(pid), "rb", buffering=0) as process:
+    with suppress(OSError), open(syscalls.pidfd_open(pid), "rb", buffering=0) as process:
         for entry in Path(f"/proc/{pid}/fd").iterdir():
             with suppress(OSError):
                 if os.readlink(entry).startswith("socket:"):
