@@ -14,7 +14,7 @@ from hoplab.common.errors import InputError
 from hoplab.common.wording import count_of
 from hoplab.topo.topology import Topology
 
-MAX_HOSTS = 4096
+MAX_HOSTS = 16_384  # the proof tries every host's address in every switch
 PORTS = range(1, 0xFF00)  # OpenFlow 1.0 keeps the others for itself, and so does Open vSwitch
 LONGEST_INTERFACE = 15
 DEFAULT_PREFIX = 8

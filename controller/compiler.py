@@ -5,7 +5,6 @@ from functools import lru_cache
 
 import numpy as np
 
-from hoplab.common.errors import InputError
 from hoplab.controller.addressing import addressing_of
 from hoplab.controller.compress import ANY, Masked, compress
 from hoplab.controller.destinations import NOBODY, Block, destinations_of
@@ -37,7 +36,6 @@ from hoplab.controller.vlans import FIRST_RESERVED_VLAN, tag_vlan
 from hoplab.topo.forwarding.table import ForwardingTable
 from hoplab.topo.topology import Ints
 
-MAX_NODES = 4096
 DROP = 0  # as a label in the ENTER table, where the others are VLAN ids
 
 _TO_ENTER = Action("goto_table", FlowTable.ENTER)
@@ -60,11 +58,6 @@ class Compiler:
     """
 
     def __init__(self, healthy: ForwardingTable) -> None:
-        if healthy.topology.nodes > MAX_NODES:
-            raise InputError(
-                f"{healthy.topology.name} has {healthy.topology.nodes:,} switches, and rules are "
-                f"compiled for {MAX_NODES:,} at most: choose a smaller network, or use `sim`"
-            )
         self.healthy = healthy
         self._addressing = addressing_of(healthy.topology)
         self._destinations = destinations_of(healthy.topology)

@@ -105,9 +105,6 @@ def test_networks_beyond_the_limits_are_refused(monkeypatch):
     monkeypatch.setattr(failover, "DETOUR_VLANS", range(2080, 2090))
     with pytest.raises(InputError, match="more than the 10 VLAN ids"):
         compiled("ring:6")
-    monkeypatch.setattr(compiler_module, "MAX_NODES", 5)
-    with pytest.raises(InputError, match="5 at most"):
-        compiled("path:6")
 
 
 def test_a_fault_changes_only_entries_and_the_repair_tag():
