@@ -68,5 +68,5 @@ def _first_guess(simulator: Simulator) -> float:
     """Somewhat below what the busiest link and the ports could carry."""
     traffic, router = simulator.traffic, simulator.router
     copies = 1 + traffic.broadcast_share * traffic.senders
-    sending = 1 + router.startup / router.packet_flits if router else 0
+    sending = 1 + router.startup / simulator.mean_flits if router else 0
     return 0.7 / max(float(simulator.utilisation.max()), copies * sending, 1 / simulator.max_load)

@@ -1,7 +1,7 @@
 """A network's links in the simulator's units: cycles, and flits a cycle."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from copy import copy
 
 import numpy as np
@@ -24,6 +24,7 @@ class DirectedLinks(ABC):
 
     The links `between` switches come first, from `tail` to `head`. Each host's link `up` to its
     switch follows, and then each one's link `down`. `width` is the rate, in flits a cycle.
+    `sizes` are the packets' flits with their shares, and `packet_flits` is the largest.
     `hosts_apart` is False if each host is alone on a plain link, and so one node with its switch.
     """
 
@@ -33,8 +34,9 @@ class DirectedLinks(ABC):
     max_load: float  # the most that a host can create and inject
     buffer_needed: int | None = None  # the size that would do, if the buffers are too small
 
-    def __init__(self, topology: Topology, packet_flits: int) -> None:
-        self.topology, self.packet_flits = topology, packet_flits
+    def __init__(self, topology: Topology, sizes: Mapping[int, float]) -> None:
+        self.topology, self.sizes, self.packet_flits = topology, sizes, max(sizes)
+        self.mean_flits = sum(flits * share for flits, share in sizes.items())
         self.tail, self.head = directed_links(topology)
         links, hosts = len(self.tail), topology.endpoints
         self.between, self.up = slice(0, links), slice(links, links + hosts)

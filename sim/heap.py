@@ -18,9 +18,9 @@ class Heap(NamedTuple):
     counts: Records
 
 
-def empty_heap() -> Heap:
-    """A heap with no room yet."""
-    return Heap(records(0, EVENT), records(1, HEAP_COUNTS))
+def empty_heap(room: int = 0) -> Heap:
+    """A heap with room for this many events."""
+    return Heap(records(room, EVENT), records(1, HEAP_COUNTS))
 
 
 def with_room(heap: Heap, events: int) -> Heap:

@@ -1,18 +1,20 @@
 """The simulator's options.
 
-A field of `RouterOptions` reaches the result's `hardware` and the kernel's `state.router` under
-its own name. A field of `SimulatorOptions` reaches the result's `options` and `Simulator.options`.
+A field of `RouterOptions` reaches the result's `hardware` and `FlitLinks.router` under its own
+name. A field of `SimulatorOptions` reaches the result's `options` and `Simulator.options`.
 """
 
 import os
-from collections.abc import Collection, Iterable
+import re
+from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import KW_ONLY, dataclass
 from typing import TYPE_CHECKING, Any, Literal, cast
 
+from hoplab.common.errors import InputError
 from hoplab.common.options import Configuration, option
 from hoplab.common.record import Record
-from hoplab.common.values import Choice, Flag, Kind, Number, Whole
+from hoplab.common.values import Choice, Flag, Kind, Number, Quantity, Whole
 from hoplab.topo.analysis.pattern_option import pattern_option
 from hoplab.topo.scenario import Scenario
 
@@ -26,11 +28,18 @@ MAX_CYCLES = 10**10
 MAX_BACKLOG = 1_000_000  # packets; a run ends as saturated before its queues fill the memory
 MAX_FLITS = 1_000_000
 MAX_STARTUP = 10_000_000
+MAX_MIXED_SIZES = 64
 LOAD = Number(0)
+FLITS = Whole(1, MAX_FLITS)
 # The options of traffic that the simulator makes up, and of measuring it.
 MADE_UP_TRAFFIC = (
     *("load", "pattern", "self_traffic", "broadcast_share", "packets"),
-    *("saturation", "cycles", "warmup", "link_loads"),
+    *("saturation", "cycles", "warmup", "link_loads", "packet_mix", "each_pair"),
+)
+EXCLUSIVE = (
+    ("packet_mix", "packet_flits"),
+    ("packet_mix", "broadcast_share"),
+    ("each_pair", "broadcast_share"),
 )
 
 
@@ -48,6 +57,38 @@ class _Loads(Kind[tuple[float, ...]]):
         return (LOAD.read(what, value),)
 
 
+class _PacketMix(Kind[dict[int, float]]):
+    """Packet sizes in flits, each with its share of the packets: `2:70%,16:30%`, or a mapping."""
+
+    share = Quantity({"%": 0.01, "": 1}, 1e-9, 1, "a share above 0, as in 30% or 0.3")
+
+    def read(self, what: str, value: object) -> dict[int, float]:
+        if isinstance(value, Mapping):
+            value = ",".join(f"{flits}:{share}" for flits, share in value.items())
+        parts = [part.split(":") for part in re.split("[,;]", str(value).strip(" ,;"))]
+        if len(parts) > MAX_MIXED_SIZES or any(len(part) != 2 for part in parts):
+            raise InputError(
+                f"{what} is {value!r:.80}: give up to {MAX_MIXED_SIZES} sizes in flits, each with "
+                "its share of the packets, as in 2:70%,16:30%"
+            )
+        mix = {
+            FLITS.read(f"a size of {what}", flits): self.share.read(f"a share of {what}", share)
+            for flits, share in parts
+        }
+        if len(mix) < len(parts):
+            raise InputError(f"{what} is {value!r:.80}: give each size once")
+        if abs((total := sum(mix.values())) - 1) > 0.0101:  # thirds may be written as 33%
+            raise InputError(f"the shares of {what} add up to {total:.0%}: make that 100%")
+        return {flits: mix[flits] / total for flits in sorted(mix)}
+
+    def accept(self, what: str, value: object) -> str:
+        mix = self.read(what, value)
+        return ",".join(f"{flits}:{share * 100:.6g}%" for flits, share in mix.items())
+
+
+PACKET_MIX = _PacketMix()
+
+
 def _algorithms() -> Collection[str]:
     from hoplab.topo.broadcast import ALGORITHMS
 
@@ -61,9 +102,15 @@ class RouterOptions(Configuration):
     vcs: int | None = option(
         None, Whole(1, 256), "Virtual channels. Default: 2, or as many as the routing needs.", "N"
     )
-    buffer: int = option(8, Whole(1, MAX_FLITS), "Flits in each virtual channel.", "N")
+    buffer: int = option(8, FLITS, "Flits in each virtual channel.", "N")
     packet_flits: int | None = option(
-        None, Whole(1, MAX_FLITS), "Flits in a packet. Default: 8; with broadcasts 32.", "N"
+        None, FLITS, "Flits in a packet. Default: 8; with broadcasts 32.", "N"
+    )
+    packet_mix: str | Mapping[int, float] | None = option(
+        None, PACKET_MIX, "Several packet sizes and their shares, such as 2:70%,16:30%.", "MIX"
+    )
+    speedup: float | None = option(
+        None, Number(1, 16), "How much faster than a link the crossbar is. Default: 1.", "X"
     )
     hop_delay: int = option(3, Whole(1, 10_000), "Cycles through a router and a link of 1cy.", "N")
     injection_delay: int = option(2, Whole(0, 10_000), "Cycles from a host to its router.", "N")
@@ -78,11 +125,19 @@ class RouterOptions(Configuration):
 
 @dataclass(frozen=True, kw_only=True)
 class RouterParameters(RouterOptions, Record):
-    """The router options with their defaults filled in. `ports` is None for all-port hosts."""
+    """The router options with their defaults filled in. `ports` is None for all-port hosts.
+
+    With a `packet_mix`, `packet_flits` is its largest size.
+    """
 
     vcs: int = 2
     packet_flits: int = 8
     ports: int | None = 1
+
+    @property
+    def sizes(self) -> dict[int, float]:
+        """The share of the packets that has each size."""
+        return PACKET_MIX.read("", self.packet_mix) if self.packet_mix else {self.packet_flits: 1}
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -127,8 +182,11 @@ class SimulatorOptions(WormholeOnly):
     packets: int | None = option(
         None,
         Whole(1, MAX_BACKLOG),
-        "Send just N packets: at time 0, or as a stream at a load.",
+        "Send just N packets in all, between random pairs: at time 0, or as a stream at a load.",
         "N",
+    )
+    each_pair: bool = option(
+        False, Flag(), "Those N packets are each pair's, as in the lab: exactly the pattern."
     )
 
     def check(self) -> None:
@@ -144,6 +202,11 @@ class SimulatorOptions(WormholeOnly):
         if self.algorithm and not self.broadcast_share:
             share = self.spell("broadcast_share", 0.1)
             raise self.refusal("algorithm", f"needs broadcasts: add a share, as in {share}")
+        if self.each_pair and not self.packets:
+            raise self.refusal("each_pair", f"needs a count: add {self.spell('packets', 1)}")
+        for name, other in EXCLUSIVE:
+            if getattr(self, name) and getattr(self, other):
+                raise self.refusal(name, f"does not go with {self.spell(other)}: give only one")
         for name in self.given() if self.trace is not None else ():
             if name in MADE_UP_TRAFFIC:
                 raise self.refusal(name, f"means nothing to {self.spell('trace')}: leave it out")
@@ -164,6 +227,8 @@ class SimulatorOptions(WormholeOnly):
         if self.broadcast_share:
             values |= {"packet_flits": 32, "ports": None}
         values |= self.given(RouterOptions)
+        if self.packet_mix:
+            values["packet_flits"] = max(PACKET_MIX.read("", self.packet_mix))
         if self.ports == "all":
             values["ports"] = None
         return RouterParameters(**values)

@@ -98,7 +98,7 @@ class _Run:
         link_loads = (end.carried - start.carried) / (end.now - start.now)
         busiest = simulator.links.busiest(simulator.links.utilisation(link_loads))
         idle_backlog = (
-            load / simulator.packet_flits * simulator.traffic.senders * simulator.zero_load_latency
+            load / simulator.mean_flits * simulator.traffic.senders * simulator.zero_load_latency
         )
         if growth > 1 and self.all.backlog > 2 * idle_backlog:
             return True
@@ -112,7 +112,7 @@ class _Run:
     def point(self, status: Status, start: _Mark, end: _Mark) -> Point:
         simulator, unicasts, links = self.simulator, self.unicasts, self.simulator.links
         cycles = max(1, end.now - start.now)
-        arrivals = self.all.arrivals(with_warmup=start.now == 0)
+        flits = self.all.flits(links.packet_flits, with_warmup=start.now == 0)
         link_loads = (end.carried - start.carried) / cycles
         population = (end.packet_cycles - start.packet_cycles) / cycles
         shares = link_loads / (links.width * links.ports)
@@ -126,7 +126,7 @@ class _Run:
         log.info("load %s: %s by cycle %d", self.load, status, self.engine.now)
         return Point(
             offered=self.load,
-            accepted=arrivals * simulator.packet_flits / cycles / simulator.traffic.senders,
+            accepted=flits / cycles / simulator.traffic.senders,
             latency=self.all.mean,
             latency_ci=self.all.interval if steady else None,
             status=status,
@@ -181,7 +181,9 @@ def measure_packets(
     """The options' `packets` in an empty network: all at time 0, or as a stream at `load`."""
     run = _Run(simulator, load, np.array([0, np.inf]), cancelled)
     start, engine, last = run.mark(), run.engine, 0.0
-    unsent = simulator.options.packets or 0
+    unsent = simulator.packets
+    exact = simulator.options.each_pair
+    deck = simulator.traffic.each_pair(run.rng, simulator.options.packets or 0) if exact else None
     while (unsent or run.all.backlog) and not run.cycle:
         if load is None or not unsent:
             until = engine.now + settling_cycles(simulator, load or 0) + engine.now // 8
@@ -189,6 +191,9 @@ def measure_packets(
         else:
             until = engine.now + slice_cycles(simulator, load)
             offers = simulator.offers(run.rng, load, engine.now, until)[:unsent]
+        if deck is not None:  # the random offers give only the times
+            times, offers, deck = offers["created"], deck[: len(offers)], deck[len(offers) :]
+            offers["created"] = times
         unsent -= len(offers)
         last = run.step(offers, until)["time"].max(initial=last)
     end = run.mark()._replace(now=math.ceil(last))
@@ -199,7 +204,7 @@ def _periods(simulator: Simulator, load: float, cycles: int | None) -> tuple[int
     """The warm-up and the measured cycles: the user's, or else enough for each batch to count."""
     settling, warmup = settling_cycles(simulator, load), simulator.options.warmup
     if cycles is None:
-        rate = load / simulator.packet_flits * simulator.traffic.senders
+        rate = load / simulator.mean_flits * simulator.traffic.senders
         wanted = min(MIN_BATCH_PACKETS / (simulator.traffic.broadcast_share or 1), PACKETS_AT_ONCE)
         cycles = BATCHES * max(settling, _cycles_for(wanted, rate) if rate else 0)
     return max(settling, cycles // BATCHES) if warmup is None else warmup, cycles
@@ -209,7 +214,7 @@ def slice_cycles(simulator: Simulator, load: float) -> int:
     """How far to run at a time, so that the packets made in advance take little memory."""
     traffic = simulator.traffic
     sends = 1 + traffic.broadcast_share * traffic.hosts / 4
-    return _cycles_for(PACKETS_AT_ONCE, load / simulator.packet_flits * traffic.hosts * sends)
+    return _cycles_for(PACKETS_AT_ONCE, load / simulator.mean_flits * traffic.hosts * sends)
 
 
 def _cycles_for(packets: float, rate: float) -> int:
@@ -237,6 +242,6 @@ def _max_broadcasts(simulator: Simulator) -> float:
     if simulator.router is None:
         return 0
     topology = simulator.table.topology
-    rate = simulator.max_load / (simulator.router.startup + simulator.packet_flits)
+    rate = simulator.max_load / (simulator.router.startup + simulator.mean_flits)
     plausible = max(MIN_BROADCAST_BACKLOG, KNEE * rate * simulator.idle_broadcast_latency)
     return min(plausible, 2 * MAX_BACKLOG / max(topology.nodes, topology.endpoints))

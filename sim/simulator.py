@@ -38,9 +38,11 @@ class Simulator:
         self.links = simulated_links(options, self.table)
         self.server = None if options.switching == "wormhole" else options.server or "link"
         self.router = self.links.router if isinstance(self.links, FlitLinks) else None
-        self.packet_flits, self.max_load = self.links.packet_flits, self.links.max_load
+        self.mean_flits, self.max_load = self.links.mean_flits, self.links.max_load
         self.algorithm = (options.algorithm or "tree") if options.broadcast_share else None
-        self.traffic = Traffic(self.table, pattern, options.broadcast_share)
+        self.traffic = Traffic(
+            self.table, pattern, options.broadcast_share, self.links.sizes, not options.each_pair
+        )
         self.utilisation = self.links.utilisation(self.traffic.link_loads)
         if self.router and self.links.width[self.utilisation.argmax()] > MAX_LANES:
             limit = f"a link carries {MAX_LANES} flits a cycle at most, whatever its rate"
@@ -57,6 +59,14 @@ class Simulator:
         return engine
 
     @cached_property
+    def packets(self) -> int:
+        """How many packets the options' `packets` come to."""
+        packets = self.options.packets or 0
+        if self.options.each_pair:
+            return int(self.traffic.pattern.flows().in_packets(packets).weight.sum())
+        return packets
+
+    @cached_property
     def throughput_bound(self) -> float:
         """The load at which the unicasts fill a link or server; no higher one can be stable.
 
@@ -71,7 +81,7 @@ class Simulator:
     def offers(self, rng: np.random.Generator, load: float, start: int, until: int) -> Records:
         """The packets that `load` creates in a span of time."""
         arrivals = self.traffic.bernoulli if self.router else self.traffic.poisson
-        return arrivals(rng, load / self.packet_flits, start, until)
+        return arrivals(rng, load / self.mean_flits, start, until)
 
     def idle_latency(self, hops: float, extra: float) -> float:
         """The idle latency of unicasts with these mean hops, whose links add `extra` cycles."""

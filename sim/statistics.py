@@ -23,7 +23,7 @@ class Tally:
     def __init__(self, edges: NDArray[np.float64]) -> None:
         self._edges = edges
         self._created, self._arrived, self._count, self._dropped = np.zeros((4, len(edges) + 1))
-        self._latency, self._hops, self._extra = np.zeros((3, len(edges) + 1))
+        self._latency, self._hops, self._extra, self._short = np.zeros((4, len(edges) + 1))
         self._samples: list[NDArray[np.float32]] = []
         self._stride = 1
         self._slowest = 0.0
@@ -32,7 +32,9 @@ class Tally:
         """Counts the packets that were created, and those that arrived, since the last call."""
         periods = len(self._count)
         self._created += np.bincount(self._period(offers["created"]), minlength=periods)
-        self._arrived += np.bincount(self._period(arrived["time"]), minlength=periods)
+        period = self._period(arrived["time"])
+        self._arrived += np.bincount(period, minlength=periods)
+        self._short += np.bincount(period, arrived["short"], periods)
         period, latency = self._period(arrived["created"]), arrived["time"] - arrived["created"]
         self._count += np.bincount(period, minlength=periods)
         self._latency += np.bincount(period, latency, periods)
@@ -75,9 +77,9 @@ class Tally:
         """All the packets under way."""
         return int(self._created.sum() - self._count.sum() - self._dropped.sum())
 
-    def arrivals(self, *, with_warmup: bool) -> int:
-        """The packets that arrived during the batches, whenever they were created."""
-        return int(self._arrived[0 if with_warmup else 1 : -1].sum())
+    def flits(self, packet_flits: int, *, with_warmup: bool) -> int:
+        """The flits of the packets that arrived during the batches, whenever they were created."""
+        return int((self._arrived * packet_flits - self._short)[0 if with_warmup else 1 : -1].sum())
 
     @property
     def hops(self) -> int:

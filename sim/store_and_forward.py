@@ -51,7 +51,7 @@ class QueuedLinks(DirectedLinks):
     max_load = 1000
 
     def __init__(self, topology: Topology, server: str) -> None:
-        super().__init__(topology, packet_flits=1)
+        super().__init__(topology, sizes={1: 1})
         self.capacity = self.width.copy()
         self.transit = 1 / self.width + self.each(self._propagation)
         self.extra = self.transit.copy()

@@ -1,5 +1,7 @@
 """Random packets that follow a traffic pattern."""
 
+from collections.abc import Mapping
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -12,17 +14,23 @@ from hoplab.topo.topology import Ints
 
 
 class Traffic:
-    """A pattern, less the pairs that faults cut off; their share goes to a source's other pairs.
+    """A pattern, less the pairs that faults cut off.
 
+    With `share`, what those had goes to a source's other pairs. `sizes` are those of a mix.
     `senders` is what all hosts send together, by which a load per host becomes the network's.
     `link_loads` are those of an offered load of 1, in the order of `DirectedLinks`.
     """
 
     def __init__(
-        self, table: ForwardingTable, pattern: Pattern, broadcast_share: float = 0
+        self,
+        table: ForwardingTable,
+        pattern: Pattern,
+        broadcast_share: float = 0,
+        sizes: Mapping[int, float] | None = None,
+        share: bool = True,
     ) -> None:
-        self.table, self.broadcast_share = table, broadcast_share
-        self.pattern = pattern.surviving(table.faults)
+        self.table, self.broadcast_share, self.sizes = table, broadcast_share, sizes or {}
+        self.pattern = pattern.surviving(table.faults, share=share)
         self.weights = self.pattern.sent
         self.hosts, self.senders = len(self.weights), float(self.weights.sum())
         between = loads(table, self.pattern.demand()).link
@@ -47,6 +55,12 @@ class Traffic:
         """`count` packets at time 0."""
         return self._packets(rng, np.zeros(count), *self.draw(rng, count))
 
+    def each_pair(self, rng: np.random.Generator, count: int) -> Records:
+        """`count` packets for the heaviest pair, and the others' in proportion, in random order."""
+        source, destination, counts = self.pattern.flows().in_packets(count)
+        pair = rng.permutation(np.repeat(np.arange(len(counts)), counts.astype(np.int64)))
+        return self._between(rng, np.zeros(len(pair)), source[pair], destination[pair])
+
     def draw(self, rng: np.random.Generator, count: int) -> tuple[Ints, NDArray[np.float64]]:
         """The sources of `count` packets, and for each the number that picks its destination."""
         source = rng.choice(self.hosts, count, p=self.weights / self.senders)
@@ -62,11 +76,19 @@ class Traffic:
         """The packets for these draws. A `rung` beyond what its source sends creates none."""
         destination = self.pattern.destinations(source, rung)
         kept = destination >= 0
-        source, destination = source[kept], destination[kept]
+        return self._between(rng, time[kept], source[kept], destination[kept])
+
+    def _between(
+        self,
+        rng: np.random.Generator,
+        time: Ints | NDArray[np.float64],
+        source: Ints,
+        destination: Ints,
+    ) -> Records:
         switch_of = self.table.topology.switch_of
         packets = new_packets(
             len(source),
-            created=time[kept],
+            created=time,
             source=source,
             destination=destination,
             tag=self.table.first_tag[switch_of[source], switch_of[destination]],
@@ -74,4 +96,7 @@ class Traffic:
         )
         if self.broadcast_share:
             packets["destination"][rng.random(len(source)) < self.broadcast_share] = EVERYONE
+        if len(self.sizes) > 1:
+            flits = rng.choice(list(self.sizes), len(source), p=list(self.sizes.values()))
+            packets["short"] = max(self.sizes) - flits
         return packets

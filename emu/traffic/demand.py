@@ -72,9 +72,9 @@ def flows_a_pair(options: TrafficOptions, table: Paths, shaping: Shaping) -> int
 def exchange_counts(options: TrafficOptions, flows: Flows) -> Flows:
     """The packets of each pair: `packets` for the heaviest, and for the others in proportion."""
     most = options.packets or min(max(DEFAULT_EXCHANGE // len(flows.weight), 1), 10)
-    counts = np.rint(flows.weight / flows.weight.max() * most)
-    require_few(counts.sum(), f"lower {spell('packets')}")
-    return flows._replace(weight=counts)
+    counts = flows.in_packets(most)
+    require_few(counts.weight.sum(), f"lower {spell('packets')}")
+    return counts
 
 
 def require_few(packets: float, hint: str) -> None:

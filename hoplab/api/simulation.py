@@ -47,14 +47,15 @@ def simulate(options: SimulateOptions) -> Simulation:
 
     `saturation` adds the search for the saturation load and throughput. Without a load, the
     search is made and its result places the loads. With `packets`, just that many are sent into
-    an empty network: as a stream at each load, or else all at time 0. A point is the same
+    an empty network: as a stream at each load, or else all at time 0. Their pairs are drawn at
+    random, unless `each_pair` sends that many for each pair, as the lab does. A point is the same
     whichever others are asked for. A `trace` is replayed in place of any load.
     """
     if options.trace is not None:
         return _replayed(options)
     simulator = Simulator(options)
     if options.packets:
-        _require_batch_fits(simulator, options.packets)
+        _require_batch_fits(simulator, simulator.packets)
     for message in simulator.links.warnings:
         warn(message)
     simulator.engine()  # compiles in this thread, where Ctrl-C is seen
@@ -117,7 +118,10 @@ def _setting(options: SimulateOptions, links: DirectedLinks) -> dict[str, Any]:
 
 def _require_batch_fits(simulator: Simulator, packets: int) -> None:
     traffic, load = simulator.traffic, min(simulator.options.loads or (), default=1)
-    if load / simulator.packet_flits * traffic.senders * MAX_CYCLES < packets:
+    if packets > MAX_BACKLOG:
+        problem = f"makes {packets:,} packets, and a run sends {MAX_BACKLOG:,} at most: give fewer"
+        raise simulator.options.refusal("each_pair", f"{problem}, or a pattern with fewer pairs")
+    if load / simulator.mean_flits * traffic.senders * MAX_CYCLES < packets:
         problem = f"is {load:g}, which would never send {packets:,} packets: raise it"
         raise simulator.options.refusal("load", problem)
     if packets * traffic.broadcast_share * traffic.hosts > 2 * MAX_BACKLOG:

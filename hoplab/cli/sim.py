@@ -73,7 +73,14 @@ def _facts(result: "Simulation") -> list[tuple[str, object]]:
         ("traffic", traffic),
     ]
     if parts := result.hardware:
-        sizes = f"{parts.vcs} x {parts.buffer}-flit buffers, {parts.packet_flits}-flit packets"
+        sizes = f"{parts.vcs} x {parts.buffer}-flit buffers, "
+        mix = (f"{flits} ({share * 100:.3g}%)" for flits, share in parts.sizes.items())
+        if parts.packet_mix:
+            sizes += f"packets of {', '.join(mix)} flits"
+        else:
+            sizes += f"{parts.packet_flits}-flit packets"
+        if parts.speedup:
+            sizes += f", speed-up {parts.speedup:g}"
         delays = f"hop {parts.hop_delay}, injection {parts.injection_delay}"
         facts += [
             ("switching", f"wormhole, {sizes}, {parts.ports or 'all'}-port hosts"),

@@ -13,8 +13,9 @@ from hoplab.sim.wormhole.routers import (
     cross_switches,
     receive_credits,
     receive_flits,
+    send_outputs,
 )
-from hoplab.sim.wormhole.state import State
+from hoplab.sim.wormhole.state import STEPS, State
 
 
 @stage
@@ -24,8 +25,11 @@ def _run_cycle(state: State, now: int) -> None:
     end_startups(state, now)
     inject_flits(state, now)
     receive_flits(state, now)
-    allocate_channels(state)
-    cross_switches(state, now)
+    send_outputs(state, now)
+    steps = state.router.steps
+    for step in range(now * steps // STEPS, (now + 1) * steps // STEPS):
+        allocate_channels(state)
+        cross_switches(state, now, step)
     receive_copies(state, now)
 
 
@@ -41,7 +45,7 @@ def _next_cycle(state: State, now: int) -> int:
     timed = min(
         next_offer_time(state.pool), next_event_time(state.starts), next_event_time(state.copies)
     )
-    return max(now + 1, int(min(timed, soonest)))
+    return max(now + 1, int(min(timed, next_event_time(state.outputs), soonest)))
 
 
 @staged_kernel

@@ -21,7 +21,7 @@ class FlitLinks(DirectedLinks):
     """
 
     def __init__(self, topology: Topology, router: RouterParameters) -> None:
-        super().__init__(topology, router.packet_flits)
+        super().__init__(topology, router.sizes)
         self.router = router
         self.rated = self.each(lambda link: link.rate or 0)[self.up] > 0
         cables = np.ceil(self.width - 1e-9)
@@ -45,7 +45,7 @@ class FlitLinks(DirectedLinks):
         window = self.lanes * router.vcs * router.buffer / self.round_trip
         self.capacity = self.ports * np.where(longer > 0, np.minimum(speed, window), speed)
         self.server = np.arange(self.count)
-        self.max_load = min(float((self.ports * speed)[self.up].max()), router.packet_flits)
+        self.max_load = min(float((self.ports * speed)[self.up].max()), self.mean_flits)
         self.buffer_needed = self._buffer_needed()
         self._add_warnings()
 
@@ -54,14 +54,16 @@ class FlitLinks(DirectedLinks):
         return router.startup + router.injection_delay + router.hop_delay * (hops + 1)
 
     def tail_lag(self, round_trip: Ints, period: Ints) -> Floats:
-        """The cycles from a lone packet's head to its tail, by the maxima along its path.
+        """The mean cycles from a lone packet's head to its tail, by the maxima along its path.
 
         The flits follow each other at the period, or else a buffer of them each round trip.
         """
-        windows, rest = divmod(self.packet_flits - 1, self.router.buffer)
         ticks = np.maximum(period, float(TICKS))
-        paced = (self.packet_flits - 1) * ticks // TICKS
-        lag: Floats = np.maximum(paced, windows * round_trip + rest * ticks // TICKS)
+        lag: Floats = np.zeros_like(ticks)
+        for flits, share in self.sizes.items():
+            windows, rest = divmod(flits - 1, self.router.buffer)
+            paced = (flits - 1) * ticks // TICKS
+            lag += share * np.maximum(paced, windows * round_trip + rest * ticks // TICKS)
         return lag
 
     def _host_ports(self) -> int:

@@ -4,7 +4,7 @@ import numpy as np
 
 from hoplab.common.kernels import stage
 from hoplab.sim.arrays import NONE, Row
-from hoplab.sim.heap import push
+from hoplab.sim.heap import next_event_time, pop, push
 from hoplab.sim.next_hops import hop, open_choices
 from hoplab.sim.packets import dequeue, discard, enqueue, finish
 from hoplab.sim.wormhole.delay_lines import after, is_due, post
@@ -149,12 +149,21 @@ def _take_channel(state: State, channel: Row, option: Row) -> None:
 
 
 @stage
-def cross_switches(state: State, now: int) -> None:
+def send_outputs(state: State, now: int) -> None:
+    """The flits in output queues whose turn has come go on their links."""
+    while next_event_time(state.outputs) <= now:
+        port, channel = pop(state.outputs)
+        post(state.flits, state.ports[port].flit_line, now, channel)
+
+
+@stage
+def cross_switches(state: State, now: int, step: int) -> None:
     """A separable, input-first allocation in which the least recently served channel wins.
 
     Each input port puts forward its first channel that has a flit and a credit, and each output
     port takes the first that asks for it; a wide port does so several times a cycle. The winners
-    go to the back of the list.
+    go to the back of the list. With speed-up a cycle has several such steps, and the winners wait
+    for their link in an output queue, as with BookSim's `internal_speedup`.
     """
     counts = state.counts[0]
     waiting, served = 0, 0
@@ -164,7 +173,7 @@ def cross_switches(state: State, now: int) -> None:
         out = state.channels[np.uint32(channel.out)]
         source, target = state.ports[channel.port], state.ports[out.port]
         ready = channel.flits > 0 and out.credits > 0
-        if not (ready and _wins_switch(state, source, target, now)):
+        if not (ready and _wins_switch(state, source, target, now, step)):
             state.moving[waiting] = number
             waiting += 1
             continue
@@ -183,16 +192,20 @@ def cross_switches(state: State, now: int) -> None:
 
 
 @stage
-def _wins_switch(state: State, source: Row, target: Row, now: int) -> bool:
-    if source.read >= (now + 1) * source.turns:
+def _wins_switch(state: State, source: Row, target: Row, now: int, step: int) -> bool:
+    if source.read >= (step + 1) * source.turns:
         return False
-    busy = target.free >= (now + 1) * TICKS
+    busy = target.free - target.queue >= (now + 1) * TICKS
     if busy and target.period > TICKS:  # no channel asks for a slow port while that is sending
-        state.counts[0].retry = min(state.counts[0].retry, target.free // TICKS)
+        state.counts[0].retry = min(state.counts[0].retry, (target.free - target.queue) // TICKS)
         return False
-    source.read = max(source.read, now * source.turns) + 1
+    source.read = max(source.read, step * source.turns) + 1
     if busy:
         return False
+    if target.queue:
+        if target.written >= (step + 1) * target.lanes:
+            return False
+        target.written = max(target.written, step * target.lanes) + 1
     target.free = max(target.free, now * TICKS) + target.period
     return True
 
@@ -204,9 +217,19 @@ def _move_flit(state: State, channel: Row, out: Row, target: Row, now: int) -> N
     target.carried += 1
     if out.port < state.constants.first_injection:  # hosts and sinks always have room
         out.credits -= 1
-        post(state.flits, target.flit_line, now, channel.out)
+        if target.queue and _departure(target, now) > now:
+            push(state.outputs, _departure(target, now), out.port, channel.out)
+        else:
+            post(state.flits, target.flit_line, now, channel.out)
     if channel.keeper != NONE:
         _copy_flit(state, channel, now)
+
+
+@stage
+def _departure(port: Row, now: int) -> int:
+    """The cycle in which the flit that has just crossed the switch goes on the port's link."""
+    cycle: int = (port.free - port.period) // TICKS if port.queue else now
+    return cycle
 
 
 @stage
@@ -234,7 +257,8 @@ def _pass_tail(state: State, number: int, channel: Row, out: Row, now: int) -> N
     if out.port >= state.constants.first_sink:
         discard(state.pool, channel.packet)
     elif out.port >= state.constants.first_ejection:
-        arrival = now + state.router.hop_delay + state.ports[out.port].extra
+        port = state.ports[out.port]
+        arrival = _departure(port, now) + state.router.hop_delay + port.extra
         packet = state.pool.packets[channel.packet]
         if packet.script == NONE:
             finish(state.pool, channel.packet, arrival)

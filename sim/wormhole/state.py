@@ -7,8 +7,8 @@ lanes. A channel is the buffer at the port's far end together with the credits a
 Flits are only counted: they keep their order, so a buffer needs only the queue of its packets.
 """
 
-from collections import namedtuple
-from typing import Any, NamedTuple
+import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,7 +16,6 @@ from hoplab.common.errors import InputError
 from hoplab.sim.arrays import NONE, Records, layout, records
 from hoplab.sim.heap import Heap, empty_heap
 from hoplab.sim.next_hops import NextHops, next_hops_of
-from hoplab.sim.options import RouterOptions
 from hoplab.sim.packets import Pool, empty_pool
 from hoplab.sim.wormhole.delay_lines import DelayLines, delay_lines
 from hoplab.sim.wormhole.flit_links import FlitLinks
@@ -25,9 +24,12 @@ from hoplab.topo.topology import Ints
 
 MAX_CHANNELS = 8_000_000
 MAX_FLITS_ON_WIRES = 64_000_000
+STEPS = 1000  # the speed-up is kept in thousandths
 
 PORT = layout(
-    read="i8",  # its buffers' next turn at the switch; cycle t has `turns`, from t * turns
+    read="i8",  # its buffers' next turn at the switch; step t has `turns`, from t * turns
+    written="i8",  # the same for its output queue, which has a turn for each lane
+    queue="i8",  # the ticks' worth of flits that its output queue holds; 0 without speed-up
     free="i8",  # the tick from which another flit may enter it
     period="i8",
     carried="i8",  # flits so far
@@ -115,8 +117,14 @@ LEG = layout(  # a switch on a message's path
 )
 
 
-# The router's options by name, in a form that Numba takes: None is 0.
-RouterValues = namedtuple("RouterValues", RouterOptions.options())  # type: ignore[misc]
+class RouterValues(NamedTuple):
+    """The router's options that the kernel reads. A switch makes `steps` steps in STEPS cycles."""
+
+    vcs: int
+    packet_flits: int
+    hop_delay: int
+    startup: int
+    steps: int
 
 
 class Constants(NamedTuple):
@@ -141,7 +149,7 @@ class Scripts(NamedTuple):
 class State(NamedTuple):
     """Everything that the kernel reads and writes."""
 
-    router: Any  # RouterValues
+    router: RouterValues
     constants: Constants
     next_hops: NextHops
     vc_range: Records  # by tag
@@ -149,6 +157,7 @@ class State(NamedTuple):
     scripts: Scripts
     starts: Heap  # the batches that wait only for their time: the script's slot, and the batch
     copies: Heap  # those on a host's link that is not plain: the script's slot, and the event
+    outputs: Heap  # the flits in output queues: the port, and the channel that they go to
     counts: Records
     ports: Records
     channels: Records
@@ -183,8 +192,15 @@ def empty_state(table: ForwardingTable, links: FlitLinks, *, sinks: bool) -> Sta
     credits, senders["credit_line"] = _wires(table, links, senders, links.credit_delay)
     port = np.repeat(np.arange(len(ports)), channels)
     injectors = len(senders) - first_injection
+    steps, queued = round((router.speedup or 1) * STEPS), 0
+    if steps > STEPS:  # an output queue is as large as the buffers that it sends to
+        ports["queue"] = np.minimum(channels * float(router.buffer) * ports["period"], 2.0**60)
+        queued = int(channels[:first_injection].sum()) * router.buffer
+        _require_room(table, queued > MAX_FLITS_ON_WIRES, "smaller buffers, or no speed-up")
     return State(
-        router=RouterValues(**{name: value or 0 for name, value in router.to_json().items()}),
+        router=RouterValues(
+            router.vcs, router.packet_flits, router.hop_delay, router.startup, steps
+        ),
         constants=constants,
         next_hops=next_hops_of(table),
         vc_range=_vc_ranges(table, router.vcs),
@@ -195,6 +211,7 @@ def empty_state(table: ForwardingTable, links: FlitLinks, *, sinks: bool) -> Sta
         ),
         starts=empty_heap(),
         copies=empty_heap(),
+        outputs=empty_heap(queued),
         counts=records(1, COUNTS, first=NONE),
         ports=ports,
         channels=records(
@@ -250,7 +267,10 @@ def _wires(
 ) -> tuple[DelayLines, Ints]:
     """A lane holds a flit or credit for each cycle of its delay, and no more than its buffers."""
     delays = delays[ports["link"]]
-    room = ports["lanes"] * np.minimum(delays + 1, links.router.vcs * links.router.buffer)
+    a_cycle = math.ceil(links.router.speedup or 1)
+    room = ports["lanes"] * np.minimum(
+        (delays + 1) * a_cycle, links.router.vcs * links.router.buffer
+    )
     _require_room(table, room.sum() > MAX_FLITS_ON_WIRES, "shorter delays or smaller buffers")
     return delay_lines(delays, room)
 

@@ -14,7 +14,7 @@ from hoplab.sim.results import FlitAccount, WaitingChannel
 from hoplab.sim.wormhole.cycle import run_cycles
 from hoplab.sim.wormhole.deadlock import waiting_cycle
 from hoplab.sim.wormhole.delay_lines import under_way
-from hoplab.sim.wormhole.flit_links import FlitLinks
+from hoplab.sim.wormhole.flit_links import TICKS, FlitLinks
 from hoplab.sim.wormhole.scripts import Script, with_script
 from hoplab.sim.wormhole.state import Scripts, empty_state
 from hoplab.topo.forwarding.table import ForwardingTable
@@ -73,7 +73,8 @@ class Wormhole(Engine):
             self.state.ports[: self.state.constants.first_sink],
             np.zeros(self.links.count, np.int64),
         )
-        np.add.at(carried, ports["link"], ports["carried"])
+        waiting = (ports["free"] - self.now * TICKS).clip(0, ports["queue"]) // ports["period"]
+        np.add.at(carried, ports["link"], ports["carried"] - waiting)
         carried[self.links.down] += self.state.hosts["copied"]
         return carried
 
@@ -84,10 +85,11 @@ class Wormhole(Engine):
         while len(waiting := waiting[waiting != NONE]):
             queued += int((self.router.packet_flits - state.pool.packets["short"][waiting]).sum())
             waiting = state.pool.packets["next"][waiting]
+        moving = len(under_way(state.flits)) + state.outputs.counts["length"][0]
         return FlitAccount(
             created=int(state.counts["created"][0]),
             delivered=int(state.ports["carried"][state.constants.first_ejection :].sum()),
-            in_network=int(state.channels["flits"].sum() + len(under_way(state.flits))),
+            in_network=int(state.channels["flits"].sum() + moving),
             queued=queued,
         )
 

@@ -36,6 +36,10 @@ class Flows(NamedTuple):
         source, destination = np.divmod(pairs[weight > 0], hosts)
         return Flows(source, destination, weight[weight > 0])
 
+    def in_packets(self, most: int) -> "Flows":
+        """Whole packets as weights: `most` for the heaviest pair, and the others in proportion."""
+        return self._replace(weight=np.rint(self.weight / self.weight.max() * most))
+
 
 NO_FLOWS = Flows(np.zeros(0, dtype=np.int64), np.zeros(0, dtype=np.int64), np.zeros(0))
 
