@@ -132,8 +132,29 @@ class Scenario(Network):
 
         return routing_name(self.chosen_routing(), self.topology)
 
+    @property
+    def _built_in(self) -> tuple[str | None, int | None]:
+        from hoplab.common.usercode import names_function
+        from hoplab.topo.routing import built_in
+
+        users = callable(self.routing) or names_function(self.routing_name)
+        return (None, None) if users else built_in(self.routing_name)
+
+    @property
+    def routes_anew(self) -> bool:
+        """Whether what faults leave is routed anew, as `adaptive` needs for its escape paths."""
+        return self.reroute == "all" or self._built_in[0] == "adaptive"
+
+    @property
+    def in_two_phases(self) -> bool:
+        """Whether packets go by way of an intermediate switch."""
+        from hoplab.topo.routing import TWO_PHASE
+
+        return self._built_in[0] in TWO_PHASE
+
     @cached_property
     def routing_function(self) -> "RoutingFunction":
+        """The routing's local decisions; `in_two_phases`, only those within a phase."""
         from hoplab.topo.routing import load_routing
 
         return load_routing(self.chosen_routing(), self.topology, self.seed)
@@ -147,7 +168,8 @@ class Scenario(Network):
         require_table_size(self.topology)
         log.info("routing %s by %s", self.topology.name, self.routing_name)
         routed = tabulate(self.routing_function, self.routing_name)
-        return Plan(routed, self.deadlock_free, self.reroute == "all", self.seed)
+        anew, threshold = self.routes_anew, self._built_in[1]
+        return Plan(routed, self.deadlock_free, anew, self.seed, self.in_two_phases, threshold)
 
     @cached_property
     def plan(self) -> "Plan":
@@ -162,9 +184,14 @@ class Scenario(Network):
 
     @cached_property
     def table(self) -> "ForwardingTable":
-        """The forwarding table round the scenario's faults."""
+        """The forwarding table round the faults. A randomised routing draws once for each pair."""
+        return self.plan.for_pairs(self.packet_table) if self.dead else self.plan.healthy
+
+    @cached_property
+    def packet_table(self) -> "ForwardingTable":
+        """As `table`, but a randomised routing leaves its draws to each packet."""
         faults = self.dead  # a wrong name is refused before the routing is paid for
-        return self.plan.table(faults)
+        return self.plan.packet_table(faults)
 
     def pattern_called(self, name: str, *, self_traffic: bool = False) -> "Pattern":
         """A traffic pattern on this network. `worst-case` is the worst for its table."""

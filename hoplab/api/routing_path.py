@@ -25,7 +25,7 @@ class Step(NamedTuple):
 
 def planned_steps(scenario: Scenario, a: int, b: int, *, routed: bool) -> list[Step]:
     """The path between two edge switches; empty if they are cut off, or are not to be `routed`."""
-    if not scenario.deadlock_free and not routes_anew(scenario):
+    if not (scenario.deadlock_free or scenario.in_two_phases or routes_anew(scenario)):
         if (steps := _without_table(scenario, a, b, routed=routed)) is not None:
             return steps
         if scenario.routing_function.has_drawn:  # a table starts from the seed
@@ -36,7 +36,7 @@ def planned_steps(scenario: Scenario, a: int, b: int, *, routed: bool) -> list[S
 
 def routes_anew(scenario: Scenario) -> bool:
     """Whether the faults leave the healthy network's paths no say."""
-    return scenario.reroute == "all" and bool(scenario.dead.links or scenario.dead.nodes)
+    return scenario.routes_anew and bool(scenario.dead.links or scenario.dead.nodes)
 
 
 def _without_table(scenario: Scenario, a: int, b: int, *, routed: bool) -> list[Step] | None:
@@ -51,6 +51,8 @@ def _without_table(scenario: Scenario, a: int, b: int, *, routed: bool) -> list[
         if only and intact(only):
             return [Step(node, 0, "0") for node in only]
     function, large = scenario.routing_function, topology.nodes > MAX_TABLE_NODES
+    if function.mode == "random" or function.first_tags(np.array([a]), np.array([b])).size > 1:
+        return None
     try:
         states = walk(function, scenario.routing_name, a, b) if routed else []
     except NetworkError:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from hoplab.common.errors import InputError, spell
 from hoplab.topo.topology import Ints, Topology
 
-Mode: TypeAlias = Literal["single", "hashed", "adaptive"]
+Mode: TypeAlias = Literal["single", "hashed", "random", "adaptive", "first"]
 Delays: TypeAlias = NDArray[np.float64]  # by switch and port
 Family = TypeVar("Family", bound=Topology)
 
@@ -33,8 +33,10 @@ class RoutingFunction(ABC):
     """Maps (node, destination, tag) to hops. The tag is a packet's only routing state.
 
     Nodes and destinations are switches. It is asked only about packets that can still reach their
-    destination and have not arrived. `mode` says what a choice of hops means: `hashed` splits
-    flows equally; with `adaptive` the simulator chooses by credits, and all else takes the first.
+    destination and have not arrived. `mode` is the selection policy among several hops: `hashed`
+    splits flows equally, and `random` packets. Of the hops with a free virtual channel, the
+    simulator takes the one with most credits if it is `adaptive`, and else the `first`; outside it
+    both take the first hop. A hop in one of the `escape_classes` is its last resort.
     Its tags are 0..tags-1; `reads_tag` is false if they serve only to choose virtual channels.
     `mistakes[node, destination]` says why it gave no hop there, which only users' routings do.
     """
@@ -42,6 +44,7 @@ class RoutingFunction(ABC):
     mode: Mode = "single"
     tags = 1
     reads_tag = True
+    escape_classes: frozenset[int] = frozenset()
     delays: Delays | None = None  # if it minimises them, so that rerouted paths do too
     ssd_bound = 0.0  # how uneven node loads on shortest paths must be, if its search proved that
 
@@ -62,6 +65,10 @@ class RoutingFunction(ABC):
         """The tag that each source gives its packet."""
         return np.zeros_like(source)
 
+    def first_tags(self, source: Ints, destination: Ints) -> Ints:
+        """A row for each pair, padded with -1: the tags from which each of its packets draws."""
+        return self.first_tag(source, destination)[:, None]
+
     def tag_name(self, tag: int) -> str:
         """The tag as the routing's paper writes it."""
         return str(tag)
@@ -80,16 +87,16 @@ class Lookup(RoutingFunction):
     def __init__(self, topology: Topology, next_node: Ints, first_tags: Ints | None = None) -> None:
         super().__init__(topology)
         self.next_node = next_node
-        self.first_tags = first_tags
+        self._first_tags = first_tags
         self.tags = len(next_node)
 
     def hops(self, node: Ints, destination: Ints, tag: Ints) -> Hops:
         return Hops(self.next_node[tag, node, destination].astype(np.int64), tag)
 
     def first_tag(self, source: Ints, destination: Ints) -> Ints:
-        if self.first_tags is None:
+        if self._first_tags is None:
             return np.zeros_like(source)
-        return self.first_tags[source, destination].astype(np.int64)
+        return self._first_tags[source, destination].astype(np.int64)
 
 
 class ByDestination:
@@ -137,3 +144,11 @@ def describe_mistake(routing: str, node: int, destination: int, mistake: str | N
 def lowest_bit(values: Ints) -> Ints:
     """Each value's lowest set bit, or 0."""
     return values & -values
+
+
+def scrambled(keys: Ints | NDArray[np.uint64]) -> NDArray[np.uint64]:
+    """A fixed, random-looking number for each key. Its high bits are the best mixed."""
+    mixed = keys.astype(np.uint64)
+    for factor in (0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9, 0x94D049BB133111EB):
+        mixed = (mixed ^ mixed >> np.uint64(31)) * np.uint64(factor)
+    return mixed

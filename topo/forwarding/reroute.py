@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from hoplab.common.errors import InputError
 from hoplab.topo.faults import Faults
-from hoplab.topo.forwarding.function import MAX_TAG
+from hoplab.topo.forwarding.function import MAX_TAG, scrambled
 from hoplab.topo.forwarding.least_delay import least_delay_ports
 from hoplab.topo.forwarding.table import ForwardingTable, smallest_type
 from hoplab.topo.topology import Ints
@@ -24,6 +24,7 @@ def reroute(healthy: ForwardingTable, faults: Faults) -> ForwardingTable:
     surviving paths, or those of least delay if the table has delays.
     A `hashed` pair is intact if all its paths are, and is split again if not.
     An `adaptive` pair is intact if its path of first choices is; it loses its broken choices.
+    Each of a pair's `first_tags` is judged by itself.
     """
     if healthy.faults:
         raise InputError("this table is rerouted already: reroute the healthy one")
@@ -36,11 +37,13 @@ def reroute(healthy: ForwardingTable, faults: Faults) -> ForwardingTable:
     topology = healthy.topology
     tag_type = smallest_type(healthy.tags + 1)
     shape = (healthy.tags + 1, *healthy.port.shape[1:])
+    offered = healthy.first_tag[..., None] if healthy.first_tags is None else healthy.first_tags
+    joined = faults.connected(topology)[..., None]
+    first_tags: Ints = np.where(joined, offered, -1).astype(tag_type)
     table = replace(
         healthy,
         port=np.full(shape, -1, dtype=healthy.port.dtype),
         next_tag=np.zeros(shape, dtype=tag_type),
-        first_tag=np.where(faults.connected(topology), healthy.first_tag, -1).astype(tag_type),
         vc_class=(*healthy.vc_class, 0),
         tag_names=(*healthy.tag_names, REROUTE_TAG_NAME),
         faults=faults,
@@ -49,8 +52,10 @@ def reroute(healthy: ForwardingTable, faults: Faults) -> ForwardingTable:
     step = max(1, STATES_AT_ONCE // (healthy.port.size // topology.edge_switches))
     for start in range(0, topology.edge_switches, step):
         block = slice(start, min(start + step, topology.edge_switches))
-        _Block(healthy, surviving, block).reroute_into(table)
-    return table
+        _Block(healthy, surviving, block).reroute_into(table, first_tags)
+    first_tag = np.ascontiguousarray(first_tags[..., 0])
+    several = first_tags.shape[2] > 1
+    return replace(table, first_tag=first_tag, first_tags=first_tags if several else None)
 
 
 class _Block:
@@ -66,19 +71,19 @@ class _Block:
         self.shape = self.port.shape[:3]
         self.after = self._successors()
 
-    def reroute_into(self, table: ForwardingTable) -> None:
+    def reroute_into(self, table: ForwardingTable, first_tags: Ints) -> None:
         broken = self._broken_states()
-        if self.healthy.mode == "adaptive":
+        if self.healthy.mode in ("adaptive", "first"):
             self._drop_choices_into(broken)
-        first_tag = table.first_tag[:, self.block]
-        source, column = np.nonzero(first_tag >= 0)
-        start = np.ravel_multi_index((first_tag[source, column], source, column), self.shape)
+        first_tag = first_tags[:, self.block]
+        source, column, draw = np.nonzero(first_tag >= 0)
+        start = np.ravel_multi_index((first_tag[source, column, draw], source, column), self.shape)
         moved = broken.ravel()[start]
         used = self._reached_from(start[~moved])[..., None] & (self.port >= 0)
         table.port[:-1, :, self.block] = np.where(used, self.port, -1)
         table.next_tag[:-1, :, self.block] = np.where(used, self.next_tag, 0)
         if moved.any():
-            first_tag[source[moved], column[moved]] = self.healthy.tags
+            first_tag[source[moved], column[moved], draw[moved]] = self.healthy.tags
             self._add_paths(source[moved], column[moved], table)
 
     def _successors(self) -> Ints:
@@ -183,9 +188,6 @@ def _spread(allowed: NDArray[np.bool_], node: Ints, destination: Ints, choices: 
     Each (node, destination) ranks its ports in a fixed, random-looking order. That spreads the
     load, and a further fault moves only the states that have to move.
     """
-    key = (node << 36 | destination << 16)[:, None] | np.arange(allowed.shape[1])
-    rank = key.astype(np.uint64)
-    for factor in (0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9, 0x94D049BB133111EB):
-        rank = (rank ^ rank >> np.uint64(31)) * np.uint64(factor)
+    rank = scrambled((node << 36 | destination << 16)[:, None] | np.arange(allowed.shape[1]))
     ports = np.argsort(np.where(allowed, rank >> np.uint64(1), ~np.uint64(0)))[:, :choices]
     return np.where(np.take_along_axis(allowed, ports, axis=1), ports, -1)

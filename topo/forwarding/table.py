@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +12,26 @@ from hoplab.common.errors import NetworkError
 from hoplab.topo.faults import NO_FAULTS, Faults
 from hoplab.topo.forwarding.function import Delays, Mode
 from hoplab.topo.topology import Ints, Topology
+
+
+class TwoPhase(NamedTuple):
+    """Sends a packet by way of a random intermediate switch, over a table of minimal paths.
+
+    A packet from switch s to another switch d draws m uniformly from `intermediates[low:high]`,
+    where `low, high = span[s]`. In the first phase it is a packet of the table from s to m, but
+    in the class `vc_class[tag]`, and it is not delivered even if it passes d. The phase ends at the
+    first switch e, s included, with `region[e] == region[m]`. From there it is a packet of the
+    table from e to d, with `first_tag[e, d]` and the table's own classes.
+
+    With a `threshold`, in flits, it is UGAL: the packet skips the first phase if s and d share a
+    region, or if queue x hops of the minimal path is at most that of the other plus the threshold.
+    """
+
+    intermediates: Ints
+    span: Ints
+    region: Ints
+    vc_class: tuple[int, ...]
+    threshold: int | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +47,10 @@ class ForwardingTable:
     `vc_class[tag]` is the class of virtual channel on a link that is crossed with that tag.
     `mistakes[node, destination]` says why a user's routing gave no hop there.
     `delays` are given if paths minimise them, and not hops.
+
+    A packet can always ask for a hop in one of the `escape_classes`, if there are any.
+    `first_tags[source, destination]`, padded with -1, are those from which each packet draws its
+    own. With them, with `two_phase` or in the mode `random`, the table is `randomised`.
     """
 
     topology: Topology
@@ -39,6 +64,14 @@ class ForwardingTable:
     faults: Faults = NO_FAULTS
     mistakes: Mapping[tuple[int, int], str] = field(default_factory=dict)
     delays: Delays | None = None
+    escape_classes: frozenset[int] = frozenset()
+    first_tags: Ints | None = None
+    two_phase: TwoPhase | None = None
+
+    @property
+    def randomised(self) -> bool:
+        """Whether each packet draws its own path, which only `check` and the simulator follow."""
+        return self.first_tags is not None or self.two_phase is not None or self.mode == "random"
 
     @property
     def tags(self) -> int:
@@ -48,7 +81,7 @@ class ForwardingTable:
     @property
     def live_choices(self) -> int:
         """How many of a state's choices packets take outside the simulator."""
-        return int(self.port.shape[3]) if self.mode == "hashed" else 1
+        return int(self.port.shape[3]) if self.mode in ("hashed", "random") else 1
 
     def hops(self, node: int, destination: int, tag: int) -> list[tuple[int, int]]:
         """Every (next node, new tag) that the table offers in one state."""

@@ -39,28 +39,37 @@ def tabulate(function: RoutingFunction, routing: str) -> ForwardingTable:
     topology = function.topology
     require_table_size(topology)
     connected = NO_FAULTS.connected(topology)
-    first_tag = np.full(connected.shape, -1, dtype=np.int16)
+    first_tags = np.full((*connected.shape, 1), -1, dtype=np.int16)
     entries = _Entries(function, routing)
     rows = max(1, STATES_AT_ONCE // topology.edge_switches)
     for start in range(0, topology.edge_switches, rows):
         block = slice(start, start + rows)
         source, destination = _places(connected[block], start)
-        first_tag[block][connected[block]] = tag = function.first_tag(source, destination)
-        entries.request(source, destination, tag)
+        offered = function.first_tags(source, destination)
+        if (more := offered.shape[1] - first_tags.shape[2]) > 0:
+            require_table_memory(topology, routing, offered.shape[1], 1)
+            first_tags = np.pad(first_tags, [(0, 0), (0, 0), (0, more)], constant_values=-1)
+        for choice, tag in enumerate(offered.T):
+            first_tags[block, :, choice][connected[block]] = tag
+            taken = slice(None) if choice == 0 else tag >= 0
+            entries.request(source[taken], destination[taken], tag[taken])
     entries.evaluate_all()
     tags = range(len(entries.port))
     tag_type = smallest_type(len(tags))
+    first_tags = first_tags.astype(tag_type)
     return ForwardingTable(
         topology=topology,
         routing=routing,
         mode=function.mode,
         port=entries.port,
         next_tag=entries.next_tag.astype(tag_type, copy=False),
-        first_tag=first_tag.astype(tag_type),
+        first_tag=np.ascontiguousarray(first_tags[..., 0]),
         vc_class=tuple(map(function.vc_class, tags)),
         tag_names=tuple(map(function.tag_name, tags)),
         mistakes=function.mistakes,
         delays=function.delays,
+        escape_classes=function.escape_classes,
+        first_tags=first_tags if first_tags.shape[2] > 1 else None,
     )
 
 

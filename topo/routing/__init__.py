@@ -6,6 +6,7 @@ from typing import TypeAlias
 
 from hoplab.common.errors import InputError, unknown
 from hoplab.common.usercode import names_function
+from hoplab.common.values import Whole
 from hoplab.topo.forwarding.function import RoutingFunction
 from hoplab.topo.routing.user import RouteFunction, UserRouting
 from hoplab.topo.topology import Topology
@@ -15,6 +16,11 @@ Routing: TypeAlias = str | RouteFunction
 # Each entry is `module:callable`; the callable takes the topology and a seed.
 ROUTINGS = {
     "minimal": "minimal:minimal",
+    "valiant": "minimal:minimal",  # `Plan` lays the two phases over it
+    "ugal": "minimal:minimal",
+    "o1turn": "o1turn:O1Turn",
+    "odd-even": "odd_even:OddEven",
+    "adaptive": "adaptive:adaptive",
     "mh-tag": "mesh_hypercube:TagRouting",
     "cube-first": "mesh_hypercube:CubeFirst",
     "mesh-first": "mesh_hypercube:MeshFirst",
@@ -29,6 +35,22 @@ ROUTINGS = {
     "balanced": "balanced:balanced",
     "balanced-links": "balanced_links:balanced_links",
 }
+TWO_PHASE = ("valiant", "ugal")
+UGAL_THRESHOLD = 16  # flits, unless the name gives one
+THRESHOLD = Whole(0, 1_000_000)
+
+
+def built_in(name: str) -> tuple[str, int | None]:
+    """The key of `ROUTINGS` in a name such as `ugal:threshold=30`, and UGAL's threshold."""
+    key, colon, argument = name.partition(":")
+    if key != "ugal":
+        if name not in ROUTINGS:
+            raise unknown("routing", name, [*ROUTINGS, "my.py:route"])
+        return name, None
+    word, _, value = argument.partition("=")
+    if colon and word.strip() != "threshold":
+        raise InputError(f"cannot read the routing '{name}': write ugal, or ugal:threshold=30")
+    return key, THRESHOLD.read("UGAL's threshold", value) if colon else UGAL_THRESHOLD
 
 
 def routing_name(routing: Routing | None, topology: Topology) -> str:
@@ -47,7 +69,6 @@ def load_routing(routing: Routing | None, topology: Topology, seed: int = 0) -> 
         return UserRouting(topology, routing, name, seed)
     if names_function(name):
         return UserRouting(topology, name, name, seed)
-    if name not in ROUTINGS:
-        raise unknown("routing", name, [*ROUTINGS, "my.py:route"])
-    build: Callable[[Topology, int], RoutingFunction] = resolve_name(f"{__name__}.{ROUTINGS[name]}")
+    entry = ROUTINGS[built_in(name)[0]]
+    build: Callable[[Topology, int], RoutingFunction] = resolve_name(f"{__name__}.{entry}")
     return build(topology, seed)

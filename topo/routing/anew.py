@@ -11,7 +11,15 @@ from hoplab.topo.graph import Graph
 from hoplab.topo.routing import load_routing
 from hoplab.topo.topology import Host, Topology
 
-ON_ANY_GRAPH = ("floyd-warshall", "ecmp", "least-delay", "up-down", "balanced", "balanced-links")
+ON_ANY_GRAPH = (
+    "floyd-warshall",
+    "ecmp",
+    "least-delay",
+    "up-down",
+    "balanced",
+    "balanced-links",
+    "adaptive",
+)
 
 
 def routed_anew(healthy: ForwardingTable, faults: Faults, seed: int) -> ForwardingTable:

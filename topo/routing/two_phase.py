@@ -1,0 +1,37 @@
+"""Valiant's routing and UGAL: a minimal routing to a random intermediate switch, and then on."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from hoplab.topo.families.dragonfly import Dragonfly
+from hoplab.topo.forwarding.table import ForwardingTable, TwoPhase
+from hoplab.topo.routing.deadlock_free import make_deadlock_free
+from hoplab.topo.topology import components
+
+
+def in_two_phases(minimal: ForwardingTable, threshold: int | None) -> ForwardingTable:
+    """Valiant's routing over a minimal table, or UGAL if there is a `threshold`.
+
+    Each phase has classes of virtual channel of its own, as many as keep the minimal paths free of
+    deadlock. On a dragonfly the first phase ends on entering the intermediate's group. It then
+    has no local hop after its global one, and one class is enough for it (Kim et al., 2008).
+    """
+    topology, faults = minimal.topology, minimal.faults
+    live = np.flatnonzero(faults.live_counts(topology))
+    region = np.full(topology.nodes, -1, dtype=np.int32)
+    region[live] = topology.group_of(live) if isinstance(topology, Dragonfly) else live
+    if isinstance(topology, Dragonfly) and not faults.links and len(live) == topology.nodes:
+        first_classes = (0,) * minimal.tags
+    else:
+        minimal = make_deadlock_free(minimal)
+        first_classes = minimal.vc_class
+    part = components(faults.adjacency(topology))[: topology.edge_switches]
+    intermediates = live[np.argsort(part[live], kind="stable")].astype(np.int32)
+    low, high = (np.searchsorted(part[intermediates], part, side) for side in ("left", "right"))
+    span = np.stack([low, high], axis=1).astype(np.int32)
+    return replace(
+        minimal,
+        vc_class=tuple(max(first_classes) + 1 + each for each in minimal.vc_class),
+        two_phase=TwoPhase(intermediates, span, region, first_classes, threshold),
+    )
