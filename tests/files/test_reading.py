@@ -262,7 +262,7 @@ def test_names_that_are_almost_alike_get_a_warning(load):
 
 def test_size_limit_holds_after_unpacking(load, monkeypatch):
     monkeypatch.setattr("hoplab.common.text.MAX_FILE_BYTES", 1000)
-    for content in (b"0 1\n" * 300, gzip.compress(b"0 1\n" * 300)):
+    for content in (b"0 1\n" * 300, gzip.compress(b"0 1\n" * 300, mtime=0)):
         with pytest.raises(hoplab.InputError, match="too large"):
             load(content)
 
