@@ -1,6 +1,6 @@
 """Compiles a forwarding table into each switch's rules. docs/rules.md describes the pipeline."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import lru_cache
 
 import numpy as np
@@ -57,14 +57,16 @@ class Compiler:
     then stay, for the packets that are under way and for the moment when the fault ends.
     """
 
-    def __init__(self, healthy: ForwardingTable) -> None:
+    def __init__(
+        self, healthy: ForwardingTable, progress: Callable[[str], None] = lambda _: None
+    ) -> None:
         self.healthy = healthy
         self._addressing = addressing_of(healthy.topology)
         self._destinations = destinations_of(healthy.topology)
         self._transit = self._transit_rules()
         entries = self._entry_rules(healthy, np.arange(healthy.topology.edge_switches))
         self._switches = [
-            _with(switch, entries.get(node, ())) for node, switch in enumerate(self._transit)
+            switch.adding(entries.get(node, ())) for node, switch in enumerate(self._transit)
         ]
         prove(healthy, self._switches)
 
@@ -79,14 +81,14 @@ class Compiler:
             else:
                 switches = Compiler(table).compile(table)
         for node, rules in pinned_rules(table.topology, pinned).items():
-            switches[node] = _with(switches[node], rules)
+            switches[node] = switches[node].adding(rules)
         return switches
 
     def _reroute(self, table: ForwardingTable, switches: list[SwitchRules]) -> None:
         moved = (table.first_tag != self.healthy.first_tag).any(axis=1)
         sources = np.flatnonzero(moved | bool(table.faults.hosts))
         for node, rules in self._entry_rules(table, sources).items():
-            switches[node] = _with(self._transit[node], rules)
+            switches[node] = self._transit[node].adding(rules)
         for tag in range(self.healthy.tags, table.tags):
             for node in np.flatnonzero((table.port[tag, :, :, 0] >= 0).any(axis=1)).tolist():
                 switches[node] = self._with_reroutes(switches[node], table, tag, node)
@@ -133,7 +135,7 @@ class Compiler:
                     actions = _forward(tag, decisions[node][label], ports, groups)
                     match = _route_match(tag, block, value, wildcards)
                     rules.append(Rule(FlowTable.ROUTE, Priority.MASKED + depth, match, actions))
-            switches.append(_with(failover, rules, groups.values()))
+            switches.append(failover.adding(rules, groups.values()))
         return switches
 
     def _host_rules(self, node: int) -> Iterator[Rule]:
@@ -166,7 +168,7 @@ class Compiler:
             for destination, label in zip(decided.tolist(), labels[decided].tolist(), strict=True)
             for cell in self._destinations.cells[destination]
         ]
-        return _with(switch, rules, groups.values())
+        return switch.adding(rules, groups.values())
 
 
 def _extends(table: ForwardingTable, healthy: ForwardingTable) -> bool:
@@ -177,10 +179,6 @@ def _extends(table: ForwardingTable, healthy: ForwardingTable) -> bool:
     same = table.port[kept] == healthy.port[kept]
     same &= (table.next_tag[kept] == healthy.next_tag[kept]) | (table.port[kept] < 0)
     return bool((same | (table.port[: healthy.tags, :, :, :1] < 0)).all())
-
-
-def _with(switch: SwitchRules, rules: Iterable[Rule], groups: Iterable[Group] = ()) -> SwitchRules:
-    return SwitchRules(switch.rules.union(rules), switch.groups.union(groups))
 
 
 @lru_cache(1 << 16)

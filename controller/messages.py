@@ -10,19 +10,30 @@ from hoplab.controller.pinned import PinnedPath
 from hoplab.controller.rules import Rule, SwitchRules
 from hoplab.topo.faults import Faults
 from hoplab.topo.routing.plan import Plan
+from hoplab.topo.topology import Topology
 
 
 @dataclass(frozen=True)
-class Start:
-    """The first message; a controller that is only to watch gets the topology instead.
+class Watch:
+    """The first message to a controller that is only to watch.
 
-    The controller acts once every switch has connected, or none has for `timeout` seconds.
+    Without a `timeout`, it begins once every switch has connected and every port is up. With one,
+    it begins once every switch has connected, or none has for that many seconds.
+    """
+
+    topology: Topology
+    timeout: float | None
+
+
+@dataclass(frozen=True)
+class Start(Watch):
+    """The first message to a controller that installs a plan.
+
     It leaves old rules in place for `drain` seconds, for the packets that still follow them.
     """
 
     plan: Plan
     pinned: tuple[PinnedPath, ...]
-    timeout: float | None
     drain: float
 
 
@@ -70,3 +81,13 @@ class Converged:
     rerouted_at: float
     rules_sent: int
     error: str | None = None
+
+
+@dataclass(frozen=True)
+class Activity:
+    """How far the controller is with a long step. Any other report ends the step."""
+
+    text: str
+
+
+Report: TypeAlias = Converged | FlowDump | Activity

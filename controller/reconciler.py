@@ -1,5 +1,6 @@
 """Makes the switches hold the rules for the network as they themselves report it."""
 
+import gc
 import logging
 import time
 from collections.abc import Callable, Sequence
@@ -11,9 +12,9 @@ from hoplab.common.errors import HoplabError
 from hoplab.controller import staging
 from hoplab.controller.changes import Phase, Update, changes
 from hoplab.controller.compiler import Compiler
-from hoplab.controller.messages import Converged, Drain, FlowDump, Pin, Read, Request, Start
+from hoplab.controller.messages import Converged, Drain, Pin, Report, Start
 from hoplab.controller.rules import SwitchRules
-from hoplab.controller.switch import Switch, SwitchGone
+from hoplab.controller.switch import Switch
 from hoplab.controller.watcher import Watcher
 from hoplab.topo.faults import Faults
 
@@ -26,8 +27,8 @@ DRAIN_STEP_SECONDS = 0.02  # slow links drain for seconds, which a new fault mus
 class Reconciler(Watcher):
     """A watcher that installs the plan's table for the faults that it sees."""
 
-    def __init__(self, start: Start, report: Callable[[Converged | FlowDump], None]) -> None:
-        super().__init__(start.plan.routed.topology, report)
+    def __init__(self, start: Start, report: Callable[[Report], None]) -> None:
+        super().__init__(start, report)
         self._start = start
         self._pinned = start.pinned
         self._converged: Converged | None = None
@@ -35,32 +36,25 @@ class Reconciler(Watcher):
 
     def run(self) -> None:
         """Compile, wait for the switches, and then follow every change, for ever."""
-        compiler = Compiler(self._start.plan.healthy)
+        gc.disable()  # the rules are a million tuples, and none is garbage
+        compiler = Compiler(self._start.plan.healthy, self._progress)
         log.info("compiled and proved the rules")
         requests = self._await_switches()
+        gc.freeze()  # or a collection would walk them all, in the midst of rerouting
+        gc.enable()
         while True:
-            while not self._inbox.empty():
-                requests.append(self._inbox.get())
+            requests += self._waiting_requests()
             for request in requests:
                 if isinstance(request, Pin):
                     self._pinned = request.pinned
                 elif isinstance(request, Drain):
                     self._start = replace(self._start, drain=request.seconds)
             self._reconcile(compiler)
-            for request in requests:
-                if isinstance(request, Read):
-                    self._report(self._read(self._connected(), request.nodes))
+            self._answer(requests)
             requests = []
             with suppress(Empty):
                 refused = self._converged and self._converged.error
                 requests.append(self._inbox.get(timeout=RETRY_SECONDS if refused else None))
-
-    def _await_switches(self) -> list[Request | None]:
-        requests = []
-        with suppress(Empty):
-            while len(self._switches) < len(self._links):
-                requests.append(self._inbox.get(timeout=self._start.timeout))
-        return requests
 
     def _reconcile(self, compiler: Compiler) -> None:
         switches = self._connected()
@@ -77,8 +71,6 @@ class Reconciler(Watcher):
             rerouted_at, error = self._install(compiler, switches, faults), None
         except HoplabError as refusal:
             rerouted_at, error = time.monotonic(), str(refusal)
-            for switch in switches.values():
-                switch.held = None
         self._converged = Converged(faults, self._pinned, rerouted_at, self._rules_sent, error)
         outcome = error or f"{self._rules_sent:,} rule changes so far"
         log.info("converged with the faults %s: %s", faults.to_json(), outcome)
@@ -99,13 +91,18 @@ class Reconciler(Watcher):
             if rerouted_at:
                 time.sleep(DRAIN_STEP_SECONDS)  # the switches' caches forget the deleted routes
             updates = _updates(switches, step)
+            for switch in updates:
+                switch.held = None  # after a refusal, the next round reads what it holds
             self._apply({switch: update.prepare for switch, update in updates.items()})
             self._apply({switch: update.enter for switch, update in updates.items()})
             rerouted_at = rerouted_at or time.monotonic()
             if any(update.clean for update in updates.values()):
                 if not self._drain(faults, rerouted_at, may_hurry):
-                    for switch in updates:
-                        switch.held = None  # the next round reads what is left to delete
+                    for switch, update in updates.items():
+                        left = update.clean
+                        switch.held = step[switch.node].adding(
+                            left.delete_rules, left.delete_groups
+                        )
                     break
                 self._apply({switch: update.clean for switch, update in updates.items()})
             for switch in updates:
@@ -125,13 +122,12 @@ class Reconciler(Watcher):
                 return False
 
     def _apply(self, phases: dict[Switch, Phase]) -> None:
-        busy = [switch for switch, phase in phases.items() if phase]
-        for switch in busy:
+        def send(switch: Switch) -> None:
             switch.send_phase(phases[switch])
             self._rules_sent += len(phases[switch])
-        for switch in busy:
-            with suppress(SwitchGone):  # its death is in the inbox, for the next round
-                switch.confirm_phase()
+
+        busy = [switch for switch, phase in phases.items() if phase]
+        self._ask_each(busy, send, Switch.confirm_phase, "installing the rules")
 
 
 def _updates(switches: dict[int, Switch], wanted: Sequence[SwitchRules]) -> dict[Switch, Update]:

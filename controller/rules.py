@@ -1,5 +1,6 @@
 """OpenFlow rules and groups as plain values, which are cheap to hash, compare and pickle."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import cache
@@ -110,6 +111,9 @@ class SwitchRules:
 
     rules: frozenset[Rule] = frozenset()
     groups: frozenset[Group] = frozenset()
+
+    def adding(self, rules: Iterable[Rule], groups: Iterable[Group] = ()) -> "SwitchRules":
+        return SwitchRules(self.rules.union(rules), self.groups.union(groups))
 
 
 FIELD_ORDER = ("in_port", "eth_type", "vlan_vid", "ipv4_dst", "vlan_pcp")

@@ -9,6 +9,7 @@ from os_ken.ofproto import ofproto_v1_3 as ofp
 from os_ken.ofproto import ofproto_v1_3_parser as parser
 
 from hoplab.common.errors import NetworkError
+from hoplab.controller.addressing import Addressing
 from hoplab.controller.changes import Phase
 from hoplab.controller.openflow import bundle, read_group, read_rule
 from hoplab.controller.rules import Rule, SwitchRules
@@ -23,15 +24,17 @@ class SwitchGone(Exception):
 class Switch:
     """Requests are sent to all switches first and awaited afterwards, so they overlap.
 
-    `held` is what the switch is known to hold, or None if it has to be asked.
+    `held` is what the switch is known to hold, or None if it has to be asked. `dead_ports` are
+    those of the network's ports that the switch lacks or reports down.
     """
 
-    def __init__(self, datapath: Any, node: int, name: str) -> None:
+    def __init__(self, datapath: Any, node: int, addressing: Addressing) -> None:
         self.datapath = datapath
         self.node = node
-        self.name = name
+        self.name = addressing.switches[node].name
         self.held: SwitchRules | None = None
-        self.live_ports: frozenset[int] = frozenset()
+        self._ports = tuple(addressing.interfaces(node))
+        self.dead_ports = frozenset(self._ports)
         self._replies: SimpleQueue[Any] = SimpleQueue()
         self._xids = count(1)
         self._xid = 0
@@ -48,9 +51,9 @@ class Switch:
     def update_port(self, port: Any, deleted: bool = False) -> None:
         """A port is live while it has carrier and, where BFD runs, its far end answers."""
         if port.state & ofp.OFPPS_LIVE and not deleted:
-            self.live_ports |= {port.port_no}
-        else:
-            self.live_ports -= {port.port_no}
+            self.dead_ports -= {port.port_no}
+        elif port.port_no in self._ports:
+            self.dead_ports |= {port.port_no}
 
     def receive(self, reply: Any) -> None:
         """Takes a reply from the connection's thread; None when the connection has ended."""

@@ -74,7 +74,7 @@ class LiveLab:
         self.net.start()
 
         def check() -> None:
-            progress("installing the rules" if spec.plan else "waiting for the switches")
+            progress(self.control.activity or "starting the controller")
             self.switches.require_running()
 
         self.control.await_ready(check)

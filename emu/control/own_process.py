@@ -11,7 +11,7 @@ from multiprocessing.connection import Connection, Pipe
 from pathlib import Path
 
 from hoplab.common.errors import NetworkError
-from hoplab.controller.messages import Converged, FlowDump, Read, Request, Start
+from hoplab.controller.messages import Activity, Converged, FlowDump, Read, Request, Watch
 from hoplab.emu.control.plane import ControlPlane
 from hoplab.emu.linux.sandbox import python_command
 from hoplab.topo.topology import Topology
@@ -76,7 +76,7 @@ class OwnProcess(ControlPlane):
             return self._dump
 
     @abstractmethod
-    def _first_message(self, reconnect: float | None) -> Start | Topology:
+    def _first_message(self, reconnect: float | None) -> Watch:
         """What a new process is told. After a restart, switches call within `reconnect` seconds."""
 
     def _send(self, request: Request) -> bool:
@@ -115,10 +115,11 @@ class OwnProcess(ControlPlane):
             self._channel = ours
             while True:
                 message = ours.recv()
+                self.activity = message.text if isinstance(message, Activity) else ""
                 with self._changed:
                     if isinstance(message, FlowDump):
                         self._dump = message
-                    else:
+                    elif isinstance(message, Converged):
                         self._converged = message
                     self._changed.notify_all()
         process.kill()

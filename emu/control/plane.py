@@ -22,6 +22,7 @@ class ControlPlane(ABC):
     def __init__(self, private: Path) -> None:
         self.sockets: list[Path] = []
         self.restarts = 0
+        self.activity = ""  # how far the controller is with a long step
         self.transcript = Transcript()
         self.warnings: list[str] = []
         self._private = private

@@ -44,7 +44,7 @@ class PlannedControl(OwnProcess):
             self.converged(lambda report: report.pinned == self._pinned, "install the paths")
 
     def _first_message(self, reconnect: float | None) -> Start:
-        return Start(self._plan, self._pinned, reconnect, self._drain)
+        return Start(self._plan.routed.topology, reconnect, self._plan, self._pinned, self._drain)
 
 
 def _drain_seconds(transit: float) -> float:

@@ -20,7 +20,7 @@ from hoplab.common.errors import InputError, NetworkError
 from hoplab.controller.addressing import addressing_of
 from hoplab.controller.apps.choice import OPENFLOW_PORT, Apps, Remote, without_plan
 from hoplab.controller.apps.messages import Launch, Launched
-from hoplab.controller.messages import Converged
+from hoplab.controller.messages import Converged, Watch
 from hoplab.controller.pinned import PinnedPath
 from hoplab.emu.control.channel import Channel
 from hoplab.emu.control.own_process import OwnProcess
@@ -125,8 +125,8 @@ class UsersControl(OwnProcess):
         if pinned:
             raise without_plan("a workload on pinned paths", self._controller)
 
-    def _first_message(self, reconnect: float | None) -> Topology:
-        return self._topology
+    def _first_message(self, reconnect: float | None) -> Watch:
+        return Watch(self._topology, reconnect)
 
     def _check(self, check: Callable[[], None]) -> None:
         if self._failure:
