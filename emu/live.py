@@ -22,7 +22,7 @@ from hoplab.emu.wiring import Wiring
 from hoplab.topo.faults import NO_FAULTS, Faults, NodeName
 from hoplab.topo.forwarding.table import ForwardingTable
 from hoplab.topo.routing.plan import Plan
-from hoplab.topo.topology import Link
+from hoplab.topo.topology import Link, components
 
 KEPT_CHANGES = 16
 
@@ -112,7 +112,8 @@ class LiveLab:
         if a == b:
             raise InputError(f"both ends are host {first}: give two different hosts")
         dead = [topology.shown_host(host) for host in sorted(pair) if faults.kills(topology, host)]
-        if dead or not faults.connected(topology)[tuple(topology.switch_of[[a, b]])]:
+        parts = components(faults.adjacency(topology))[topology.switch_of[[a, b]]]
+        if dead or parts[0] != parts[1]:
             cause = f"host {dead[0]} is dead" if dead else "no path joins them"
             raise NetworkError(f"host {second} is unreachable from host {first}: {cause}")
         return pair

@@ -1,13 +1,13 @@
 """The lab as a Mininet network.
 
 Mininet's classes run a shell in every node and a command for every setting. These subclasses
-keep its model and its phases, but collect the commands into batches, and start a node's shell
+keep its model and its phases, but make the settings by netlink, and start a node's shell
 only when someone types to it.
 """
 
 import subprocess
-from collections.abc import Iterator, Sequence
-from itertools import count
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import chain, count
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +18,9 @@ from mininet.node import Host, Node, Switch
 from hoplab.controller.addressing import addressing_of
 from hoplab.emu.links.shaper import Shaper
 from hoplab.emu.links.sizes import HOST_MTU, LINK_MTU
-from hoplab.emu.linux.enter import INSIDE, NODES_FOLDER, node_command
+from hoplab.emu.linux.enter import INSIDE, node_command
+from hoplab.emu.linux.interfaces import Plug
+from hoplab.emu.linux.namespaces import Namespace
 from hoplab.emu.names import write_name_files
 from hoplab.emu.spec import Datapath
 from hoplab.emu.switches.choice import BACK_ENDS
@@ -82,7 +84,7 @@ class LabSwitch(LabNode, Switch):  # type: ignore[misc]
 
 
 class LabIntf(Intf):  # type: ignore[misc]
-    """An interface that its link's batch configures."""
+    """An interface that the lab's wiring configures."""
 
     def config(self, **params: Any) -> None:
         self.ip, self.prefixLen = params.get("ip"), params.get("prefix")
@@ -97,30 +99,18 @@ class LabLink(Link):  # type: ignore[misc]
     def makeIntfPair(self, *args: Any, **kwargs: Any) -> None:
         """`LabNet.configHosts` makes all pairs together."""
 
-    def veth_commands(self, indexes: Iterator[int], shaper: Shaper) -> list[str]:
-        """The lines for `ip -batch`: one pair, or two that meet in the relay's namespace.
-
-        The ends get distinct indexes: with equal ones the kernel takes up to a second to report
-        that the far end went down.
-        """
+    def cables(
+        self, homes: Mapping[str, Namespace], indexes: Iterator[int], shaper: Shaper
+    ) -> list[tuple[Plug, Plug]]:
+        """One veth pair, or two that meet in the relay's namespace. `homes` go by nodes' names."""
         mtu = HOST_MTU if isinstance(self.intf1.node, LabHost) else LINK_MTU
-
-        def end(name: str, folder: Path, address: str = "") -> str:
-            return (
-                f"name {name} index {next(indexes)} {address} mtu {mtu} numtxqueues 1 "
-                f'numrxqueues 1 netns "{folder}/net"'
-            )
-
-        ends = self.intf1, self.intf2
         first, second = (
-            end(e.name, e.node.private / NODES_FOLDER / e.node.name, f"address {e.mac}")
-            for e in ends
+            Plug(homes[end.node.name], end.name, next(indexes), mtu, end.mac)
+            for end in (self.intf1, self.intf2)
         )
-        pairs = [(first, second)]
-        if peers := shaper.stubs(self.intf1.name, self.intf2.name):
-            stubs = [end(peer.interface, peer.namespace.folder) for peer in peers]
-            pairs = [(first, stubs[0]), (second, stubs[1])]
-        return [f"link add {near} type veth peer {far}" for near, far in pairs]
+        peers = shaper.stubs(first.name, second.name)
+        stubs = [Plug(*peer, next(indexes), mtu) for peer in peers]
+        return [(first, stubs[0]), (second, stubs[1])] if stubs else [(first, second)]
 
 
 class LabNet(Mininet):  # type: ignore[misc]
@@ -171,11 +161,9 @@ class LabNet(Mininet):  # type: ignore[misc]
             )
 
     def configHosts(self) -> None:
-        """The last phase of `build`: create the links and configure the hosts, in batches."""
-        if self.wiring:
-            write_name_files(self.wiring.addressing, self.wiring.private)
+        """The last phase of `build`: create the links and configure the hosts."""
+        if wiring := self.wiring:
+            write_name_files(wiring.addressing, wiring.private)
             indexes = count(1000)  # clear of those that the kernel gives to the switches' own
-            shaper = self.wiring.shaper
-            self.wiring.connect(
-                [line for link in self.links for line in link.veth_commands(indexes, shaper)]
-            )
+            each_link = (link.cables(wiring.homes, indexes, wiring.shaper) for link in self.links)
+            wiring.connect(list(chain.from_iterable(each_link)))

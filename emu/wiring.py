@@ -1,23 +1,34 @@
 """The real parts of a lab: its hosts, its switches and the links between them."""
 
 import logging
-from collections.abc import Callable, Sequence
-from ipaddress import IPv4Interface
+from collections.abc import Callable, Iterator, Sequence
+from ipaddress import IPv4Interface, IPv4Network, IPv6Interface
 from pathlib import Path
+from typing import TypeVar
 
+from hoplab.common.errors import MachineError
 from hoplab.controller.addressing import GATEWAY_MAC, Addressing, HostAddress
 from hoplab.emu.links.shaper import End, Shaper
+from hoplab.emu.linux import netlink
 from hoplab.emu.linux.enter import NODES_FOLDER, VARIABLES_FILE
-from hoplab.emu.linux.namespaces import Namespace, in_parallel, ip_batch
+from hoplab.emu.linux.interfaces import Interface, Plug, add_veth
+from hoplab.emu.linux.namespaces import Namespace
 from hoplab.emu.spec import LabSpec
 from hoplab.emu.switches.choice import BACK_ENDS
 from hoplab.topo.topology import Link
 
 log = logging.getLogger(__name__)
 
+Item = TypeVar("Item")
+
+_EVERYWHERE = IPv4Network("0.0.0.0/0")
+
 
 class Wiring:
-    """The namespaces of a lab's hosts, its switches, and the shaper of its links."""
+    """The namespaces of a lab's hosts, its switches, and the shaper of its links.
+
+    `homes` has the namespace of each host and switch, by its name.
+    """
 
     def __init__(
         self,
@@ -32,15 +43,18 @@ class Wiring:
         self._progress = progress
         topology, self.addressing = spec.topology, spec.addressing
         self.hosts = [
-            Namespace(private / f"h{host}", spec.ipv6) for host in range(topology.endpoints)
+            Namespace(private / f"h{host}", spec.ipv6)
+            for host in counted(range(topology.endpoints), "making hosts", progress)
         ]
         self.switches = BACK_ENDS[spec.datapath](spec, private)
         (private / VARIABLES_FILE).write_text(" ".join(self.switches.folder_variables))
+        names = [host.name for host in self.addressing.hosts]
+        names += (switch.name for switch in self.addressing.switches)
+        homes = *self.hosts, *map(self.switches.namespace, range(topology.nodes))
+        self.homes = dict(zip(names, homes, strict=True))
         (private / NODES_FOLDER).mkdir()
-        for host, namespace in zip(self.addressing.hosts, self.hosts, strict=True):
-            (private / NODES_FOLDER / host.name).symlink_to(namespace.folder)
-        for node, switch in enumerate(self.addressing.switches):
-            (private / NODES_FOLDER / switch.name).symlink_to(self.switches.namespace(node).folder)
+        for name, namespace in self.homes.items():
+            (private / NODES_FOLDER / name).symlink_to(namespace.folder)
         self.shaper = Shaper(
             topology,
             spec.shaping,
@@ -71,61 +85,69 @@ class Wiring:
             end = self.link_end(node, neighbor)
             end.namespace.set_up([end.interface], up)
 
-    def connect(self, veth_commands: Sequence[str]) -> None:
+    def connect(self, cables: Sequence[tuple[Plug, Plug]]) -> None:
         """Create the links, bring them up and give the hosts their addresses."""
-        self._progress(f"making {len(veth_commands):,} links")
-        log.info("making %d veth pairs", len(veth_commands))
-        ip_batch(veth_commands)
-        for node in range(self.spec.topology.nodes):
-            self.set_ports(node, up=True)
-        in_parallel(self.configure_host, range(len(self.hosts)))
+        log.info("making %d veth pairs", len(cables))
+        nodes = range(self.spec.topology.nodes)
+        try:
+            with netlink.Channel() as channel:
+                for first, second in counted(cables, "making links", self._progress):
+                    add_veth(channel, first, second)
+            for node in counted(nodes, "bringing up the switches' ports", self._progress):
+                self.set_ports(node, up=True)
+            for host in counted(range(len(self.hosts)), "configuring hosts", self._progress):
+                self.configure_host(host)
+        except OSError as error:
+            raise MachineError(f"the lab's links cannot be made: {error.strerror}") from None
         self.shaper.start()
 
     def configure_host(self, host: int) -> None:
         """Bring a host up, with its address."""
-        if self.spec.plan:
-            lines = host_commands(self.addressing, host)
-        else:
-            lines = ordinary_host_commands(self.addressing.hosts[host], self.spec.ipv6)
-        self.hosts[host].run(["ip", "-batch", "-"], "\n".join(lines) + "\n")
+        own, namespace = self.addressing.hosts[host], self.hosts[host]
+        with namespace.entered(), netlink.Channel() as channel:
+            Interface(channel, "lo").bring_up()
+            if self.spec.plan:
+                _route_to_gateway(Interface(channel, own.interface), own, self.addressing)
+            else:
+                _leave_to_arp(Interface(channel, own.interface), own, self.spec.ipv6)
         if not self.spec.offloading:
-            self.hosts[host].set_offloading(self.addressing.hosts[host].interface, False)
+            namespace.set_offloading(own.interface, False)
 
     def start_switches(self) -> None:
         log.info("starting the switches on the %s datapath", self.spec.datapath)
         self.switches.start(self._controllers, self._progress)
 
 
-def host_commands(addressing: Addressing, host: int) -> list[str]:
-    """The lines for `ip -batch` that make a host send everything to the gateway, without ARP.
+def counted(items: Sequence[Item], step: str, progress: Callable[[str], None]) -> Iterator[Item]:
+    """The items, while `progress` is told how many of them the step has done."""
+    for done, item in enumerate(items):
+        progress(f"{step}: {done:,} of {len(items):,}")
+        yield item
+
+
+def _route_to_gateway(interface: Interface, own: HostAddress, addressing: Addressing) -> None:
+    """Make a host send everything to the gateway, without ARP.
 
     The two halves of its subnet hide the address's own route. Taking the interface down removes
     them and the gateway; the own route comes back with it, and serves the subnet meanwhile.
+    The gateway's entry is permanent, so it does not count towards the machine's neighbour table.
     """
-    own = addressing.hosts[host]
-    device, address = f"dev {own.interface}", IPv4Interface((own.ip, own.prefix))
-    routes = list(map(str, address.network.subnets())) if own.prefix < 32 else []
+    address = IPv4Interface((own.ip, own.prefix))
+    routes = list(address.network.subnets()) if own.prefix < 32 else []
     if not all(end in address.network for end in addressing.span):
-        routes.append("default")
-    return [
-        "link set dev lo up",
-        f"link set {device} arp off up",
-        f"address replace {address} {device}",
-        f"neighbour replace {addressing.gateway} lladdr {GATEWAY_MAC} {device} nud permanent",
-        *(f"route replace {to} via {addressing.gateway} {device} onlink" for to in routes),
-    ]
+        routes.append(_EVERYWHERE)
+    interface.bring_up(arp=False)
+    interface.add_address(address)
+    interface.add_neighbour(addressing.gateway, GATEWAY_MAC)
+    for network in routes:
+        interface.add_route(network, addressing.gateway)
 
 
-def ordinary_host_commands(own: HostAddress, ipv6: bool) -> list[str]:
-    """The lines for `ip -batch` that give a host its addresses, and leave the rest to ARP."""
-    device = f"dev {own.interface}"
-    lines = [
-        "link set dev lo up",
-        f"link set {device} up",
-        f"address replace {own.ip}/{own.prefix} broadcast + {device}",
-    ]
-    if own.default_gateway not in (None, own.ip):
-        lines.append(f"route replace default via {own.default_gateway} {device} onlink")
+def _leave_to_arp(interface: Interface, own: HostAddress, ipv6: bool) -> None:
+    """Give a host its addresses, as an ordinary host has them."""
+    interface.bring_up()
+    interface.add_address(IPv4Interface((own.ip, own.prefix)), broadcast=own.prefix < 31)
+    if own.default_gateway and own.default_gateway != own.ip:
+        interface.add_route(_EVERYWHERE, own.default_gateway)
     if ipv6:
-        lines.append(f"address replace {own.ipv6}/64 {device} nodad")
-    return lines
+        interface.add_address(IPv6Interface((own.ipv6, 64)))

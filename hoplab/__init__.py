@@ -32,7 +32,7 @@ if TYPE_CHECKING:
     from hoplab.emu.operations.inspection import LabStatus, Rules
     from hoplab.emu.operations.logs import Logs
     from hoplab.emu.operations.tools import Ping
-    from hoplab.emu.probes.layer import Probe
+    from hoplab.emu.probes.decoding import Probe
     from hoplab.emu.probes.results import ProbeReport, Trace
     from hoplab.emu.traffic.results import TrafficReport
     from hoplab.experiments.run import run
@@ -124,7 +124,7 @@ _HOMES = {
     "emu.operations.inspection": "LabStatus Rules",
     "emu.operations.logs": "Logs",
     "emu.operations.tools": "Ping",
-    "emu.probes.layer": "Probe",
+    "emu.probes.decoding": "Probe",
     "emu.probes.results": "ProbeReport Trace",
     "emu.traffic.results": "TrafficReport",
     "experiments.run": "run",

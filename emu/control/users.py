@@ -24,7 +24,8 @@ from hoplab.controller.messages import Converged, Watch
 from hoplab.controller.pinned import PinnedPath
 from hoplab.emu.control.channel import Channel
 from hoplab.emu.control.own_process import OwnProcess
-from hoplab.emu.linux.namespaces import ip_batch
+from hoplab.emu.linux import netlink
+from hoplab.emu.linux.interfaces import Interface
 from hoplab.emu.linux.sandbox import OUTSIDE_VARIABLE, python_command
 from hoplab.topo.faults import Faults
 from hoplab.topo.topology import Topology
@@ -58,7 +59,8 @@ class UsersControl(OwnProcess):
             self._listening.set()
         else:
             self._address = "127.0.0.1", OPENFLOW_PORT
-            ip_batch(["link set dev lo up"])
+            with netlink.Channel() as channel:
+                Interface(channel, "lo").bring_up()
             launch = Launch(controller, 2 * len(topology.links) + topology.endpoints)
             threading.Thread(target=self._run_apps, args=[launch], daemon=True).start()
         self._relay, _ = self._spawn("hoplab.emu.control.relay", *descriptors)

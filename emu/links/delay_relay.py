@@ -11,7 +11,6 @@ import errno
 import json
 import os
 import socket
-import struct
 import subprocess
 import threading
 from collections.abc import Iterable, Iterator, Mapping
@@ -26,12 +25,11 @@ from hoplab.emu.links.relay_process import COUNTERS, Route
 from hoplab.emu.links.settings import UNSHAPED, LinkSettings
 from hoplab.emu.links.sizes import LINK_MTU
 from hoplab.emu.linux import netlink
-from hoplab.emu.linux.namespaces import Namespace, ip_batch
+from hoplab.emu.linux.interfaces import LINK, NEW_LINK, UP, Plug, add_veth
+from hoplab.emu.linux.namespaces import Namespace
 from hoplab.emu.linux.sandbox import python_command
 
-_LINK_EVENTS, _NEW_LINK, _GET_LINK = 1, 16, 18
-_LINK = struct.Struct("BxHiII")  # family, type, index, flags, changed flags
-_UP, _CARRIER = 0x1, 0x10000
+_LINK_EVENTS, _GET_LINK, _CARRIER = 1, 18, 0x10000
 _FIRST_LOOP_INDEX = 1_000_000  # clear of the links' own; equal ones would delay the carrier
 
 
@@ -97,11 +95,11 @@ class DelayRelay:
         number = len(self._loops)
         loop, namespaces = f"relay{number}", (end.namespace, self.namespace)
         near, far = (
-            f"name {loop} index {_FIRST_LOOP_INDEX + 2 * number + side} mtu {LINK_MTU} "
-            f'numtxqueues 1 numrxqueues 1 netns "{namespace.path}"'
+            Plug(namespace, loop, _FIRST_LOOP_INDEX + 2 * number + side, LINK_MTU)
             for side, namespace in enumerate(namespaces)
         )
-        ip_batch([f"link add {near} type veth peer {far}"])
+        with netlink.Channel() as channel:
+            add_veth(channel, near, far)
         try:
             qdiscs.run(end.namespace, qdiscs.way_back(end.interface, loop))
         except MachineError as error:
@@ -165,18 +163,18 @@ class _CarrierMirror:
         flags = {name: self._flags(name) for name in (first, second)}
         for watcher, partner in (first, second), (second, first):
             carrier = bool(flags[watcher] & _CARRIER)
-            if flags[watcher] & _UP and carrier != bool(flags[partner] & _UP):
+            if flags[watcher] & UP and carrier != bool(flags[partner] & UP):
                 with suppress(OSError):  # a user deleted the interface
                     self._namespace.set_up([partner], carrier)
                 return
 
     def _flags(self, name: str) -> int:
-        netlink.ask(self._asking, _GET_LINK, _LINK.pack(0, 0, self._index[name], 0, 0))
+        netlink.ask(self._asking, _GET_LINK, LINK.pack(0, 0, self._index[name], 0, 0))
         return next((flags for _, flags in _link_states(self._asking)), 0)
 
 
 def _link_states(channel: socket.socket) -> Iterator[tuple[int, int]]:
     """The index and the flags of each interface that the next messages describe."""
     for kind, body in netlink.receive(channel):
-        if kind == _NEW_LINK:
-            yield _LINK.unpack_from(body)[2:4]
+        if kind == NEW_LINK:
+            yield LINK.unpack_from(body)[2:4]

@@ -5,6 +5,7 @@ import fcntl
 import os
 import socket
 import struct
+import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -22,29 +23,43 @@ NO_IPV6 = Path("/proc/sys/net/ipv6/conf/default/disable_ipv6")
 _OWN_NAMESPACE = "/proc/thread-self/ns/net"
 _SIOCGIFFLAGS, _SIOCSIFFLAGS, _IFF_UP = 0x8913, 0x8914, 1
 _SIOCETHTOOL, _SET_TX_CHECKSUM = 0x8946, 0x17
-_LINES_PER_BATCH = 200  # `ip` leaves a descriptor open for each namespace that a line names
+
+_keeper = ThreadPoolExecutor(1, initializer=syscalls.unshare, initargs=(syscalls.CLONE_NEWNS,))
 
 
 class Namespace:
-    """A new network namespace, held open by this process. Others find it as `folder/net`."""
+    """A new network namespace, which lasts as long as this process. It is found at `folder/net`.
+
+    A mount holds it, since descriptors would run out. Only one thread sees those mounts, or every
+    program that is started in a node would have to copy them all.
+    """
 
     def __init__(self, folder: Path, ipv6: bool = False) -> None:
         self.folder = folder
         self.path = folder / "net"
-        with _returning():
-            syscalls.unshare(syscalls.CLONE_NEWNET)
-            self._descriptor = os.open(_OWN_NAMESPACE, os.O_RDONLY)
-            if NO_IPV6.exists():  # or every interface would announce itself; this namespace only
-                NO_IPV6.write_text("0" if ipv6 else "1")
-        folder.mkdir()
-        self.path.symlink_to(f"/proc/{os.getpid()}/fd/{self._descriptor}")
+        self._mount = _keeper.submit(_make_namespace, folder, ipv6).result()
+        self.path.symlink_to(self._mount)
+
+    @contextmanager
+    def opened(self) -> Iterator[int]:
+        """A descriptor of the namespace."""
+        descriptor = os.open(self._mount, os.O_RDONLY)
+        try:
+            yield descriptor
+        finally:
+            os.close(descriptor)
 
     @contextmanager
     def entered(self) -> Iterator[None]:
         """Sockets and processes that this thread creates meanwhile belong to the namespace."""
-        with _returning():
-            syscalls.setns(self._descriptor)
+        home = os.open(_OWN_NAMESPACE, os.O_RDONLY)
+        try:
+            with self.opened() as descriptor:
+                syscalls.setns(descriptor)
             yield
+        finally:
+            syscalls.setns(home)
+            os.close(home)
 
     def run(self, command: Sequence[str], text: str = "") -> str:
         """As the function `run`, inside."""
@@ -68,20 +83,15 @@ class Namespace:
             fcntl.ioctl(handle, _SIOCETHTOOL, request)
 
 
-@contextmanager
-def _returning() -> Iterator[None]:
-    home = os.open(_OWN_NAMESPACE, os.O_RDONLY)
-    try:
-        yield
-    finally:
-        syscalls.setns(home)
-        os.close(home)
-
-
-def ip_batch(lines: Sequence[str]) -> None:
-    """Run many `ip` commands in few processes."""
-    for start in range(0, len(lines), _LINES_PER_BATCH):
-        run(["ip", "-batch", "-"], "\n".join(lines[start : start + _LINES_PER_BATCH]) + "\n")
+def _make_namespace(folder: Path, ipv6: bool) -> str:
+    """Runs in the keeper. Returns the path by which other threads and processes see its mount."""
+    syscalls.unshare(syscalls.CLONE_NEWNET)
+    if NO_IPV6.exists():  # or every interface would announce itself; this namespace only
+        NO_IPV6.write_text("0" if ipv6 else "1")
+    folder.mkdir()
+    (point := folder / "mount").touch()
+    syscalls.mount(_OWN_NAMESPACE, str(point), syscalls.MS_BIND)
+    return f"/proc/{os.getpid()}/task/{threading.get_native_id()}/root{point}"
 
 
 def in_parallel(

@@ -4,13 +4,17 @@ pyroute2 0.9 takes 0.5 ms to ask for a link's state, where this takes 0.01 ms, a
 to the outage of every relayed link. It also has no diagnostics of packet sockets.
 """
 
+import os
 import socket
 import struct
 from collections.abc import Iterator
+from typing import Self
+
+CREATE, REPLACE = 0x600, 0x500  # flags: make a new thing; make it or overwrite it
 
 _HEADER = struct.Struct("IHHII")  # length, kind, flags, sequence number, port
 _ATTRIBUTE = struct.Struct("HH")  # length, kind
-_REQUEST, _DUMP = 0x1, 0x300
+_REQUEST, _ACKNOWLEDGE, _DUMP = 0x1, 0x4, 0x300
 _ERROR, _DONE = 2, 3
 
 _GENERIC, _FAMILIES, _GET_FAMILY, _FAMILY_NAME = 16, 0x10, 3, 2
@@ -32,13 +36,36 @@ def receive(channel: socket.socket) -> Iterator[tuple[int, bytes]]:
     return _parts(channel.recv(1 << 16), _HEADER)
 
 
+def attribute(kind: int, data: bytes) -> bytes:
+    """One attribute of a request. Its data may be attributes in turn."""
+    return _ATTRIBUTE.pack(_ATTRIBUTE.size + len(data), kind) + data + bytes(-len(data) % 4)
+
+
+class Channel:
+    """Changes the network of the namespace in which it was made, from any thread."""
+
+    def __init__(self) -> None:
+        self._socket = socket.socket(socket.AF_NETLINK, socket.SOCK_RAW, socket.NETLINK_ROUTE)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self._socket.close()
+
+    def do(self, kind: int, body: bytes, flags: int = 0) -> None:
+        """Carry out one request, or raise the kernel's error."""
+        ask(self._socket, kind, body, _ACKNOWLEDGE | flags)
+        if number := -struct.unpack_from("i", self._socket.recv(256), _HEADER.size)[0]:
+            raise OSError(number, os.strerror(number))
+
+
 def has_family(name: str) -> bool:
     """Whether generic netlink has this family. Asking loads its module, if there is one."""
-    text = name.encode() + bytes(4 - len(name) % 4)
-    attribute = _ATTRIBUTE.pack(_ATTRIBUTE.size + len(text), _FAMILY_NAME) + text
+    named = attribute(_FAMILY_NAME, name.encode() + b"\0")
     try:
         with socket.socket(socket.AF_NETLINK, socket.SOCK_RAW, _GENERIC) as channel:
-            ask(channel, _FAMILIES, struct.pack("BB2x", _GET_FAMILY, 1) + attribute)
+            ask(channel, _FAMILIES, struct.pack("BB2x", _GET_FAMILY, 1) + named)
             return next(receive(channel))[0] == _FAMILIES
     except OSError:
         return False

@@ -25,11 +25,11 @@ def fail_over(
     lab, before = job.lab, probe(job, sample, seed, wait)
     if before.loops or not before.delivered:
         return before
-    joined = Survivors(lab.topology, faults).joined
+    joined = Survivors(lab.topology, faults).joins
     affected = [
         (seen.source, seen.destination)
         for seen in before.paths
-        if joined[seen.source, seen.destination]
+        if joined(seen.source, seen.destination)
         and any(faults.cuts(*link) for link in pairwise(seen.path))
     ]
     with ExitStack() as stack, lab.changing:

@@ -3,7 +3,7 @@
 import math
 import select
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 
@@ -11,7 +11,7 @@ from hoplab.controller.vlans import vlan_tag
 from hoplab.emu.links.settings import LinkSettings, Shaping
 from hoplab.emu.linux.frames import kernel_time
 from hoplab.emu.live import Job
-from hoplab.emu.probes.format import PROBE, SEND_TIME, SEND_TIME_OFFSET
+from hoplab.emu.probes.format import AFTER_SOURCE, AFTER_SOURCE_OFFSET, PROBE
 from hoplab.emu.probes.sockets import HostSockets, host_sockets
 from hoplab.emu.probes.taps import HopRecord, Taps
 from hoplab.topo.forwarding.table import ForwardingTable
@@ -79,7 +79,8 @@ def exchange(job: Job, pairs: Sequence[Sequence[int]], observe: bool = True) -> 
     with ExitStack() as stack:
         sockets = stack.enter_context(host_sockets(job.lab, {h for pair in pairs for h in pair}))
         taps = stack.enter_context(Taps(job.lab, sockets.port)) if observe else None
-        sender = Sender(sockets, probes, stack.enter_context(select.epoll()))
+        poller = stack.enter_context(select.epoll())
+        sender = Sender(sockets, probes, poller, _built_by_scapy if observe else _packed)
         _send_from(0, job, probes, sender, taps)
         for _ in range(RETRY_ROUNDS if shaping.lossy else 0):
             sender.await_arrival(RETRY_WAIT_SECONDS + shaping.flight_seconds)
@@ -103,15 +104,14 @@ def _send_from(
     table, shaping = job.lab.table(), job.lab.spec.shaping
     timeout = SPACING_SECONDS if shaping.impaired else TIMEOUT_SECONDS
     for start in range(first, len(probes), BATCH):
-        for sequence, payload in _build(probes, start):
+        for sequence, probe in enumerate(probes[start : start + BATCH], start):
             job.progress(f"probing: {sequence:,} of {len(probes):,} pairs")
-            probe = probes[sequence]
             links = _links_of(probe, table, shaping) if shaping else []
             pause = max((link.frame_seconds(PROBE_FRAME_BYTES) for link in links), default=0)
             link_free = time.monotonic() + pause
             if shaping.of_host(probe.source):
                 probe.sent_ns = time.time_ns()
-            sender.send(sequence, payload)
+            sender.send(sequence)
             sender.await_arrival(timeout, sequence)
             if (early := link_free - time.monotonic()) > 0:
                 time.sleep(early)
@@ -151,15 +151,15 @@ def _outcome(attempts: list[TracedProbe]) -> TracedProbe:
     return attempts[index]
 
 
-def _build(probes: list[TracedProbe], start: int) -> list[tuple[int, bytearray]]:
-    """Scapy builds a batch of probes ahead, outside the time that is measured."""
+def _built_by_scapy(source: int) -> bytes:
     from hoplab.emu.probes.layer import Probe
 
-    layers = (
-        Probe(source=j.source, destination=j.destination, tag=j.first_tag, sequence=sequence)
-        for sequence, j in enumerate(probes[start : start + BATCH], start)
-    )
-    return [(sequence, bytearray(layer.build())) for sequence, layer in enumerate(layers, start)]
+    return bytes(Probe(source=source))
+
+
+def _packed(source: int) -> bytes:
+    """The same bytes, for a lab that is only starting: Scapy takes 0.2 s to load."""
+    return PROBE.pack(source, 0, 0, 0, 0)
 
 
 def add_records(taps: Taps | None, probes: list[TracedProbe]) -> None:
@@ -170,11 +170,20 @@ def add_records(taps: Taps | None, probes: list[TracedProbe]) -> None:
 
 
 class Sender:
-    """Sends probes and takes delivery of them."""
+    """Sends probes and takes delivery of them.
+
+    Each host's probe is built once, and the other fields are filled in as it is sent: Scapy takes
+    far longer to build a packet than the kernel to forward it.
+    """
 
     def __init__(
-        self, sockets: HostSockets, probes: list[TracedProbe], poller: select.epoll
+        self,
+        sockets: HostSockets,
+        probes: list[TracedProbe],
+        poller: select.epoll,
+        build: Callable[[int], bytes] = _built_by_scapy,
     ) -> None:
+        self._payloads = {host: bytearray(build(host)) for host in sockets.of}
         self._sockets = sockets
         self._probes = probes
         self._poller = poller
@@ -184,10 +193,11 @@ class Sender:
         for descriptor in self._host_of:
             poller.register(descriptor, select.EPOLLIN)
 
-    def send(self, sequence: int, payload: bytearray) -> None:
+    def send(self, sequence: int) -> None:
         probe = self._probes[sequence]
-        probe.left_ns = time.time_ns()
-        SEND_TIME.pack_into(payload, SEND_TIME_OFFSET, probe.left_ns)
+        payload, probe.left_ns = self._payloads[probe.source], time.time_ns()
+        fields = probe.destination, probe.first_tag, sequence, probe.left_ns
+        AFTER_SOURCE.pack_into(payload, AFTER_SOURCE_OFFSET, *fields)
         with suppress(OSError):  # the host's interface is down, so the probe is lost
             self._sockets.of[probe.source].sendto(
                 payload, self._sockets.addresses[probe.destination]

@@ -10,5 +10,5 @@ PROBE_PORTS = range(25400, 25416)
 
 # Source, destination, first tag, sequence number, send time in nanoseconds since 1970.
 PROBE = struct.Struct("!HHHIQ")
-SEND_TIME = struct.Struct("!Q")
-SEND_TIME_OFFSET = PROBE.size - SEND_TIME.size
+AFTER_SOURCE = struct.Struct("!HHIQ")  # what differs between the probes of one host
+AFTER_SOURCE_OFFSET = PROBE.size - AFTER_SOURCE.size

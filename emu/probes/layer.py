@@ -1,12 +1,9 @@
-"""The probe as a Scapy layer. Importing it makes Scapy decode probes in any capture."""
+"""The probe as a Scapy layer."""
 
 from typing import Any, ClassVar
 
 from scapy.fields import IntField, LongField, ShortField
-from scapy.layers.inet import UDP
-from scapy.packet import Packet, bind_bottom_up, bind_top_down
-
-from hoplab.emu.probes.format import PROBE_PORTS
+from scapy.packet import Packet
 
 
 class Probe(Packet):
@@ -23,8 +20,3 @@ class Probe(Packet):
 
     def mysummary(self) -> str:
         return self.sprintf("Probe %source% > %destination% tag %tag% #%sequence%")
-
-
-bind_top_down(UDP, Probe, sport=PROBE_PORTS[0], dport=PROBE_PORTS[0])
-for _port in PROBE_PORTS:
-    bind_bottom_up(UDP, Probe, dport=_port)

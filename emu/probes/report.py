@@ -32,15 +32,18 @@ def probe(
     faults = table.faults if table else lab.known_faults()
     network = Survivors(lab.topology, faults)
     # Shuffled, so that neither warming caches nor a passing load favours some hop counts.
-    pairs = np.random.default_rng(seed).permutation(np.argwhere(network.joined))[:sample].tolist()
+    pairs = network.pairs(sample, seed)
     if table and lab.switches.first_packet_is_slow and not lab.spec.shaping.impaired:
         exchange(job, pairs, observe=False)
     meter = Meter()
     found = Findings(exchange(job, pairs)) if table else observe(job, pairs, network, wait)
     resources, probes = meter.read(), found.probes
     delivered = [traced for traced in probes if traced.delivered]
-    stretches = [network.stretch(each.source, each.destination, each.path) for each in delivered]
-    followed = [each for each, stretch in zip(delivered, stretches, strict=True) if stretch]
+    job.progress("checking the paths")
+    at = lab.topology.switch_of.tolist()
+    in_order = sorted(delivered, key=lambda each: at[each.destination])
+    stretches = [network.stretch(each.source, each.destination, each.path) for each in in_order]
+    followed = [each for each, stretch in zip(in_order, stretches, strict=True) if stretch]
     latencies = [us for traced in delivered if (us := traced.latency_us) is not None]
     changed = faults != (lab.faults() if table else lab.known_faults())
     reasons = _warnings(resources, len(delivered) - len(latencies), changed)

@@ -18,7 +18,6 @@ from hoplab.emu.probes.exchange import (
     TracedProbe,
     add_records,
 )
-from hoplab.emu.probes.format import PROBE
 from hoplab.emu.probes.neighbours import MAX_LEARNT, Neighbours
 from hoplab.emu.probes.paths import (
     PACKETS,
@@ -149,7 +148,7 @@ class Prober:
             sequence, probe = len(self._probes), TracedProbe(*pair, 0)
             own.append(probe)
             self._probes.append(probe)
-            self._sender.send(sequence, bytearray(PROBE.pack(*pair, 0, sequence, 0)))
+            self._sender.send(sequence)
             self._sender.await_arrival(timeout, sequence)
             timeout = longest if probe.delivered else max(SPACING_SECONDS, timeout / 2)
             self._settle(waiting, [pair])

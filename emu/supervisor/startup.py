@@ -4,13 +4,12 @@ import logging
 from collections.abc import Callable
 from pathlib import Path
 
-import numpy as np
-
 from hoplab.common.errors import NetworkError, spell
 from hoplab.emu.control.users import UsersControl
 from hoplab.emu.live import Job, LiveLab
 from hoplab.emu.operations.faults import await_faults, break_parts, inject
 from hoplab.emu.probes.exchange import exchange
+from hoplab.emu.probes.paths import Survivors
 from hoplab.emu.spec import LabSpec
 
 log = logging.getLogger(__name__)
@@ -52,11 +51,7 @@ def _hand_over(job: Job, control: UsersControl) -> None:
 
 def _require_packets(job: Job) -> None:
     """One probe from every host to the next one that it is connected to."""
-    routed = job.lab.table().joined_hosts()
-    pairs = []
-    for source, row in enumerate(routed):
-        if len(others := np.flatnonzero(row)):
-            pairs.append((source, int(others[others.searchsorted(source) % len(others)])))
+    pairs = Survivors(job.lab.topology, job.lab.faults()).ring()
     for probe in exchange(job, pairs, observe=False):
         if not probe.delivered:
             a, b = map(job.lab.topology.shown_host, (probe.source, probe.destination))

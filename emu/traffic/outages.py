@@ -81,7 +81,7 @@ def judge_observed(
     A pair is affected if the event cut its path, it lost a packet, or its hop count changed.
     """
     event, topology, dead = period.event, observed.topology, period.after.faults
-    was_joined, joined = (Survivors(topology, each).joined for each in (period.before.faults, dead))
+    was_joined, joined = (Survivors(topology, each).joins for each in (period.before.faults, dead))
     healthy, own = Survivors(topology, NO_FAULTS), np.flatnonzero(period.packets)
     own = own[np.argsort(packets.pair[own], kind="stable")]
     pairs, starts = np.unique(packets.pair[own], return_index=True)
@@ -90,8 +90,8 @@ def judge_observed(
     outages, settled, longest, recovered = [], [], [], True
     for pair, sent in zip(pairs.tolist(), np.split(own, starts[1:]), strict=False):
         a, b = divmod(pair, packets.hosts)
-        has_path = np.full(len(sent), joined[a, b] and (a, b) in observed.paths)
-        has_path &= was_joined[a, b] | (packets.sent_ns[sent] >= start_ns + 1e9 * event.began)
+        has_path = np.full(len(sent), joined(a, b) and (a, b) in observed.paths)
+        has_path &= was_joined(a, b) | (packets.sent_ns[sent] >= start_ns + 1e9 * event.began)
         unreachable += int(missing[sent[~has_path]].sum())
         if not len(sent := sent[has_path]):
             continue
@@ -103,7 +103,7 @@ def judge_observed(
         recovered &= not gone[-1]
         if len(gaps := np.diff(packets.sent_ns[sent]) / 1e9):
             outages.append((_ms(gaps[gone[:-1]].sum()), _ms(gaps.mean())))
-        if not gone[-1] and (fewest := healthy.hops_to(b)[topology.host(a).switch]):
+        if not gone[-1] and (fewest := healthy.fewest_hops(topology.host(a).switch, b)):
             settled.append(hops[-1] / fewest)
             longest.append(hops.max() / fewest)
     outage, resolution = max(outages) if outages else (None, None)
