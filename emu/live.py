@@ -53,6 +53,7 @@ class LiveLab:
         self.silenced: set[Link] = set()
         self.changes: deque[FaultChange] = deque(maxlen=KEPT_CHANGES)
         self.changing = threading.Lock()  # held while faults are injected or ended
+        self.breaking = threading.RLock()  # as `changing`, but never held while rerouting
         self.pinning = threading.Lock()  # held by the one job that uses the pinned paths
         # The kernel stamps packets only while some socket asks it to, and begins with a delay.
         self._stamping = socket.socket(socket.AF_INET, socket.SOCK_DGRAM)

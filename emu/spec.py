@@ -40,6 +40,11 @@ class LabSpec:
         return PLANNED if self.plan else str(self.control)
 
     @property
+    def bfd_interval_ms(self) -> int:
+        """BFD finds a fault in three intervals. Larger labs ask less often, to spare the CPU."""
+        return max(100, len(self.topology.links))
+
+    @property
     def offloading(self) -> bool:
         """Whether hosts may send 64 KB bundles without checksums.
 

@@ -1,6 +1,7 @@
 """What has passed between a lab's switches and a user's controller."""
 
-from dataclasses import dataclass, field
+from collections import Counter
+from dataclasses import dataclass, field, replace
 
 from hoplab.common.record import Record
 
@@ -28,3 +29,13 @@ class Channel:
     packet_ins: int = 0
     refusals: dict[str, int] = field(default_factory=dict)
     problem: str | None = None
+
+    def then(self, later: "Channel") -> "Channel":
+        """The state of a `later` relay, with the counts of both."""
+        return replace(
+            later,
+            rule_changes=self.rule_changes + later.rule_changes,
+            changed_at=max(self.changed_at, later.changed_at),
+            packet_ins=self.packet_ins + later.packet_ins,
+            refusals=dict(Counter(self.refusals) + Counter(later.refusals)),
+        )

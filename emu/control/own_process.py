@@ -14,10 +14,12 @@ from hoplab.common.errors import NetworkError
 from hoplab.controller.messages import Activity, Converged, FlowDump, Read, Request, Watch
 from hoplab.emu.control.plane import ControlPlane
 from hoplab.emu.linux.sandbox import python_command
+from hoplab.emu.linux.workers import Worker
 from hoplab.topo.topology import Topology
 
 log = logging.getLogger(__name__)
 
+NAME = "Hoplab's controller"
 RECONNECT_SECONDS = 2.5  # switches call a lost controller every second
 MAX_FAILED_STARTS = 3
 START_SECONDS = 240  # more for the first report: a slow machine takes long to load and compile
@@ -39,7 +41,25 @@ class OwnProcess(ControlPlane):
         self._converged: Converged | None = None
         self._dump: FlowDump | None = None
         self._given_up: str | None = None
-        threading.Thread(target=self._keep_running, daemon=True).start()
+        self._worker: Worker | None = None
+        threading.Thread(target=self._keep_running, args=[None], daemon=True).start()
+
+    def workers(self) -> list[Worker]:
+        return [self._worker] if self._worker else []
+
+    def revive(self, check: Callable[[], None]) -> list[str]:
+        with self._changed:
+            given_up, self._given_up = self._given_up, None
+        if given_up:
+            args = [RECONNECT_SECONDS]
+            threading.Thread(target=self._keep_running, args=args, daemon=True).start()
+        return [NAME] if given_up else []
+
+    def _require_working(self) -> None:
+        if self._given_up:
+            raise NetworkError(self._given_up)
+        if self._worker and self._worker.stalled:
+            raise NetworkError(f"{NAME} is stopped: `repair` lets it go on")
 
     def await_ready(self, check: Callable[[], None]) -> None:
         self.converged(lambda seen: bool(seen.error) or not seen.faults, "see every port", check)
@@ -55,8 +75,7 @@ class OwnProcess(ControlPlane):
         deadline = time.monotonic() + timeout
         with self._changed:
             while not ((report := self._converged) and wanted(report)):
-                if self._given_up:
-                    raise NetworkError(self._given_up)
+                self._require_working()
                 if time.monotonic() > deadline:
                     raise NetworkError(f"the controller did not {what} within {timeout:.0f} s")
                 check()
@@ -70,7 +89,10 @@ class OwnProcess(ControlPlane):
             self._dump = None
             self._changed.wait_for(lambda: self._converged or self._given_up, self.timeout)
             if self._send(Read(tuple(nodes))):
-                self._changed.wait_for(lambda: self._dump or not self._converged, self.timeout)
+                deadline = time.monotonic() + self.timeout
+                while self._dump is None and self._converged and time.monotonic() < deadline:
+                    self._require_working()
+                    self._changed.wait(0.2)
             if self._dump is None:
                 raise NetworkError(self._given_up or "the controller stopped: try again")
             return self._dump
@@ -86,8 +108,8 @@ class OwnProcess(ControlPlane):
                 return True
         return False
 
-    def _keep_running(self) -> None:
-        failed_starts, reconnect = 0, None
+    def _keep_running(self, reconnect: float | None) -> None:
+        failed_starts = 0
         while failed_starts < MAX_FAILED_STARTS:
             self._run_once(reconnect)
             with self._changed:
@@ -109,6 +131,7 @@ class OwnProcess(ControlPlane):
         command = python_command("hoplab.controller.__main__", *descriptors)
         with theirs, (self._private / "controller.log").open("ab") as output:
             process = subprocess.Popen(command, pass_fds=descriptors, stdout=output, stderr=output)
+        self._worker = Worker(NAME, process, spared=True)
         (self._private / "controller.pid").write_text(f"{process.pid}\n")
         with ours, suppress(EOFError, OSError):
             ours.send(self._first_message(reconnect))

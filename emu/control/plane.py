@@ -9,6 +9,7 @@ from hoplab.controller.messages import Converged, FlowDump
 from hoplab.controller.pinned import PinnedPath
 from hoplab.emu.control.channel import Channel
 from hoplab.emu.control.transcript import Transcript
+from hoplab.emu.linux.workers import Worker
 from hoplab.topo.faults import Faults
 from hoplab.topo.forwarding.table import ForwardingTable
 
@@ -48,6 +49,17 @@ class ControlPlane(ABC):
     def errors(self) -> dict[str, int]:
         """What has gone wrong in a user's controller, and how often."""
         return {}
+
+    def keep_relay(self) -> None:  # noqa: B027
+        """Start the relay to a user's controller again, if it has ended."""
+
+    @abstractmethod
+    def workers(self) -> list[Worker]:
+        """Its latest processes."""
+
+    @abstractmethod
+    def revive(self, check: Callable[[], None]) -> list[str]:
+        """Start the processes again that have ended for good, and return their names."""
 
     @abstractmethod
     def await_ready(self, check: Callable[[], None]) -> None:

@@ -4,6 +4,7 @@ Each switch calls two controllers. The user's gets the packets and makes the rul
 relay. Hoplab's only watches, so the lab knows its faults and its rules whatever the other does.
 """
 
+import logging
 import os
 import subprocess
 import threading
@@ -27,8 +28,11 @@ from hoplab.emu.control.own_process import OwnProcess
 from hoplab.emu.linux import netlink
 from hoplab.emu.linux.interfaces import Interface
 from hoplab.emu.linux.sandbox import OUTSIDE_VARIABLE, python_command
+from hoplab.emu.linux.workers import Worker
 from hoplab.topo.faults import Faults
 from hoplab.topo.topology import Topology
+
+log = logging.getLogger(__name__)
 
 LOAD_SECONDS = 25
 CONNECT_SECONDS = 10  # without a further switch getting through
@@ -50,20 +54,42 @@ class UsersControl(OwnProcess):
         self._listening = threading.Event()
         self._asking = threading.Lock()
         self._connecting = False
-        self._created = time.monotonic()
-        descriptors = [self._listen("relay.sock").detach()]
+        self._apps: Worker | None = None
+        self._heard, self._earlier = Channel(), Channel()  # from this relay, and from past ones
+        self._descriptors = [self._listen("relay.sock").detach()]
         if isinstance(controller, Remote):
             self._address = controller.ip, controller.port
-            descriptors.append(int(os.environ[OUTSIDE_VARIABLE]))
+            self._descriptors.append(int(os.environ[OUTSIDE_VARIABLE]))
             self.transcript.add(f"hoplab: {controller} runs outside the lab, and so does its log")
             self._listening.set()
         else:
             self._address = "127.0.0.1", OPENFLOW_PORT
             with netlink.Channel() as channel:
                 Interface(channel, "lo").bring_up()
-            launch = Launch(controller, 2 * len(topology.links) + topology.endpoints)
-            threading.Thread(target=self._run_apps, args=[launch], daemon=True).start()
-        self._relay, _ = self._spawn("hoplab.emu.control.relay", *descriptors)
+            self._launch = Launch(controller, 2 * len(topology.links) + topology.endpoints)
+            self._start_apps()
+        self._start_relay()
+
+    def workers(self) -> list[Worker]:
+        return [*super().workers(), self._relay_worker, *([self._apps] if self._apps else [])]
+
+    def keep_relay(self) -> None:
+        with self._asking:
+            if failure := self._relay_worker.failure:
+                log.info("the relay %s: starting it again", failure)
+                self._earlier, self._heard = self._earlier.then(self._heard), Channel()
+                self._relay.close()
+                self._start_relay()
+
+    def revive(self, check: Callable[[], None]) -> list[str]:
+        revived = super().revive(check)
+        if self._apps and self._apps.failure:
+            self._listening.clear()
+            self._start_apps()
+            self._failure = None
+            self.connect(check)
+            revived.append(self._apps.name)
+        return revived
 
     def await_ready(self, check: Callable[[], None]) -> None:
         super().await_ready(lambda: self._check(check))
@@ -72,13 +98,15 @@ class UsersControl(OwnProcess):
         """Let the switches through, and return when all that live have been greeted."""
         while not self._listening.wait(POLL_SECONDS):
             self._check(check)
-            if time.monotonic() > self._created + LOAD_SECONDS:
+            if time.monotonic() > self._launched_at + LOAD_SECONDS:
                 raise NetworkError(
                     f"{self._controller} did not start within {LOAD_SECONDS} s: an app must "
                     "return from its import and its __init__; start a loop with hub.spawn"
                 )
-        self._relay.send((self._address, {s.datapath_id: s.name for s in self._switches}))
-        self._connecting, fewest = True, len(self._switches) + 1
+        with self._asking:
+            if not self._connecting:
+                self._tell_relay()
+            self._connecting, fewest = True, len(self._switches) + 1
         while missing := self._unconnected():
             self._check(check)
             if len(missing) < fewest:
@@ -102,9 +130,12 @@ class UsersControl(OwnProcess):
         if not self._connecting:
             return Channel()
         with self._asking:
-            self._relay.send(None)
-            channel: Channel = self._relay.recv()
-        return channel
+            try:
+                self._relay.send(None)
+                self._heard = self._relay.recv()
+            except (EOFError, OSError):
+                self._heard = replace(self._heard, connected=set(), problem="the relay has ended")
+            return self._earlier.then(self._heard)
 
     def await_quiet(self, check: Callable[[], None]) -> None:
         start = time.monotonic()
@@ -167,11 +198,25 @@ class UsersControl(OwnProcess):
         self.transcript.take(cast(IO[bytes], process.stdout))
         return ours, process
 
-    def _run_apps(self, launch: Launch) -> None:
-        """An app that ends is not started again: it would have forgotten what it had learnt."""
+    def _start_relay(self) -> None:
+        self._relay, process = self._spawn("hoplab.emu.control.relay", *self._descriptors)
+        self._relay_worker = Worker("the relay to the controller", process)
+        if self._connecting:
+            self._tell_relay()
+
+    def _tell_relay(self) -> None:
+        self._relay.send((self._address, {s.datapath_id: s.name for s in self._switches}))
+
+    def _start_apps(self) -> None:
         apps, process = self._spawn("hoplab.controller.apps.__main__")
+        self._apps = Worker(str(self._controller), process, spared=True)
+        self._launched_at = time.monotonic()
+        threading.Thread(target=self._hear_apps, args=[apps, process], daemon=True).start()
+
+    def _hear_apps(self, apps: Connection, process: subprocess.Popen[bytes]) -> None:
+        """Only `repair` starts an app again that has ended: it forgets what it had learnt."""
         with apps, suppress(EOFError, OSError):
-            apps.send(launch)
+            apps.send(self._launch)
             while True:
                 match apps.recv():
                     case Launched(None, warnings):
@@ -182,4 +227,6 @@ class UsersControl(OwnProcess):
                         return
                     case error if error in self._errors or len(self._errors) < MAX_ERRORS:
                         self._errors[error] += 1
-        self._failure = f"{self._controller} has ended, with code {process.wait()}"
+        code = process.wait()
+        if self._apps and self._apps.process is process:
+            self._failure = f"{self._controller} has ended, with code {code}"

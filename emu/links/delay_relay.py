@@ -9,6 +9,7 @@ loop instead: a filter sends the frames that are about to leave to the relay, wh
 
 import errno
 import json
+import logging
 import os
 import socket
 import subprocess
@@ -28,6 +29,9 @@ from hoplab.emu.linux import netlink
 from hoplab.emu.linux.interfaces import LINK, NEW_LINK, UP, Plug, add_veth
 from hoplab.emu.linux.namespaces import Namespace
 from hoplab.emu.linux.sandbox import python_command
+from hoplab.emu.linux.workers import Worker
+
+log = logging.getLogger(__name__)
 
 _LINK_EVENTS, _GET_LINK, _CARRIER = 1, 18, 0x10000
 _FIRST_LOOP_INDEX = 1_000_000  # clear of the links' own; equal ones would delay the carrier
@@ -52,7 +56,9 @@ class DelayRelay:
         self._diverted: set[End] = set()
         self._counts, self._log = namespace.folder / "counts", namespace.folder / "relay.log"
         self._counts.write_bytes(bytes(8 * len(COUNTERS)))
-        self._process: subprocess.Popen[str] | None = None
+        self.worker: Worker | None = None
+        self._routes: Mapping[str, Route] = {}
+        self._telling = threading.RLock()
 
     def stubs(self, first: str, second: str) -> tuple[str, ...]:
         """The stubs of a link's two interfaces; none if these are each other's peers."""
@@ -78,9 +84,11 @@ class DelayRelay:
             qdiscs.run(end.namespace, [line])
             self._diverted ^= {end}
 
-    @property
-    def running(self) -> bool:
-        return self._process is not None and self._process.poll() is None
+    def keep_running(self) -> None:
+        """Start the process again if it has ended."""
+        with self._telling:
+            if self.worker and self.worker.failure:
+                self._send_routes(self._routes)
 
     def counts(self) -> list[int]:
         """The relay's `COUNTERS`, and then those of its routes."""
@@ -117,17 +125,26 @@ class DelayRelay:
         return loop
 
     def _send_routes(self, routes: Mapping[str, Route]) -> None:
-        process = self._process = self._process or self._start()
-        with suppress(BrokenPipeError):
-            print(json.dumps(routes), file=process.stdin, flush=True)
-        if not (process.stdout and process.stdout.readline()):
-            cause = (self._log.read_text().splitlines() or ["it was ended"])[-1]
-            raise MachineError(f"the delay relay is not running: {cause}")
+        with self._telling:
+            if not self.worker or self.worker.failure:
+                self.worker = Worker("the delay relay", self._start())
+            process = self.worker.process
+            with suppress(BrokenPipeError):
+                print(
+                    json.dumps(routes := {**self._routes, **routes}), file=process.stdin, flush=True
+                )
+            if not (process.stdout and process.stdout.readline()):
+                cause = (self._log.read_text().splitlines() or ["it was ended"])[-1]
+                raise MachineError(f"the delay relay is not running: {cause}")
+            self._routes = routes
 
     def _start(self) -> subprocess.Popen[str]:
-        pairs = list(self._stubs.values())
-        self.namespace.set_up(chain.from_iterable(pairs))
-        threading.Thread(target=_CarrierMirror(self.namespace, pairs).run, daemon=True).start()
+        if self.worker:
+            log.info("the delay relay %s: starting it again", self.worker.failure)
+        else:
+            pairs = list(self._stubs.values())
+            self.namespace.set_up(chain.from_iterable(pairs))
+            threading.Thread(target=_CarrierMirror(self.namespace, pairs).run, daemon=True).start()
         command = python_command("hoplab.emu.links.relay_process", self._seed, self._counts)
         with self._log.open("w") as errors, self.namespace.entered():
             return subprocess.Popen(

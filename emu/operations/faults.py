@@ -16,6 +16,8 @@ from hoplab.topo.topology import Topology
 log = logging.getLogger(__name__)
 
 KINDS = ("link", "node", "host")
+# BFD gives a link up three intervals after its last packet, even if the carrier is back by then.
+BFD_DOUBT_INTERVALS = 6
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,7 @@ class FaultReport(Record):
     `reroute_ms` runs from the fault until the switches confirmed the new paths; it is None if
     nothing can detect the fault. `unreachable_pairs` are the live hosts that are cut off.
     Under a user's controller it runs until the last change of a rule, and is None without one.
+    `revived` names the stopped processes, and the controller or app, that `repair` brought back.
     """
 
     controller: str
@@ -36,6 +39,7 @@ class FaultReport(Record):
     unreachable: int
     unreachable_pairs: tuple[tuple[int, int], ...]
     topology: Topology = field(repr=False, compare=False, metadata={"json": False})
+    revived: tuple[str, ...] = ()
 
 
 def name_faults(job: Job, kind: str, names: Sequence[NodeName], seed: int = 0) -> Faults:
@@ -91,13 +95,32 @@ def restore(job: Job, faults: Faults) -> FaultReport:
         before = lab.control.converged(allow_error=True)
         start = time.monotonic()
         revived = restore_parts(lab, faults)
-        after = lab.control.converged(
-            lambda seen: all_working(revived, seen.faults),
-            "notice the repair",
-            check=lambda: job.progress("rerouting"),
-        )
+        after = _await_repair(job, revived)
+        if lab.spec.bfd and revived.links:
+            doubt = BFD_DOUBT_INTERVALS * lab.spec.bfd_interval_ms / 1000
+            time.sleep(max(0, lab.disturbed_at + doubt - time.monotonic()))
+            after = _await_repair(job, revived)
         lab.switches.connected(revived.nodes)
         return _noted(lab, _rerouted(job, faults, start, before, after), repair=True)
+
+
+def _await_repair(job: Job, revived: Faults) -> Converged:
+    """Wait for the parts that have not been failed again, as by the watchdog."""
+    lab = job.lab
+
+    def noticed(seen: Converged) -> bool:
+        return all_working(still_working(lab.topology, revived, lab.injected), seen.faults)
+
+    return lab.control.converged(noticed, "notice the repair", lambda: job.progress("rerouting"))
+
+
+def fail_dead_switches(lab: LiveLab) -> None:
+    """Fail the switches that have lost a process: a datapath may forward without one."""
+    with lab.breaking:
+        for worker, nodes in lab.switches.workers():
+            if (failure := worker.failure) and (dead := frozenset(nodes) - lab.injected.nodes):
+                log.info("%s %s", worker.name, failure)
+                break_parts(lab, Faults(nodes=dead))
 
 
 def _noted(lab: LiveLab, report: FaultReport, repair: bool = False) -> FaultReport:
@@ -111,43 +134,46 @@ def _noted(lab: LiveLab, report: FaultReport, repair: bool = False) -> FaultRepo
 def break_parts(lab: LiveLab, faults: Faults, silent: bool = False) -> None:
     """Break parts. A dead switch stops and, like one without power, gives no carrier."""
     log.info("failing %s", faults.to_json())
-    for node in faults.nodes:
-        lab.switches.stop_switch(node)
-    for node in faults.nodes:
-        lab.wiring.set_ports(node, up=False)
-    for host in faults.hosts:
-        _set_host_link(lab, host, up=False)
-    for link in faults.links:
-        if silent:
-            lab.wiring.shaper.silence(link)
-            lab.silenced.add(link)
-        else:
-            lab.wiring.set_link(link, up=False)
-    lab.injected |= faults
+    with lab.breaking:
+        for node in faults.nodes:
+            lab.switches.stop_switch(node)
+        for node in faults.nodes:
+            lab.wiring.set_ports(node, up=False)
+        for host in faults.hosts:
+            _set_host_link(lab, host, up=False)
+        for link in faults.links:
+            if silent:
+                lab.wiring.shaper.silence(link)
+                lab.silenced.add(link)
+            else:
+                lab.wiring.set_link(link, up=False)
+        lab.injected |= faults
     lab.disturbed_at = time.monotonic()
 
 
 def restore_parts(lab: LiveLab, faults: Faults) -> Faults:
     """Restore parts, and return all that should work again: a switch's links and hosts too."""
     log.info("restoring %s", faults.to_json())
-    lab.injected = dead = lab.injected - faults
-    topology = lab.topology
-    own_links = {(min(a, b), max(a, b)) for a in faults.nodes for b in topology.neighbors(a)}
-    links = {link for link in own_links | faults.links if not dead.cuts(*link)}
-    own_hosts = {host for node in faults.nodes for host in topology.hosts_of(node)}
-    hosts = {host for host in own_hosts | faults.hosts if not dead.kills(topology, host)}
-    lab.guard.release(links)
-    for link in faults.links & lab.silenced:
-        lab.wiring.shaper.restore(link)
-        lab.silenced.remove(link)
-    for link in links | (own_links & lab.silenced):
-        if not {*link} & dead.nodes:
-            lab.wiring.set_link(link, up=True)
-    for host in hosts:
-        _set_host_link(lab, host, up=True)
-        lab.wiring.configure_host(host)
-    for node in faults.nodes:
-        lab.switches.start_switch(node)
+    with lab.breaking:
+        fail_dead_switches(lab)
+        lab.injected = dead = lab.injected - faults
+        topology = lab.topology
+        own_links = {(min(a, b), max(a, b)) for a in faults.nodes for b in topology.neighbors(a)}
+        links = {link for link in own_links | faults.links if not dead.cuts(*link)}
+        own_hosts = {host for node in faults.nodes for host in topology.hosts_of(node)}
+        hosts = {host for host in own_hosts | faults.hosts if not dead.kills(topology, host)}
+        lab.guard.release(links)
+        for link in faults.links & lab.silenced:
+            lab.wiring.shaper.restore(link)
+            lab.silenced.remove(link)
+        for link in links | (own_links & lab.silenced):
+            if not {*link} & dead.nodes:
+                lab.wiring.set_link(link, up=True)
+        for host in hosts:
+            _set_host_link(lab, host, up=True)
+            lab.wiring.configure_host(host)
+        for node in faults.nodes:
+            lab.switches.start_switch(node)
     lab.disturbed_at = time.monotonic()
     return Faults(frozenset(links), faults.nodes, frozenset(hosts))
 

@@ -11,6 +11,7 @@ from hoplab.emu.control.channel import ControllerError
 from hoplab.emu.control.loops import Loop
 from hoplab.emu.links.settings import ShapingView
 from hoplab.emu.live import Job
+from hoplab.emu.operations.watchdog import process_problems, undetected
 from hoplab.emu.spec import Datapath
 from hoplab.topo.faults import Faults, NodeName
 from hoplab.topo.forwarding.table import ForwardingTable
@@ -35,6 +36,8 @@ class HostView(Record):
 class LabStatus(Record):
     """A running lab. `faults` are those that the controller has seen.
 
+    The `undetected` faults lose packets, but it has not seen them: silent links, and switches
+    that died a moment ago. `process_problems` say which processes are stopped or have ended.
     Each of the `loops` is stopped by a link that stays down until it is repaired.
     """
 
@@ -47,6 +50,8 @@ class LabStatus(Record):
     links: int
     hosts: tuple[HostView, ...]
     faults: Faults
+    undetected: Faults
+    process_problems: tuple[str, ...]
     loops: tuple[Loop, ...]
     controller_restarts: int
     controller_errors: tuple[ControllerError, ...]
@@ -80,6 +85,7 @@ class Rules(Record):
 
 def status(job: Job) -> LabStatus:
     lab, topology = job.lab, job.lab.topology
+    seen = lab.control.converged(allow_error=True).faults
     return LabStatus(
         name=lab.spec.name,
         network=topology.name,
@@ -102,7 +108,9 @@ def status(job: Job) -> LabStatus:
             )
             for id_, h in enumerate(lab.addressing.hosts)
         ),
-        faults=lab.control.converged(allow_error=True).faults,
+        faults=seen,
+        undetected=undetected(lab, seen),
+        process_problems=tuple(process_problems(lab)),
         loops=lab.guard.loops,
         controller_restarts=lab.control.restarts,
         controller_errors=lab.controller_errors(),

@@ -18,6 +18,7 @@ import psutil
 from hoplab.common.errors import InputError, MachineError, warn
 from hoplab.emu.linux.sandbox import python_command
 from hoplab.emu.linux.syscalls import pidfd_open
+from hoplab.emu.linux.workers import LOOK_SECONDS, is_stopped
 from hoplab.emu.live import Job
 from hoplab.emu.spec import LabSpec
 from hoplab.emu.supervisor import runtime
@@ -95,7 +96,7 @@ class Client:
         """Run `operation(job, ...)` in the lab's supervisor."""
         with Connection(self._connect().detach()) as channel:
             try:
-                if not greet(channel):
+                if not greet(channel, self._await_greeting):
                     raise OtherVersion(
                         f"the lab '{self.name}' was started by another version of Hoplab: "
                         f"end it with `hoplab down {self.name}`, and start it again"
@@ -152,6 +153,14 @@ class Client:
             if self.name not in names or time.monotonic() > deadline:
                 raise _no_such_lab(self.name, names)
             time.sleep(0.05)  # it is just starting or just ending
+
+    def _await_greeting(self, channel: Connection) -> None:
+        while not channel.poll(LOOK_SECONDS):
+            if is_stopped(psutil.Process(pid := self.pid())):
+                raise MachineError(
+                    f"the supervisor of the lab '{self.name}' is stopped: let it go on with "
+                    f"`kill -CONT {pid}`, or end it with `hoplab down {self.name}`"
+                )
 
     def _await(self, channel: Connection) -> Any:
         while True:

@@ -17,9 +17,10 @@ VERSION = 2  # raise it with each release: operations travel by their names
 GREETING = f"hoplab supervisor protocol {VERSION}".encode()
 
 
-def greet(channel: Connection) -> bool:
-    """Whether the other end speaks this version."""
+def greet(channel: Connection, wait: Callable[[Connection], None] = lambda _: None) -> bool:
+    """Whether the other end speaks this version. `wait` may raise instead of waiting for it."""
     channel.send_bytes(GREETING)
+    wait(channel)
     return channel.recv_bytes() == GREETING
 
 

@@ -8,6 +8,7 @@ from hoplab.common.errors import NetworkError, spell
 from hoplab.emu.control.users import UsersControl
 from hoplab.emu.live import Job, LiveLab
 from hoplab.emu.operations.faults import await_faults, break_parts, inject
+from hoplab.emu.operations.watchdog import watch
 from hoplab.emu.probes.exchange import exchange
 from hoplab.emu.probes.paths import Survivors
 from hoplab.emu.spec import LabSpec
@@ -17,6 +18,7 @@ log = logging.getLogger(__name__)
 
 def start_lab(spec: LabSpec, private: Path, progress: Callable[[str], None]) -> LiveLab:
     job = Job(LiveLab(spec, private, progress), progress)
+    watch(job.lab)
     if isinstance(control := job.lab.control, UsersControl):
         _hand_over(job, control)
     else:

@@ -7,6 +7,7 @@ from typing import ClassVar
 
 from hoplab.emu.linux.namespaces import Namespace
 from hoplab.emu.linux.programs import Need
+from hoplab.emu.linux.workers import Worker
 from hoplab.emu.spec import Datapath, LabSpec
 from hoplab.topo.topology import Topology
 
@@ -70,6 +71,10 @@ class SwitchBackEnd(ABC):
         """
 
     @abstractmethod
+    def workers(self) -> Iterable[tuple[Worker, Sequence[int]]]:
+        """The latest process of each kind, with the switches that die with it."""
+
+    @abstractmethod
     def require_running(self) -> None:
         """Raise if a switch has stopped by itself."""
 
@@ -79,7 +84,7 @@ class SwitchBackEnd(ABC):
 
     @abstractmethod
     def stop_switch(self, node: int) -> None:
-        """End one switch and its OpenFlow connection."""
+        """End one switch and its OpenFlow connection. Its processes may have ended already."""
 
     @abstractmethod
     def start_switch(self, node: int) -> None:

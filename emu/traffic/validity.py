@@ -46,15 +46,16 @@ def validity_warnings(run: TrafficRun, drops: Drops, utilisation: float) -> Iter
         yield from _sender_warnings(run, whole=not options.tcp)
     if drops.machine:
         yield f"{drops.machine:,} packets were dropped outside the configured queues"
-    if (relay := run.lab.wiring.shaper.relay) and not relay.running:
-        yield "the relay that delays the links has stopped: start the lab again"
+    if (relay := run.lab.wiring.shaper.relay) and relay.worker and relay.worker.failure:
+        yield f"the relay that delays the links {relay.worker.failure}"
     if counts.late > LATE_SHARE * counts.relayed:
         share = counts.late / counts.relayed
         yield f"the relay that delays the links was late with {share:.0%} of the frames"
     if run.lab.spec.shaping is not run.shaping:
         yield "the links were changed meanwhile, so only the timeline holds for the whole run"
     flat_out = options.is_exchange or run.work is None
-    hindered = run.lab.spec.shaping.impaired or run.faults_changed
+    # A queue that overflowed was the limit, though the link idled while TCP waited to retransmit.
+    hindered = run.lab.spec.shaping.impaired or run.faults_changed or counts.queue_drops
     if flat_out and not hindered and utilisation < MIN_UTILISATION:
         hint = spell("slowdown" if run.lab.spec.shaping.unit_rate else "rate")
         yield f"no link's rate was the limit, so the machine set the pace: give the lab {hint}"

@@ -35,7 +35,7 @@ from hoplab.emu import machine
 from hoplab.emu.linux.enter import NO_NODE, node_command
 from hoplab.emu.linux.programs import program
 from hoplab.emu.linux.sandbox import python_command
-from hoplab.emu.operations import faults, inspection, tools
+from hoplab.emu.operations import faults, inspection, tools, watchdog
 from hoplab.emu.operations.counters import Counters, counters
 from hoplab.emu.operations.iperf import iperf
 from hoplab.emu.operations.logs import Logs, logs
@@ -205,10 +205,10 @@ class Lab:
     def repair(self, kind: str = "all", *names: NodeName, seed: int = 0) -> faults.FaultReport:
         """End the faults that `fail` names in the same way, or all.
 
-        Returns once traffic uses the parts again.
+        Returns once traffic uses the parts again. A controller that is stopped, or an app that has
+        ended, is brought back too.
         """
-        parts = self._client.call(faults.name_faults, kind, names, Seeded(seed=seed).seed)
-        return self._client.call(faults.restore, parts)
+        return self._client.call(watchdog.repair, kind, names, Seeded(seed=seed).seed)
 
     @method_takes(ShapeOptions)
     def shape(self, options: ShapeOptions) -> inspection.LabStatus:
@@ -270,7 +270,7 @@ class Lab:
 
 def _words(command: Command) -> list[str]:
     words = shlex.split(command) if isinstance(command, str) else list(map(str, command))
-    if not words:
+    if not words or not words[0]:
         raise InputError("no command is given: write one, as in `-- ping -c 1 10.1.0.1`")
     return words
 

@@ -88,6 +88,12 @@ def _show_status(lab: "LabStatus") -> None:
             *([("IPv6", f"{first.ipv6} to {last.ipv6}")] if first.ipv6 else []),
             *link_facts(lab.shaping, lab.topology),
             ("faults", list_faults(lab.faults, lab.topology)),
+            *(
+                [("undetected", list_faults(lab.undetected, lab.topology))]
+                if lab.undetected
+                else []
+            ),
+            *(("process", problem) for problem in lab.process_problems[:MAX_LISTED]),
             *controller_facts(lab.controller_errors),
             *loop_facts(lab.loops, lab.topology),
         ]

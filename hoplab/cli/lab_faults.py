@@ -65,6 +65,8 @@ def _show(report: "FaultReport", verb: str) -> None:
         ("rerouted", rerouted),
         ("known faults", list_faults(report.faults, report.topology)),
     ]
+    if report.revived:
+        facts.append(("brought back", ", ".join(report.revived)))
     if report.unreachable:
         facts.append(("unreachable", list_pairs(report.unreachable_pairs, report.topology)))
     print_facts(facts)

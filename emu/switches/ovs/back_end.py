@@ -9,6 +9,7 @@ from hoplab.common.errors import MachineError
 from hoplab.emu.linux import netlink
 from hoplab.emu.linux.namespaces import in_parallel
 from hoplab.emu.linux.programs import Need, check_program
+from hoplab.emu.linux.workers import Worker
 from hoplab.emu.spec import Datapath, LabSpec
 from hoplab.emu.switches.back_end import SwitchBackEnd
 from hoplab.emu.switches.ovs import sizing
@@ -75,6 +76,9 @@ class OpenVSwitch(SwitchBackEnd):
             progress(f"starting switch daemons: {next(started)} of {len(self._daemons)}")
 
         in_parallel(start, self._daemons)
+
+    def workers(self) -> Iterable[tuple[Worker, Sequence[int]]]:
+        return [(worker, daemon.nodes) for daemon in self._daemons for worker in daemon.workers()]
 
     def require_running(self) -> None:
         for daemon in self._daemons:

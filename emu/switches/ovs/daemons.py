@@ -15,6 +15,7 @@ from hoplab.emu.linux import netlink
 from hoplab.emu.linux.buffers import STOCK_FRAMES
 from hoplab.emu.linux.namespaces import Namespace
 from hoplab.emu.linux.programs import program, run
+from hoplab.emu.linux.workers import Worker
 from hoplab.emu.spec import LabSpec
 from hoplab.emu.switches.ovs.buffers import enlarge_output_buffer, enlarge_port_buffers, output_room
 
@@ -36,11 +37,6 @@ def blank_database(folder: Path) -> bytes:
     return (folder / "blank.db").read_bytes()
 
 
-def bfd_interval_ms(spec: LabSpec) -> int:
-    """BFD finds a fault in three intervals. Larger labs ask less often, to spare the CPU."""
-    return max(100, len(spec.topology.links))
-
-
 class Daemon:
     """Serves the switches `nodes`, in a namespace of their own whose folder holds its files."""
 
@@ -51,7 +47,8 @@ class Daemon:
         self.folder = namespace.folder
         self._env = {**os.environ, **dict.fromkeys(FOLDER_VARIABLES, str(self.folder))}
         self._controllers: list[Path] = []
-        self._switchd: subprocess.Popen[bytes] | None = None
+        self._server: Worker | None = None
+        self._switchd: Worker | None = None
 
     def start(self, database: bytes, controllers: Sequence[Path]) -> None:
         """Configure the switches and start the daemon, which then calls the controllers."""
@@ -60,20 +57,17 @@ class Daemon:
         for path in controllers:
             self._controllers.append(self.folder / path.stem)
             self._controllers[-1].symlink_to(path)
-        listener = self.folder / "db.sock"
-        server = self._spawn("ovsdb-server", "conf.db", f"--remote=punix:{listener}")
-        deadline = time.monotonic() + START_SECONDS
-        while not _answers(listener):
-            if server.poll() is not None or time.monotonic() > deadline:
-                raise MachineError(f"ovsdb-server did not start: {self.last_words('ovsdb-server')}")
-            time.sleep(0.005)
+        self._start_server()
         bridges = [command for node in self.nodes for command in self._bridge(node)]
         self._vsctl("init", f"set Open_vSwitch . {self._settings()}", *bridges)
         self._start_switchd()
 
     @property
     def running(self) -> bool:
-        return self._switchd is not None and self._switchd.poll() is None
+        return self._switchd is not None and self._switchd.running
+
+    def workers(self) -> list[Worker]:
+        return [worker for worker in (self._server, self._switchd) if worker]
 
     @property
     def _takes_large_frames(self) -> bool:
@@ -86,11 +80,11 @@ class Daemon:
         topology, shaping = self.spec.topology, self.spec.shaping
         # A burst that a long queue would take must not be lost before it gets there.
         if not shaping or shaping.longest_queue > STOCK_FRAMES:
-            enlarge_port_buffers(self._switchd.pid)
+            enlarge_port_buffers(self._switchd.process.pid)
         links = [shaping.of(a, b) for a in self.nodes for b in topology.neighbors(a)]
         links += [shaping.of_host(host) for node in self.nodes for host in topology.hosts_of(node)]
         if STOCK_FRAMES < sum(link.queue or 0 for link in links) <= output_room():
-            self._enlarge_output(self._switchd.pid)
+            self._enlarge_output(self._switchd.process.pid)
 
     def _enlarge_output(self, pid: int) -> None:
         """The daemon opens that socket for its first frame, so give it one too long to leave."""
@@ -106,34 +100,43 @@ class Daemon:
 
     def stop_switch(self, node: int) -> None:
         """Kill the daemon, or remove the one switch if the daemon serves others."""
+        assert self._server and self._switchd
+        if len(self.nodes) == 1 or not self._server.running:
+            self._switchd.end()
         if len(self.nodes) > 1:
+            if not self._server.running:
+                self._start_server()
             self._vsctl(f"--if-exists del-br {self.spec.addressing.switches[node].device}")
-        elif self._switchd:
-            self._switchd.kill()
 
     def start_switch(self, node: int) -> None:
         """Undo `stop_switch`, or whatever a user did to the same effect."""
-        if self.spec.addressing.switches[node].device not in self._vsctl("list-br").split():
+        assert self._server and self._switchd
+        if not self._server.running:
+            self._start_server()
+        bridge = self.spec.addressing.switches[node].device
+        if bridge in self._vsctl("list-br").split():
+            self._vsctl(*self._calling(bridge))
+        else:
             self._vsctl(*self._bridge(node))
-        if self._switchd and len(self.nodes) == 1:
-            with suppress(subprocess.TimeoutExpired):
-                self._switchd.wait(0.2)  # one that was just killed takes a moment to end
-        if not self.running:
+        if not self._switchd.running:
+            self._switchd.process.wait()
             self._start_switchd()
 
     def flush_cache(self) -> None:
         """Empty the datapath's flow cache, which credits the rules with its packets.
 
         By itself the cache follows new rules only some milliseconds after they are confirmed.
+        A purge passes over a flow that another thread holds, as the revalidator does just after a
+        change of rules, so what it leaves is deleted from the datapath directly.
         """
         if not self._switchd or not self.running:
             return
-        request = {"id": 0, "method": "revalidator/purge", "params": []}
         with suppress(ConnectionError, FileNotFoundError), socket.socket(socket.AF_UNIX) as control:
             control.settimeout(START_SECONDS)
-            control.connect(str(self.folder / f"ovs-vswitchd.{self._switchd.pid}.ctl"))
-            control.sendall(json.dumps(request).encode())
-            control.recv(4096)
+            control.connect(str(self._control_socket(self._switchd.process)))
+            for method in "revalidator/purge", "dpctl/del-flows":
+                control.sendall(json.dumps({"id": 0, "method": method, "params": []}).encode())
+                control.recv(4096)
 
     def drops(self) -> dict[int, int]:
         """The frames that a userspace daemon was too slow to read, by the inode of the socket.
@@ -165,8 +168,24 @@ class Daemon:
         lines = [line for line in self.log(name) if "|INFO|" not in line]
         return lines[-1].rpartition("|")[2] if lines else "it logged nothing"
 
+    def _start_server(self) -> None:
+        if self._server:
+            self._server.process.wait()  # until then it holds the database's lock
+        listener = self.folder / "db.sock"
+        process = self._spawn("ovsdb-server", "conf.db", f"--remote=punix:{listener}")
+        self._server = Worker("ovsdb-server", process)
+        deadline = time.monotonic() + START_SECONDS
+        while not _answers(listener):
+            if not self._server.running or time.monotonic() > deadline:
+                raise MachineError(f"ovsdb-server did not start: {self.last_words('ovsdb-server')}")
+            time.sleep(0.005)
+
     def _start_switchd(self) -> None:
-        self._switchd = self._spawn("ovs-vswitchd", *(f"-v{part}:console:info" for part in LOGGED))
+        process = self._spawn("ovs-vswitchd", *(f"-v{part}:console:info" for part in LOGGED))
+        self._switchd = Worker("ovs-vswitchd", process, door=self._control_socket(process))
+
+    def _control_socket(self, switchd: subprocess.Popen[bytes]) -> Path:
+        return self.folder / f"ovs-vswitchd.{switchd.pid}.ctl"
 
     def _spawn(self, name: str, *arguments: str) -> subprocess.Popen[bytes]:
         command = [
@@ -198,20 +217,24 @@ class Daemon:
             settings |= {"max-revalidator": 10_000, "stats-update-interval": 600_000}
         return " ".join(f"other_config:{key}={value}" for key, value in settings.items())
 
-    def _bridge(self, node: int) -> Iterator[str]:
-        switch = self.spec.addressing.switches[node]
-        name = switch.device
-        kind = "netdev" if self.spec.datapath == "user" else "system"
-        yield f"add-br {name}"
-        records = {f"@{name}/{path.name}": path for path in self._controllers}
+    def _calling(self, bridge: str) -> Iterator[str]:
+        """The commands that give a bridge its controllers. Connections that it has are kept."""
+        records = {f"@{bridge}/{path.name}": path for path in self._controllers}
         for record, path in records.items():
             yield (
                 f'--id={record} create Controller target="unix:{path}" '
                 "max_backoff=1000 inactivity_probe=0 connection_mode=out-of-band"
             )
+        yield f"set Bridge {bridge} controller={','.join(records)}"
+
+    def _bridge(self, node: int) -> Iterator[str]:
+        switch = self.spec.addressing.switches[node]
+        name = switch.device
+        kind = "netdev" if self.spec.datapath == "user" else "system"
+        yield f"add-br {name}"
+        yield from self._calling(name)
         yield (
             f"set Bridge {name} datapath_type={kind} fail_mode=secure "
-            f"controller={','.join(records)} "
             f"other_config:datapath-id={switch.datapath_id:016x} other_config:disable-in-band=true"
         )
         ports = self.spec.addressing.interfaces(node)
@@ -222,7 +245,7 @@ class Daemon:
             yield f"set Interface {interface} ofport_request={port}"
             yield f"set Port {interface} qos=@{name}/qos"
             if self.spec.bfd and port in switch.link_ports:
-                ms = bfd_interval_ms(self.spec)
+                ms = self.spec.bfd_interval_ms
                 yield f"set Interface {interface} bfd:enable=true bfd:min_tx={ms} bfd:min_rx={ms}"
 
 
