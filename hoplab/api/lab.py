@@ -269,7 +269,10 @@ class Lab:
 
 
 def _words(command: Command) -> list[str]:
-    words = shlex.split(command) if isinstance(command, str) else list(map(str, command))
+    try:
+        words = shlex.split(command) if isinstance(command, str) else list(map(str, command))
+    except ValueError as error:
+        raise InputError(f"cannot split the command {command!r}: {error}") from None
     if not words or not words[0]:
         raise InputError("no command is given: write one, as in `-- ping -c 1 10.1.0.1`")
     return words

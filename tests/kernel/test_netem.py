@@ -4,6 +4,7 @@ every bound here is one that the links themselves enforce."""
 import pytest
 
 import hoplab
+from tests.lab.helpers import assert_measured
 
 
 @pytest.fixture(scope="module")
@@ -66,10 +67,12 @@ def test_a_queue_of_1000_fills_and_spares_other_ports(dumbbell):
     """It takes 6 s to drain, and 165 packets a second leave while 600 arrive."""
     assert dumbbell.probe().passed  # so that no packet waits for the daemon
     pairs = ["0-2"] * 59 + ["0-1"]
-    report = dumbbell.traffic(pairs=pairs, host_rate="610pps", seconds=3, steady=True)
+    report = assert_measured(
+        lambda: dumbbell.traffic(pairs=pairs, host_rate="610pps", seconds=3, steady=True),
+        lambda report: report.drops.queues > 0 and report.latency_us.max > 5.5e6,
+    )
     spared = next(k for k in report.host_links if (k.host, k.direction) == (1, "down"))
     assert report.delivered > 1000 and spared.packets == spared.predicted > 0
-    assert (report.drops.queues > 0 and report.latency_us.max > 5.5e6) or not report.valid
 
 
 def test_netem_takes_over_a_link_that_is_changed_while_the_lab_runs():

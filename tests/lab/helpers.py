@@ -3,12 +3,16 @@
 import subprocess
 import sys
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+
+import psutil
+import pytest
 
 HOPLAB = [sys.executable, "-m", "hoplab"]
 SHORTEST_PATH = Path(__file__).parents[2] / "examples" / "controllers" / "shortest_path.py"
 FIXED_TREE = SHORTEST_PATH.with_name("fixed_tree.py")
+MEASUREMENTS = 5
 
 
 def hoplab_process(*arguments, **keywords):
@@ -24,6 +28,29 @@ def eventually(condition, seconds=30):
         assert time.monotonic() < deadline, "the condition never came true"
         time.sleep(0.02)
     return value
+
+
+def assert_measured(measure, holds):
+    """The first report that `holds`. One that does not is a failure, unless it blames the machine.
+
+    Then it is measured again, and the test fails if the machine never lets it hold.
+    """
+    for _ in range(MEASUREMENTS):
+        if holds(report := measure()):
+            return report
+        reasons = report["reasons"] if isinstance(report, dict) else report.reasons
+        assert reasons, f"a valid measurement is wrong: {report}"
+    pytest.fail(f"wrong in {MEASUREMENTS} measurements, the last because {reasons}: {report}")
+
+
+def processes(lab, word=""):
+    """The lab's own processes whose command has the word."""
+    found = []
+    for process in psutil.Process(lab._client.pid()).children():
+        with suppress(psutil.NoSuchProcess):
+            if process.status() != psutil.STATUS_ZOMBIE and word in " ".join(process.cmdline()):
+                found.append(process)
+    return found
 
 
 @contextmanager

@@ -10,7 +10,7 @@ from mininet.topo import Topo
 
 import hoplab
 from tests.lab.apps.monitor_ports import CRASH, EXIT, REFUSED
-from tests.lab.helpers import HOPLAB, SHORTEST_PATH, eventually, hoplab_process
+from tests.lab.helpers import HOPLAB, SHORTEST_PATH, eventually, hoplab_process, processes
 
 pytestmark = pytest.mark.lab
 
@@ -94,6 +94,15 @@ def test_results_name_the_controller(lab):
 def test_pinned_paths_are_refused(lab):
     with pytest.raises(hoplab.InputError, match=r"pinned paths needs Hoplab's own controller"):
         hoplab.broadcast(Line, on="emu", lab=lab)
+
+
+def test_a_killed_relay_comes_back_by_itself_and_an_app_with_repair(lab):
+    (relay,) = processes(lab, "control.relay")
+    relay.kill()
+    eventually(lambda: broadcast(lab, EXIT) or errors(lab, "has ended, with code 7"))
+    assert lab.repair().revived == (str(MONITOR),)
+    assert not errors(lab, "has ended") and not lab.status().process_problems
+    assert lab.probe().delivered == 2
 
 
 def test_an_app_that_ends_is_shown_and_following_ends_with_the_lab(lab):

@@ -2,6 +2,7 @@
 
 import random
 import subprocess
+import time
 
 import networkx as nx
 import pytest
@@ -152,6 +153,14 @@ def test_bfd_finds_a_silent_fault():
         assert lab.trace(0, 1).path == (0, 3, 2, 1)
         lab.repair()
         assert lab.trace(0, 1).path == (0, 1)
+        for outage in 0.17, 0.22:  # BFD's timers run out just after such a repair
+            start = time.monotonic()
+            lab.fail("link", 0, 1)
+            time.sleep(max(0, start + outage - time.monotonic()))
+            assert not lab.repair().faults
+            for _ in range(8):
+                assert not lab.status().faults.links & {(0, 1)}
+                time.sleep(0.04)
 
 
 def test_faults_at_the_start_can_be_mended_and_daemons_shared(monkeypatch):

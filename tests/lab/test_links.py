@@ -9,7 +9,7 @@ from scapy.utils import rdpcap
 
 import hoplab
 from hoplab.common.errors import HoplabWarning
-from tests.lab.helpers import controller_stopped, eventually
+from tests.lab.helpers import assert_measured, controller_stopped, eventually
 
 pytestmark = pytest.mark.lab
 
@@ -56,10 +56,14 @@ def test_the_hop_cost_leaves_the_delay_out(lab):
 
 
 def test_loss_is_as_configured_and_blamed_on_the_link(lab):
-    report = lab.traffic(pairs=["4-5", "0-1"], host_rate="600pps", size=64, seconds=0.7)
-    link = next(link for link in report.links if (link.a, link.b) == (4, 5))
-    assert 0.3 < report.drops.links / link.predicted < 0.5 or not report.valid
-    assert link.packets < 0.7 * link.predicted
+    def lossy(report):
+        return next(link for link in report.links if (link.a, link.b) == (4, 5))
+
+    report = assert_measured(
+        lambda: lab.traffic(pairs=["4-5", "0-1"], host_rate="600pps", size=64, seconds=0.7),
+        lambda report: 0.3 < report.drops.links / lossy(report).predicted < 0.5,
+    )
+    assert lossy(report).packets < 0.7 * lossy(report).predicted
 
 
 def test_a_full_queue_holds_the_rate_and_drops_nothing_on_another_port(lab):

@@ -13,7 +13,7 @@ from hoplab.emu.linux.buffers import FRAME_CHARGE
 from hoplab.topo.graph import Graph
 from hoplab.topo.links import HOST_CLASS, LinkProperties
 from hoplab.topo.topology import Host
-from tests.lab.helpers import eventually
+from tests.lab.helpers import assert_measured, eventually
 from tests.lab.test_rootless import as_nobody
 
 pytestmark = pytest.mark.lab
@@ -85,12 +85,12 @@ def test_the_settings_of_hosts_links_are_shown(lab, cli):
 
 @pytest.mark.parametrize("pair", ["bob-eve", "eve-bob"])
 def test_a_hosts_link_has_its_delay_and_its_whole_queue_in_both_directions(lab, pair):
-    report = lab.traffic(pairs=[pair], load=3, seconds=0.4, steady=True)
-    assert report.latency_us.min >= 10_000
     full_queue_us = 150 * 8 * 1514 / 4
-    assert (
-        report.drops.queues and report.latency_us.max > 0.95 * full_queue_us
-    ) or not report.valid
+    report = assert_measured(
+        lambda: lab.traffic(pairs=[pair], load=3, seconds=0.4, steady=True),
+        lambda report: report.drops.queues and report.latency_us.max > 0.95 * full_queue_us,
+    )
+    assert report.latency_us.min >= 10_000
     assert max(k.utilisation or 0 for k in report.host_links) < 1.05
 
 
@@ -99,10 +99,7 @@ def test_each_link_is_used_by_its_own_rate(lab):
     report = lab.traffic(pairs=["ann-eve"], load=0.25, seconds=0.6, steady=True)
     between = next(k for k in report.links if k.packets)
     assert report.sent == round(0.6 * 1e6 / (8 * 1518)) == between.packets
-    if between.utilisation:
-        assert own_link(report, ANN, "up").utilisation / between.utilisation == pytest.approx(
-            4, 0.1
-        )
+    assert own_link(report, ANN, "up").utilisation / between.utilisation == pytest.approx(4, 0.1)
     assert between.utilisation <= 0.13
 
 
@@ -181,8 +178,8 @@ def test_without_root_a_queue_may_be_longer_than_any_sockets_buffer():
         hoplab traffic mine --pair 0-1 --load 3 --steady --seconds 2 --json
         hoplab down mine >/dev/null
     """
-    report = json.loads(as_nobody(script, "666").stdout)
+    report = assert_measured(
+        lambda: json.loads(as_nobody(script, "666").stdout),
+        lambda report: report["drops"]["queues"] and report["latency_us"]["max"] > 2.9e6,
+    )
     assert report["delivered"] > queue
-    assert (report["drops"]["queues"] and report["latency_us"]["max"] > 2.9e6) or not report[
-        "valid"
-    ]

@@ -140,6 +140,13 @@ def test_broadcast_arp_and_multicast_frames_go_nowhere(lab):
     assert (link_packets(lab), dropped()) == (links, drops + 5)
 
 
+def test_exec_refuses_an_empty_or_unfinished_command(lab, cli):
+    outcome = cli("exec", lab.name, "h0", "--", "")
+    assert (outcome.code, outcome.err.count("\n")) == (2, 1) and "no command" in outcome.err
+    with pytest.raises(hoplab.InputError, match="No closing quotation"):
+        lab.exec("h0", "echo 'a")
+
+
 def test_exec_passes_streams_folder_and_exit_code(lab, tmp_path):
     script = "cat; hostname; pwd; ls /sys/class/net; echo oops >&2; exit 7"
     done = hoplab_process(

@@ -5,7 +5,7 @@ import subprocess
 import pytest
 
 import hoplab
-from tests.lab.helpers import controller_stopped, eventually, paused
+from tests.lab.helpers import assert_measured, controller_stopped, eventually, paused
 
 pytestmark = pytest.mark.lab
 
@@ -51,10 +51,12 @@ def test_every_packet_is_counted_where_the_table_sends_it(lab, pattern):
 
 def test_a_users_matrix_and_a_seed(lab, tmp_path):
     (tmp_path / "flows.csv").write_text("source;destination;weight\n0;2;3\n0;4;1\n")
-    report = lab.traffic(tmp_path / "flows.csv", load=0.3, seconds=0.4, steady=True, size=482)
+    report = assert_measured(
+        lambda: lab.traffic(tmp_path / "flows.csv", load=0.3, seconds=0.4, steady=True, size=482),
+        lambda report: report.offered == pytest.approx(0.3),
+    )
     assert carried(report)[0, 4] == 15 and report.sent == 60
     assert sum(node.packets for node in report.nodes) == 45
-    assert report.offered == pytest.approx(0.3) or not report.valid
     first, again, other = (carried(lab.traffic(seed=seed, **LIGHT)) for seed in (1, 1, 2))
     assert first == again != other
 
@@ -76,6 +78,13 @@ def test_tcp_flows(lab):
     assert 0 < paced.mbit_per_s <= 20 * 1448 * 8e-6 + 1e-3
 
 
+def test_an_incast_that_overflows_a_queue_is_not_blamed_on_the_machine(lab):
+    lab.shape("1-2", queue=3)
+    report = lab.traffic(pairs=["0-2", "1-2", "4-2"], tcp=True, packets=12)
+    lab.shape("1-2", queue=lab.status().shaping.common.queue)
+    assert report.drops.queues and "was the limit" not in " ".join(report.reasons)
+
+
 def test_overloading_the_machine_is_not_valid(lab):
     report = lab.traffic(host_rate="400kpps", size=64, seconds=0.2)
     assert not report.valid and "sender fell behind" in " ".join(report.reasons)
@@ -93,13 +102,18 @@ def test_a_switch_that_falls_behind_is_told_from_a_full_queue(lab):
 
 def test_a_script_reports_loss_and_stretch_for_each_event(lab):
     script = ["0.2s fail link 0 1", "1.2s repair link 0-1", "1.9s fail host 1"]
-    report = lab.traffic(pairs=["0-1"], script=script, seconds=2.4, **STREAM)
+
+    def run():
+        lab.repair()
+        return lab.traffic(pairs=["0-1"], script=script, seconds=2.4, **STREAM)
+
+    report = assert_measured(run, lambda report: all(e.stretch for e in report.events[:2]))
     failed, mended, cut_off = report.events
     assert [event.command for event in report.events] == [line[5:] for line in script]
     assert failed.changed.links == {(0, 1)} and failed.at_s >= 0.2
-    assert failed.max_stretch == 3 and failed.stretch in (3, None)
+    assert failed.max_stretch == failed.stretch == 3
     assert failed.lost < failed.affected and failed.outage_ms >= 0
-    assert mended.stretch is None or mended.stretch < 3
+    assert mended.stretch < 3
     assert cut_off.unreachable > 0 and cut_off.lost == 0
     assert report.timeline[-1].delivered == 0
     assert lab.status().faults.hosts == {1}
@@ -108,11 +122,12 @@ def test_a_script_reports_loss_and_stretch_for_each_event(lab):
 def test_an_undetected_fault_lasts_until_its_repair(lab, cli, tmp_path):
     (tmp_path / "faults.txt").write_text("0.2 fail link 0 1 --silent\n0.7 repair\n")
     arguments = f"--pair 0-1 --host-rate 200pps --size 200 --steady --script {tmp_path}/faults.txt"
-    report = cli("traffic", lab.name, *arguments.split(), "--seconds", 1, "--json").json
-    failed, mended = report["events"]
-    assert failed["reroute_ms"] is None
+    report = assert_measured(
+        lambda: cli("traffic", lab.name, *arguments.split(), "--seconds", 1, "--json").json,
+        lambda report: sum(event["outage_ms"] for event in report["events"]) > 300,
+    )
+    assert [event["reroute_ms"] for event in report["events"]] == [None, None]
     assert report["drops"]["faults"] == report["sent"] - report["delivered"] > 0
-    assert failed["outage_ms"] + mended["outage_ms"] > 300 or not report["valid"]
 
 
 def test_failover_carries_tcp_at_full_mtu_without_the_controller(lab):

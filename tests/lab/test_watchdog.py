@@ -19,7 +19,7 @@ import pytest
 
 import hoplab
 from hoplab.emu.linux.workers import MAX_MISSES, Worker
-from tests.lab.helpers import SHORTEST_PATH, controller_stopped, eventually
+from tests.lab.helpers import SHORTEST_PATH, controller_stopped, eventually, processes
 
 STEPS = int(os.environ.get("HOPLAB_TEST_STEPS", 0))
 SEED = int(os.environ.get("HOPLAB_TEST_SEED", 1))
@@ -29,16 +29,6 @@ KINDS = {
     "user-app": {"datapath": "user", "controller": SHORTEST_PATH},
 }
 RELAYED = ["0-1:delay=1ms"]
-
-
-def processes(lab, word=""):
-    """The lab's own processes whose command has the word."""
-    found = []
-    for process in psutil.Process(lab._client.pid()).children():
-        with suppress(psutil.NoSuchProcess):
-            if process.status() != psutil.STATUS_ZOMBIE and word in " ".join(process.cmdline()):
-                found.append(process)
-    return found
 
 
 def beside(lab, switch, script):
@@ -79,7 +69,7 @@ def is_true(lab):
         return False
     arrived = delivered(lab, status.hosts)
     if excused or status.undetected:
-        return arrived <= promised(status) or bool(waiting)
+        return arrived <= promised(status)
     return arrived == promised(status)
 
 
