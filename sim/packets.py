@@ -25,6 +25,8 @@ PACKET = layout(
     message="i4",  # its row there
     leg="i4",  # its place on its message's path, or NONE if it follows the table
     short="i4",  # the flits that it lacks of a full packet
+    via="i4",  # the intermediate switch that it is heading for, or NONE
+    diverted="?",  # it has had an intermediate, or has taken an escape channel
 )
 STOCK = layout(free="i8", finished="i8", released="i8")
 
@@ -41,7 +43,7 @@ class Pool(NamedTuple):
 
 def new_packets(count: int, **values: object) -> Records:
     """Packets that follow the table."""
-    return records(count, PACKET, next=NONE, script=NONE, leg=NONE, **values)
+    return records(count, PACKET, next=NONE, script=NONE, leg=NONE, via=NONE, **values)
 
 
 def empty_pool() -> Pool:

@@ -57,7 +57,9 @@ class Point(Record):
     """One run at one load. A `_ci` is half the width of a 95% interval; None is not measured.
 
     `latency` is over all messages. `hops`, `waiting` (the latency beyond that of an idle network)
-    and `network_load` (packets seen per node, ends included) are over the unicasts.
+    and `network_load` (packets seen per node, ends included) are over the unicasts. So are the
+    shares that went by way of an intermediate switch (`non_minimal`) and that took an escape
+    channel (`escaped`), which are None under routings that have no such thing.
     """
 
     offered: float | None
@@ -73,6 +75,8 @@ class Point(Record):
     broadcast_latency: float | None
     broadcast_latency_ci: float | None
     hops: float | None
+    non_minimal: float | None
+    escaped: float | None
     waiting: float | None
     network_load: float
     population: float | None

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hoplab.sim.arrays import Records
+from hoplab.sim.next_hops import UGAL
 from hoplab.sim.options import BATCHES, MAX_BACKLOG, MAX_CYCLES
 from hoplab.sim.packets import EVERYONE, NEVER
 from hoplab.sim.results import LinkUtilisation, Point, Status, WaitingChannel
@@ -96,6 +97,8 @@ class _Run:
         simulator, load = self.simulator, self.load or 0
         growth = max(self.unicasts.growth(), self.broadcasts.growth())
         link_loads = (end.carried - start.carried) / (end.now - start.now)
+        if simulator.detours == UGAL:  # it fills the minimal paths' links, and then takes others
+            link_loads[simulator.links.between] = 0
         busiest = simulator.links.busiest(simulator.links.utilisation(link_loads))
         idle_backlog = (
             load / simulator.mean_flits * simulator.traffic.senders * simulator.zero_load_latency
@@ -137,6 +140,8 @@ class _Run:
             broadcast_latency=self.broadcasts.mean,
             broadcast_latency_ci=self.broadcasts.interval if steady else None,
             hops=hops,
+            non_minimal=unicasts.diverted if simulator.table.two_phase else None,
+            escaped=unicasts.diverted if simulator.table.escape_classes else None,
             waiting=waiting,
             network_load=(unicasts.hops + unicasts.count) / simulator.table.topology.nodes,
             population=None if math.isnan(population) else population,

@@ -10,13 +10,13 @@ import numpy as np
 from hoplab.common.errors import InputError
 from hoplab.sim.arrays import Records
 from hoplab.sim.engine import Engine
+from hoplab.sim.next_hops import UGAL, detours_of, vc_classes
 from hoplab.sim.options import SimulateOptions
 from hoplab.sim.packets import new_packets
 from hoplab.sim.store_and_forward import QueuedLinks, StoreAndForward
 from hoplab.sim.traffic import Traffic
 from hoplab.sim.wormhole.flit_links import MAX_LANES, FlitLinks
 from hoplab.sim.wormhole.scripts import Script, write_script
-from hoplab.sim.wormhole.state import vc_classes
 from hoplab.sim.wormhole.switching import Wormhole, run_alone
 from hoplab.sim.wormhole.zero_load import mean_tail_lag
 from hoplab.topo.broadcast import build_schedule
@@ -34,12 +34,13 @@ class Simulator:
         topology = options.topology
         require_table_size(topology)
         pattern = options.pattern_called(options.pattern, self_traffic=options.self_traffic)
-        self.options, self.table = options, options.table
+        self.options, self.table = options, options.packet_table
         self.links = simulated_links(options, self.table)
         self.server = None if options.switching == "wormhole" else options.server or "link"
         self.router = self.links.router if isinstance(self.links, FlitLinks) else None
         self.mean_flits, self.max_load = self.links.mean_flits, self.links.max_load
         self.algorithm = (options.algorithm or "tree") if options.broadcast_share else None
+        self.detours = detours_of(self.table)
         self.traffic = Traffic(
             self.table, pattern, options.broadcast_share, self.links.sizes, not options.each_pair
         )
@@ -73,7 +74,7 @@ class Simulator:
         Where packets choose their hops, only the loads on the hosts' links are certain.
         """
         needed = self.traffic.link_loads / self.links.capacity * (1 - self.traffic.broadcast_share)
-        if self.table.live_choices < self.table.port.shape[3]:
+        if self.detours == UGAL or self.table.live_choices < self.table.port.shape[3]:
             needed[self.links.between] = 0
         busiest = self.links.busiest(needed)
         return float(f"{1 / busiest:.6g}") if busiest else math.inf

@@ -24,6 +24,7 @@ class Tally:
         self._edges = edges
         self._created, self._arrived, self._count, self._dropped = np.zeros((4, len(edges) + 1))
         self._latency, self._hops, self._extra, self._short = np.zeros((4, len(edges) + 1))
+        self._diverted = np.zeros(len(edges) + 1)
         self._samples: list[NDArray[np.float32]] = []
         self._stride = 1
         self._slowest = 0.0
@@ -34,6 +35,7 @@ class Tally:
         self._created += np.bincount(self._period(offers["created"]), minlength=periods)
         period = self._period(arrived["time"])
         self._arrived += np.bincount(period, minlength=periods)
+        self._diverted += np.bincount(period, arrived["diverted"], periods)
         self._short += np.bincount(period, arrived["short"], periods)
         period, latency = self._period(arrived["created"]), arrived["time"] - arrived["created"]
         self._count += np.bincount(period, minlength=periods)
@@ -90,6 +92,12 @@ class Tally:
     def extra(self) -> float:
         """The cycles that the measured packets' links added to plain ones."""
         return float(self._extra[1:-1].sum())
+
+    @property
+    def diverted(self) -> float | None:
+        """The share of the arrivals during the batches that had an intermediate or escaped."""
+        arrived = self._arrived[1:-1].sum()
+        return float(self._diverted[1:-1].sum() / arrived) if arrived else None
 
     @property
     def mean(self) -> float | None:

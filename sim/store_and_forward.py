@@ -11,7 +11,16 @@ from hoplab.sim.arrays import NONE, WORK_PER_CALL, Records, layout, records
 from hoplab.sim.directed_links import DirectedLinks
 from hoplab.sim.engine import Engine
 from hoplab.sim.heap import Heap, empty_heap, next_event_time, pop, push, with_room
-from hoplab.sim.next_hops import NextHops, hop, next_hops_of, open_choices
+from hoplab.sim.next_hops import (
+    NextHops,
+    arrived,
+    begin_route,
+    choose_path,
+    hop,
+    next_hops_of,
+    open_choices,
+    rival_paths,
+)
 from hoplab.sim.packets import (
     NEVER,
     Pool,
@@ -160,6 +169,12 @@ def _start_time(queues: Queues, link: int, now: float) -> float:
 
 
 @stage
+def _queue(queues: Queues, link: int, now: float) -> float:
+    """The wait for a link, in the packets that a plain link would send meanwhile."""
+    return _start_time(queues, link, now) - now
+
+
+@stage
 def _send(queues: Queues, index: int, number: int, now: float) -> None:
     """Queues the packet for a link, or drops it if the queue is full."""
     link, start = queues.links[number], _start_time(queues, number, now)
@@ -174,18 +189,26 @@ def _send(queues: Queues, index: int, number: int, now: float) -> None:
 
 @stage
 def _next_link(queues: Queues, index: int, node: int, now: float) -> int:
-    """The hop whose server will be free first, the link to the destination, or NONE to deliver."""
-    packet = queues.pool.packets[index]
-    if node == queues.next_hops.switch_of[packet.destination]:
+    """The hop whose server will be free first, the link to the destination, or NONE to deliver.
+
+    No packet waits for room here, so it takes an escape hop only if it has no other.
+    """
+    next_hops, packet = queues.next_hops, queues.pool.packets[index]
+    if next_hops.randomised and packet.hops == 0 and begin_route(next_hops, packet, node):
+        minimal, near, detour, far = rival_paths(next_hops, packet, node)
+        costs = _queue(queues, minimal, now) * near, _queue(queues, detour, now) * far
+        choose_path(next_hops, packet, node, *costs)
+    if arrived(next_hops, packet, node):
         return NONE if queues.first_down == NONE else queues.first_down + packet.destination
     best_link, best_tag, earliest = NONE, 0, np.inf
-    for choice in range(*open_choices(queues.next_hops, packet, node)):
-        link, tag = hop(queues.next_hops, packet, node, choice)
-        start = _start_time(queues, link, now)
-        if start < earliest:
+    for choice in range(*open_choices(next_hops, packet, node)):
+        link, tag = hop(next_hops, packet, node, choice)
+        start = np.inf if next_hops.escapes[tag] else _start_time(queues, link, now)
+        if start < earliest or best_link == NONE:
             best_link, best_tag, earliest = link, tag, start
     packet.tag = best_tag
     packet.hops += 1
+    packet.diverted |= earliest == np.inf
     return best_link
 
 

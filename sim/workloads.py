@@ -26,7 +26,7 @@ def simulate_workload(
     """
     load = max(options.loads or (), default=0) if len(workload.size) else 0
     if load or workload.routed.any():
-        table = options.table
+        table = options.packet_table
     else:
         empty = np.zeros((1, 0, 0, 1), dtype=np.int8)
         table = ForwardingTable(

@@ -102,10 +102,10 @@ def _setting(options: SimulateOptions, links: DirectedLinks) -> dict[str, Any]:
     rate, given = options.topology.unit_rate, options.given(SimulatorOptions)
     return {
         "network": options.topology.name,
-        "routing": options.table.routing,
+        "routing": options.packet_table.routing,
         "switching": options.switching,
         "broadcast_share": options.broadcast_share,
-        "faults": options.table.faults,
+        "faults": options.packet_table.faults,
         "seed": options.seed,
         "unit_mbit_per_s": rate and rate / 1e6,
         "cycle_time": links.cycle_time,

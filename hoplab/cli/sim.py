@@ -127,7 +127,7 @@ def _with_rate(result: "Simulation", load: float) -> str:
 
 
 def _columns(result: "Simulation", point: "Point") -> list[tuple[str, object]]:
-    columns = [
+    columns: list[tuple[str, object]] = [
         ("offered", point.offered),
         ("accepted", point.accepted),
         *_estimate("latency", point.latency, point.latency_ci),
@@ -143,6 +143,10 @@ def _columns(result: "Simulation", point: "Point") -> list[tuple[str, object]]:
     else:
         busiest = max(point.max_link_load, point.max_host_link_load or 0)
         columns.append(("busiest link", round(busiest, 3)))
+    for name, key in (("non-minimal", "non_minimal"), ("escaped", "escaped")):
+        if any(getattr(each, key) is not None for each in result.points):
+            share = getattr(point, key)
+            columns.append((name, None if share is None else f"{share:.1%}"))
     if any(each.dropped for each in result.points):
         columns.append(("dropped", point.dropped))
     return [*columns, ("status", point.status)]

@@ -6,10 +6,10 @@ from hoplab.common.kernels import stage, staged_kernel
 from hoplab.sim.arrays import NONE, WORK_PER_CALL
 from hoplab.sim.heap import next_event_time
 from hoplab.sim.packets import next_offer_time
+from hoplab.sim.wormhole.allocation import allocate_channels
 from hoplab.sim.wormhole.delay_lines import next_due
 from hoplab.sim.wormhole.hosts import create_packets, end_startups, inject_flits, receive_copies
 from hoplab.sim.wormhole.routers import (
-    allocate_channels,
     cross_switches,
     receive_credits,
     receive_flits,

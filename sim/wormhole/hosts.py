@@ -3,6 +3,7 @@
 from hoplab.common.kernels import stage
 from hoplab.sim.arrays import NONE, Row
 from hoplab.sim.heap import next_event_time, pop, push
+from hoplab.sim.next_hops import mix
 from hoplab.sim.packets import (
     EVERYONE,
     borrow,
@@ -109,6 +110,8 @@ def _cut_packet(state: State, slot: int, number: int) -> int:
     )
     packet.script, packet.message, packet.leg = slot, number, message.leg
     packet.tag, packet.salt, packet.hops = message.tag, message.salt, 0
+    if state.next_hops.randomised:  # else a message is one flow, whose packets share a hash
+        packet.salt = mix(message.salt + message.unsent) >> 1
     packet.created = STARTED if state.scripts.slots[slot].in_turns else 0
     return index
 

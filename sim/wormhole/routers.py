@@ -1,12 +1,11 @@
-"""The stages in the routers: routing, channel allocation, switch allocation and traversal."""
+"""The stages in the routers: arrival, switch allocation and traversal."""
 
 import numpy as np
 
 from hoplab.common.kernels import stage
 from hoplab.sim.arrays import NONE, Row
 from hoplab.sim.heap import next_event_time, pop, push
-from hoplab.sim.next_hops import hop, open_choices
-from hoplab.sim.packets import dequeue, discard, enqueue, finish
+from hoplab.sim.packets import dequeue, discard, finish
 from hoplab.sim.wormhole.delay_lines import after, is_due, post
 from hoplab.sim.wormhole.flit_links import TICKS
 from hoplab.sim.wormhole.hosts import happen
@@ -48,104 +47,6 @@ def _next_packet(state: State, number: int) -> None:
     channel.options = 0
     state.heads[counts.heads] = number
     counts.heads += 1
-
-
-@stage
-def _route(state: State, number: int) -> None:
-    """Notes the hops that the front packet may take."""
-    channel = state.channels[number]
-    packet, port = state.pool.packets[channel.packet], state.ports[channel.port]
-    channel.keeper = NONE
-    if packet.leg != NONE:
-        leg, vcs = state.scripts.legs[packet.script, packet.leg], state.vc_range[0]
-        packet.leg += 1
-        channel.keeper = leg.keeper
-        if leg.link != NONE:
-            own = state.scripts.legs[packet.script, packet.leg].vc
-            count = vcs.count if own == NONE else 1
-            _add_option(state, number, leg.link, 0, max(own, vcs.start), count)
-            return
-    elif port.node != state.next_hops.switch_of[packet.destination]:
-        for choice in range(*open_choices(state.next_hops, packet, port.node)):
-            link, tag = hop(state.next_hops, packet, port.node, choice)
-            vcs = state.vc_range[tag]
-            _add_option(state, number, link, tag, vcs.start, vcs.count)
-        return
-    if packet.script == NONE or not state.scripts.slots[packet.script].worms:
-        host = state.hosts[packet.destination]
-        last_port = host.exit + port.side % host.exits
-    else:
-        channel.keeper = state.scripts.messages[packet.script, packet.message].arrives
-        last_port = state.constants.first_sink + channel.port
-    _add_option(state, number, last_port, 0, 0, state.router.vcs)
-
-
-@stage
-def _add_option(state: State, number: int, out: int, tag: int, start: int, count: int) -> None:
-    """Offers `count` virtual channels from `start` on, in each lane of the port `out`."""
-    channel, port = state.channels[number], state.ports[out]
-    option = state.options[number, channel.options]
-    option.channel, option.count = port.channel + start * port.lanes, count * port.lanes
-    option.tag = tag
-    channel.options += 1
-
-
-@stage
-def allocate_channels(state: State) -> None:
-    """Heads take free channels at their next ports, first come, first served."""
-    counts = state.counts[0]
-    kept = 0
-    for place in range(counts.heads):
-        number = state.heads[place]
-        channel = state.channels[number]
-        if channel.options == 0:
-            _route(state, number)
-        choice = _roomiest_option(state, number)
-        if choice == NONE:
-            state.heads[kept] = number
-            kept += 1
-        else:
-            _take_channel(state, channel, state.options[number, choice])
-            state.moving[counts.moving] = number
-            counts.moving += 1
-    counts.heads = kept
-
-
-@stage
-def _roomiest_option(state: State, number: int) -> int:
-    """The hop whose free channels have the most credits a lane; NONE if every channel is held."""
-    best, most, choices = NONE, 0.0, state.channels[number].options
-    for choice in range(choices):
-        option = state.options[number, choice]
-        credits = 0
-        for candidate in range(option.channel, option.channel + option.count):
-            if not state.channels[candidate].held:
-                if choices == 1:
-                    return 0
-                credits += 1 + state.channels[candidate].credits
-        if credits > 0:
-            room = credits / state.ports[state.channels[option.channel].port].lanes
-            if room > most:
-                best, most = choice, room
-    return best
-
-
-@stage
-def _take_channel(state: State, channel: Row, option: Row) -> None:
-    """Takes the next free channel in rotation. Its buffer may still hold earlier packets."""
-    while True:
-        channel.turn = channel.turn + 1 if channel.turn + 1 < option.count else 0
-        channel.out = option.channel + channel.turn
-        out = state.channels[channel.out]
-        if not out.held:
-            break
-    out.held = True
-    packet = state.pool.packets[channel.packet]
-    packet.extra += state.ports[out.port].extra
-    if out.port < state.constants.first_injection:
-        packet.tag = option.tag
-        packet.hops += 1
-        enqueue(state.pool.packets, out, channel.packet)
 
 
 @stage

@@ -15,7 +15,7 @@ import numpy as np
 from hoplab.common.errors import InputError
 from hoplab.sim.arrays import NONE, Records, layout, records
 from hoplab.sim.heap import Heap, empty_heap
-from hoplab.sim.next_hops import NextHops, next_hops_of
+from hoplab.sim.next_hops import NextHops, most_choices, next_hops_of, vc_ranges
 from hoplab.sim.packets import Pool, empty_pool
 from hoplab.sim.wormhole.delay_lines import DelayLines, delay_lines
 from hoplab.sim.wormhole.flit_links import FlitLinks
@@ -57,8 +57,8 @@ CHANNEL = layout(
     turn="i2",  # where its search for a free channel starts
     held="?",  # a packet is being sent into the buffer
 )
-OPTION = layout(channel="i4", count="i2", tag="i2")  # a hop, as a range of channels
-VC_RANGE = layout(start="i4", count="i4")
+# A hop, as a range of channels. One of them is free if it is not held, and has `need` credits.
+OPTION = layout(channel="i4", count="i2", tag="i2", need="i4", escape="?")
 HOST = layout(
     copied="i8",  # the flits of broadcasts that have taken their turn on its link
     first="i4",  # the queue of its packets that wait for a port
@@ -121,6 +121,7 @@ class RouterValues(NamedTuple):
     """The router's options that the kernel reads. A switch makes `steps` steps in STEPS cycles."""
 
     vcs: int
+    buffer: int
     packet_flits: int
     hop_delay: int
     startup: int
@@ -128,11 +129,12 @@ class RouterValues(NamedTuple):
 
 
 class Constants(NamedTuple):
-    """Where each kind of port begins."""
+    """Where each kind of port begins, and whether the routing has escape channels."""
 
     first_injection: int
     first_ejection: int
     first_sink: int
+    escapes: bool
 
 
 class Scripts(NamedTuple):
@@ -152,7 +154,7 @@ class State(NamedTuple):
     router: RouterValues
     constants: Constants
     next_hops: NextHops
-    vc_range: Records  # by tag
+    vc_range: Records  # by `vc_row`
     pool: Pool
     scripts: Scripts
     starts: Heap  # the batches that wait only for their time: the script's slot, and the batch
@@ -172,16 +174,13 @@ class State(NamedTuple):
     served: Ints  # scratch space for reordering `moving`
 
 
-def vc_classes(table: ForwardingTable) -> int:
-    """The fewest virtual channels that the table works with."""
-    return max(table.vc_class) + 1
-
-
 def empty_state(table: ForwardingTable, links: FlitLinks, *, sinks: bool) -> State:
     """An empty network at cycle 0."""
     router, hosts = links.router, _hosts(links)
     first_injection = links.up.start
-    constants = Constants(first_injection, int(hosts["exit"][0]), int(links.ports.sum()))
+    constants = Constants(
+        first_injection, int(hosts["exit"][0]), int(links.ports.sum()), bool(table.escape_classes)
+    )
     ports = _ports(links, constants, sinks)
     senders = ports[: constants.first_ejection]  # those that lead into buffers
     channels = ports["lanes"].astype(np.int64) * router.vcs
@@ -199,11 +198,11 @@ def empty_state(table: ForwardingTable, links: FlitLinks, *, sinks: bool) -> Sta
         _require_room(table, queued > MAX_FLITS_ON_WIRES, "smaller buffers, or no speed-up")
     return State(
         router=RouterValues(
-            router.vcs, router.packet_flits, router.hop_delay, router.startup, steps
+            router.vcs, router.buffer, router.packet_flits, router.hop_delay, router.startup, steps
         ),
         constants=constants,
         next_hops=next_hops_of(table),
-        vc_range=_vc_ranges(table, router.vcs),
+        vc_range=vc_ranges(table, router.vcs),
         pool=empty_pool(),
         scripts=Scripts(
             records(0, SLOT),
@@ -217,7 +216,7 @@ def empty_state(table: ForwardingTable, links: FlitLinks, *, sinks: bool) -> Sta
         channels=records(
             len(port), CHANNEL, port=port, credits=router.buffer, packet=NONE, out=NONE, first=NONE
         ),
-        options=records((buffers, table.port.shape[3] if table.mode != "hashed" else 1), OPTION),
+        options=records((buffers, most_choices(table)), OPTION),
         hosts=hosts,
         injectors=records(injectors, INJECTOR, packet=NONE, channel=NONE),
         flits=flits,
@@ -278,11 +277,3 @@ def _wires(
 def _require_room(table: ForwardingTable, too_large: bool, hint: str) -> None:
     if too_large:
         raise InputError(f"{table.topology.name} would not fit in memory like this: give {hint}")
-
-
-def _vc_ranges(table: ForwardingTable, vcs: int) -> Records:
-    """The channels are divided evenly among the classes; the lower classes get the remainder."""
-    classes = vc_classes(table)
-    bounds = -(-np.arange(classes + 1) * vcs // classes)
-    of_tag = np.array(table.vc_class)
-    return records(table.tags, VC_RANGE, start=bounds[of_tag], count=np.diff(bounds)[of_tag])
