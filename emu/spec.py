@@ -10,7 +10,7 @@ from hoplab.topo.faults import Faults
 from hoplab.topo.routing.plan import Plan
 from hoplab.topo.topology import Topology
 
-Datapath: TypeAlias = Literal["kernel", "user"]
+Datapath: TypeAlias = Literal["bpf", "kernel", "user"]
 
 
 @dataclass

@@ -93,6 +93,7 @@ class Wiring:
             with netlink.Channel() as channel:
                 for first, second in counted(cables, "making links", self._progress):
                     add_veth(channel, first, second)
+            self.switches.take_ports(self._progress)
             for node in counted(nodes, "bringing up the switches' ports", self._progress):
                 self.set_ports(node, up=True)
             for host in counted(range(len(self.hosts)), "configuring hosts", self._progress):

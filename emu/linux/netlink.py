@@ -41,6 +41,11 @@ def attribute(kind: int, data: bytes) -> bytes:
     return _ATTRIBUTE.pack(_ATTRIBUTE.size + len(data), kind) + data + bytes(-len(data) % 4)
 
 
+def attributes(data: bytes) -> Iterator[tuple[int, bytes]]:
+    """The kind and the data of each attribute in an answer."""
+    return _parts(data, _ATTRIBUTE)
+
+
 class Channel:
     """Changes the network of the namespace in which it was made, from any thread."""
 
@@ -75,8 +80,8 @@ def packet_socket_drops() -> dict[int, int]:
     """The frames that this namespace's packet sockets had no room for, by the socket's inode."""
     drops: dict[int, int] = {}
     request = struct.pack("B7xI8x", socket.AF_PACKET, _SHOW_MEMINFO)
-    for body in _dump(_SOCK_DIAG, _DIAG_BY_FAMILY, request):
-        memory = dict(_parts(body[_DIAG_ANSWER.size :], _ATTRIBUTE))[_MEMINFO]
+    for body in dump(_SOCK_DIAG, _DIAG_BY_FAMILY, request):
+        memory = dict(attributes(body[_DIAG_ANSWER.size :]))[_MEMINFO]
         drops[_DIAG_ANSWER.unpack_from(body)[0]] = MEMINFO_DROPS.unpack_from(memory)[0]
     return drops
 
@@ -84,16 +89,17 @@ def packet_socket_drops() -> dict[int, int]:
 def queue_drops() -> dict[str, int]:
     """What the queueing disciplines of this namespace have dropped, by interface, if anything."""
     drops = {}
-    for body in _dump(socket.NETLINK_ROUTE, _GET_QDISC, bytes(_QDISC.size)):
+    for body in dump(socket.NETLINK_ROUTE, _GET_QDISC, bytes(_QDISC.size)):
         index, handle, parent = _QDISC.unpack_from(body)
         if handle and parent == _ROOT:  # a root counts its children's drops too
-            statistics = dict(_parts(body[_QDISC.size :], _ATTRIBUTE))[_STATISTICS]
+            statistics = dict(attributes(body[_QDISC.size :]))[_STATISTICS]
             if count := _QDISC_DROPS.unpack_from(statistics)[0]:
                 drops[socket.if_indextoname(index)] = count
     return drops
 
 
-def _dump(protocol: int, kind: int, request: bytes) -> Iterator[bytes]:
+def dump(protocol: int, kind: int, request: bytes) -> Iterator[bytes]:
+    """The body of each answer to a request for all things of a kind."""
     with socket.socket(socket.AF_NETLINK, socket.SOCK_RAW, protocol) as channel:
         ask(channel, kind, request, _DUMP)
         while True:

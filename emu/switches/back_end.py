@@ -63,6 +63,9 @@ class SwitchBackEnd(ABC):
     def first_packet_is_slow(self) -> bool:
         """Whether a flow's first packet takes far longer than the others."""
 
+    def take_ports(self, progress: Callable[[str], None]) -> None:  # noqa: B027
+        """Do what must be done to the interfaces before they go up and get their queues."""
+
     @abstractmethod
     def start(self, controllers: Sequence[Path], progress: Callable[[str], None]) -> None:
         """Start all switches. Each calls a controller on every one of these Unix sockets.

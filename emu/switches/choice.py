@@ -1,4 +1,4 @@
-"""Which back end runs a datapath."""
+"""Which datapath a lab takes, and which back end runs it."""
 
 import sys
 from pathlib import Path
@@ -6,15 +6,38 @@ from pathlib import Path
 from hoplab.common.errors import MachineError, spell
 from hoplab.emu.spec import Datapath
 from hoplab.emu.switches.back_end import SwitchBackEnd
+from hoplab.emu.switches.bpf.back_end import BpfSwitches
 from hoplab.emu.switches.ovs.back_end import OpenVSwitch, has_kernel_datapath
+from hoplab.topo.topology import Topology
 
-BACK_ENDS: dict[Datapath, type[SwitchBackEnd]] = {"kernel": OpenVSwitch, "user": OpenVSwitch}
+BACK_ENDS: dict[Datapath, type[SwitchBackEnd]] = {
+    "bpf": BpfSwitches,
+    "kernel": OpenVSwitch,
+    "user": OpenVSwitch,
+}
 
 
-def choose_datapath(wanted: str) -> Datapath:
-    """The datapath for `auto`, `kernel` or `user`."""
+def choose_datapath(
+    wanted: str, topology: Topology | None = None, prefer_bpf: bool = False
+) -> Datapath:
+    """The datapath for `auto` or a datapath's name.
+
+    `auto` is Open vSwitch, whose tools users' scripts call. It is `bpf` if this machine can run
+    that, and it is either preferred or `topology` is too large for Open vSwitch.
+    """
     if not Path("/proc/self/ns/net").exists():
         raise MachineError(f"labs need Linux, not {sys.platform}: use the Vagrantfile")
+    if wanted == "bpf" or (wanted == "auto" and prefer_bpf and not _bpf_lacks()):
+        return "bpf"
+    if wanted == "auto" and topology:
+        try:
+            OpenVSwitch.switches_per_namespace(topology)
+        except MachineError as too_large:
+            if lack := _bpf_lacks():
+                raise MachineError(
+                    f"{too_large}. Or take the smaller eBPF switches: {lack}"
+                ) from None
+            return "bpf"
     if wanted != "user" and has_kernel_datapath():
         return "kernel"
     if wanted == "kernel":
@@ -23,3 +46,8 @@ def choose_datapath(wanted: str) -> Datapath:
             "or install the module"
         )
     return "user"
+
+
+def _bpf_lacks() -> str | None:
+    """Why this machine cannot run the `bpf` datapath, if it cannot."""
+    return next((need.detail for need in BpfSwitches.needs("bpf") if need.blocks_labs), None)

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 Progress: TypeAlias = Callable[[str], None]
 
-DATAPATHS = ("auto", "kernel", "user")
+DATAPATHS = ("auto", "bpf", "kernel", "user")
 MAX_SECONDS = 86_400
 MAX_COUNT = 10**12 - 1
 
@@ -44,7 +44,10 @@ class BuildOptions(LinkOptions):
     """How a lab is built, whatever its network and routing."""
 
     datapath: str = option(
-        "auto", Choice("datapath", DATAPATHS), "Where Open vSwitch forwards.", "|".join(DATAPATHS)
+        "auto",
+        Choice("datapath", DATAPATHS),
+        "What forwards: eBPF, or Open vSwitch in the kernel or in userspace.",
+        "|".join(DATAPATHS),
     )
     slowdown: float = option(1, Number(1, 1e12), "Divide rates and multiply delays by K.", "K")
     bfd: bool = option(False, Flag(), "Run BFD on every link, to find silent faults.")
@@ -75,7 +78,18 @@ class LabOptions(BuildOptions, Scenario):
 
         return choose_controller(self.controllers)
 
+    @property
+    def needing_open_vswitch(self) -> tuple[str, str] | None:
+        """An option that the `bpf` datapath cannot serve, and what its switches lack for it."""
+        if self.own_controller:
+            return "controller", "send no packets to a controller"
+        return ("bfd", "run no BFD") if self.bfd else None
+
     def check(self) -> None:
+        if self.datapath == "bpf" and self.needing_open_vswitch:
+            name, lack = self.needing_open_vswitch
+            cause = f"the switches of {self.spell('datapath', 'bpf')} {lack}"
+            raise self.refusal(name, f"needs Open vSwitch, since {cause}: leave one of them out")
         if not self.own_controller:
             if self.ipv6:
                 hint = f"give {self.spell('controller')} too"

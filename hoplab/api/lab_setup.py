@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from hoplab.api.lab_options import LabOptions
+from hoplab.api.lab_options import LabOptions, RunOptions
 from hoplab.common.errors import MachineError, warn
 from hoplab.common.text import read_bytes
 from hoplab.controller.addressing import addressing_of
@@ -21,7 +21,10 @@ def prepare(name: str, options: LabOptions) -> Callable[[], LabSpec]:
     topology = options.topology
     for file in filter(is_file, options.controllers):
         read_bytes(file, "controller app")
-    datapath = choose_datapath(options.datapath)
+    if options.needing_open_vswitch:
+        datapath = choose_datapath(options.datapath)
+    else:
+        datapath = choose_datapath(options.datapath, topology, isinstance(options, RunOptions))
     sharing = BACK_ENDS[datapath].switches_per_namespace(topology)
     faults = options.dead
     for message in addressing_of(topology).warnings:

@@ -87,7 +87,7 @@ def _cached(function: Function, **options: object) -> Function:
     config: Any = numba.config
     usual = config.CACHE_DIR
     try:
-        for folder in (lambda: usual, _private_folder):
+        for folder in (lambda: usual, private_cache):
             with suppress(RuntimeError, OSError):  # nowhere to write
                 config.CACHE_DIR = folder()
                 return _compile(function, cache=True, **options)
@@ -96,7 +96,7 @@ def _cached(function: Function, **options: object) -> Function:
     return _compile(function, **options)
 
 
-def _private_folder() -> str:
+def private_cache() -> str:
     """A temporary folder that only this user can write, since the cache holds code."""
     folder = Path(tempfile.gettempdir(), f"hoplab-kernels-{os.geteuid()}")
     folder.mkdir(mode=0o700, exist_ok=True)

@@ -13,6 +13,7 @@ import psutil
 import pytest
 
 import hoplab
+from hoplab.emu.switches.choice import choose_datapath
 from tests.lab.helpers import HOPLAB, eventually, hoplab_process
 
 pytestmark = pytest.mark.lab
@@ -97,7 +98,8 @@ STAGES = {
 def test_an_interrupted_start_leaves_nothing(marked, command, stage, stop):
     import hoplab.emu.supervisor.runtime
 
-    with subprocess.Popen([*HOPLAB, command, "hypercube:4"], stderr=subprocess.PIPE) as process:
+    start = [*HOPLAB, command, "hypercube:4", "--datapath", choose_datapath("auto")]
+    with subprocess.Popen(start, stderr=subprocess.PIPE) as process:
         eventually(lambda: STAGES[stage](marked))
         process.send_signal(stop)
         assert b"Traceback" not in process.communicate()[1]

@@ -3,6 +3,7 @@
 import pytest
 
 import hoplab
+from hoplab.emu.switches.choice import choose_datapath
 
 pytestmark = pytest.mark.lab
 
@@ -17,7 +18,7 @@ def test_run_delivers_all_pairs_on_shortest_paths(cli, net, pairs, distance_sum)
     assert outcome.code == 0
     assert report["pairs"] == report["delivered"] == report["paths_as_planned"] == pairs
     assert sum(row["hops"] * row["pairs"] for row in report["by_hops"]) == distance_sum
-    assert report["datapath"] == hoplab.doctor().datapath
+    assert report["datapath"] == choose_datapath("auto", prefer_bpf=True)
     assert set(report["seconds"]) == {"up", "probe", "down"}
 
 

@@ -78,10 +78,10 @@ def test_a_looping_router_is_refused():
 
 def test_a_shared_cache_folder_is_not_trusted(tmp_path, monkeypatch):
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
-    folder = tmp_path / kernels._private_folder()
+    folder = tmp_path / kernels.private_cache()
     folder.chmod(0o777)
     with pytest.raises(PermissionError):
-        kernels._private_folder()
+        kernels.private_cache()
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,116 @@
+"""The switches' interfaces in the kernel: attaching the pipeline, states and counters."""
+
+import errno
+import socket
+import struct
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from hoplab.emu.linux import netlink, syscalls
+from hoplab.emu.linux.buffers import enlarge_receive_buffer
+from hoplab.emu.linux.netlink import CREATE, attribute
+
+_LINK = struct.Struct("B3xiI4x")  # family, index, flags
+_NEW_LINK, _GET_LINK, _LINK_EVENTS = 16, 18, 1
+_MAC, _NAME, _STATISTICS = 1, 3, 23
+_UP, _RUNNING, _CARRIER = 0x1, 0x40, 0x10000
+
+_TC = struct.Struct("4xIIII")  # the interface's index, the handle, the parent, the filter's kind
+_NEW_QDISC, _NEW_FILTER, _KIND, _OPTIONS, _INGRESS_BLOCK = 36, 44, 1, 2, 13
+_CLSACT, _CLSACT_HANDLE, _OF_A_BLOCK, _BLOCK = 0xFFFFFFF1, 0xFFFF0000, 0xFFFFFFFF, 1
+_FIRST_FOR_EVERY_FRAME = 1 << 16 | socket.htons(3)
+_PROGRAM, _FLAGS, _DIRECT_ACTION = 6, 8, 1
+_NUMBER = struct.Struct("I")
+
+
+def attach(program: int, interfaces: Iterable[int]) -> None:
+    """Run a program on all that enters these interfaces of this thread's namespace.
+
+    They share one filter. It goes with the namespace, and the program with its last filter.
+    """
+    qdisc = attribute(_KIND, b"clsact\0") + attribute(_INGRESS_BLOCK, _NUMBER.pack(_BLOCK))
+    options = attribute(_PROGRAM, _NUMBER.pack(program))
+    options += attribute(_FLAGS, _NUMBER.pack(_DIRECT_ACTION))
+    with netlink.Channel() as channel:
+        for index in interfaces:
+            channel.do(_NEW_QDISC, _TC.pack(index, _CLSACT_HANDLE, _CLSACT, 0) + qdisc, CREATE)
+        place = _TC.pack(_OF_A_BLOCK, 0, _BLOCK, _FIRST_FOR_EVERY_FRAME)
+        described = attribute(_KIND, b"bpf\0") + attribute(_OPTIONS, options)
+        channel.do(_NEW_FILTER, place + described, CREATE)
+
+
+class Port(NamedTuple):
+    """An interface's state. It is `up` by its own setting, and `live` once frames can leave."""
+
+    name: bytes
+    mac: bytes
+    up: bool
+    live: bool
+
+
+class Monitor:
+    """Follows the interfaces of one namespace. Making it moves this thread there."""
+
+    def __init__(self, namespace: Path) -> None:
+        self.namespace = namespace
+        _enter(namespace)
+        self.socket = socket.socket(socket.AF_NETLINK, socket.SOCK_RAW | socket.SOCK_NONBLOCK)
+        enlarge_receive_buffer(self.socket)
+        self.socket.bind((0, _LINK_EVENTS))
+
+    def states(self) -> Iterator[tuple[int, Port | None]]:
+        """Every interface's index and state."""
+        return (_state(_NEW_LINK, body) for body in _all_links(self.namespace))
+
+    def changes(self) -> Iterator[tuple[int, Port | None]]:
+        """The states that have come since the last call. None is that of a deleted interface."""
+        overflowed = False
+        while True:
+            try:
+                events = list(netlink.receive(self.socket))
+            except BlockingIOError:
+                break
+            except OSError as error:
+                if error.errno != errno.ENOBUFS:
+                    raise
+                overflowed = True
+            else:
+                yield from (_state(kind, body) for kind, body in events if not body[0])
+        if overflowed:
+            yield from self.states()
+
+
+def counts(namespace: Path) -> dict[int, tuple[int, ...]]:
+    """By index: the packets, bytes, drops and errors, each as received and then as sent."""
+    found = {}
+    for body in _all_links(namespace):
+        counted = struct.unpack_from(
+            "8Q", dict(netlink.attributes(body[_LINK.size :]))[_STATISTICS]
+        )
+        found[_LINK.unpack_from(body)[1]] = (*counted[:4], *counted[6:], *counted[4:6])
+    return found
+
+
+def _state(kind: int, body: bytes) -> tuple[int, Port | None]:
+    _, index, flags = _LINK.unpack_from(body)
+    if kind != _NEW_LINK:
+        return index, None
+    name = mac = b""
+    for key, value in netlink.attributes(body[_LINK.size :]):
+        if key == _NAME:
+            name = value[:-1]
+        elif key == _MAC:  # it comes after the name
+            mac = value
+            break
+    return index, Port(name, mac, bool(flags & _UP), not ~flags & (_RUNNING | _CARRIER))
+
+
+def _all_links(namespace: Path) -> Iterator[bytes]:
+    _enter(namespace)
+    return netlink.dump(socket.NETLINK_ROUTE, _GET_LINK, bytes(_LINK.size))
+
+
+def _enter(namespace: Path) -> None:
+    with namespace.open("rb", buffering=0) as file:
+        syscalls.setns(file.fileno())
