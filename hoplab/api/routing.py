@@ -24,6 +24,7 @@ if TYPE_CHECKING:  # `route` should not wait for what only `check` needs
     from hoplab.topo.analysis.optimal import OptimalThroughput
     from hoplab.topo.analysis.throughput import Bottleneck
     from hoplab.topo.analysis.worst_case import WorstCase
+    from hoplab.topo.forwarding.table import ForwardingTable
 
 log = logging.getLogger(__name__)
 
@@ -75,11 +76,15 @@ class Check(Record):
     deadlock_free: bool
     cycle: tuple[Link, ...] | None
     cycle_classes: tuple[int, ...] | None
+    escape_classes: tuple[int, ...]
+    no_escape: tuple[int, int] | None
     virtual_channels: int
     tags: int
+    loads_are: str
     node_load: "NodeLoadSummary"
     link_load: "LinkLoadSummary"
     throughput_bound: float | None
+    throughput_attainable: float | None
     throughput_mbit_per_s: float | None
     bottleneck: "Bottleneck | None"
     optimal_throughput: "OptimalThroughput | None"
@@ -159,6 +164,7 @@ def check(options: CheckOptions) -> Check:
     """
     from hoplab.topo.analysis.load_report import LoadReport
     from hoplab.topo.analysis.optimal import optimal_throughput, require_optimal_size
+    from hoplab.topo.analysis.selection import MAX_ROUNDS
     from hoplab.topo.analysis.verdict import all_paths, verify
     from hoplab.topo.analysis.worst_case import FaultSets, default_sets, worst_case
 
@@ -172,14 +178,16 @@ def check(options: CheckOptions) -> Check:
     plan = options.unproved_plan
     table = healthy = plan.routed
     log.info("following every path of %s", healthy.routing)
-    verdict = verify(healthy, traffic)
+    final = not (options.dead or plan.deadlock_free or plan.two_phase)
+    verdict = verify(healthy, traffic, MAX_ROUNDS if final else 0)
     worst = optimal = None
     if verdict.failure is None:
-        if (table := plan.table(options.dead)) is not healthy:
+        table = plan.packet_table(options.dead)
+        if table is not healthy or (table.adaptive and not final):
             verdict = verify(table, traffic)
         if options.faults:
             limit = options.fault_sets or default_sets(healthy)
-            worst = worst_case(sets, plan.table, traffic, limit=limit, seed=seed)
+            worst = worst_case(sets, plan.packet_table, traffic, limit=limit, seed=seed)
     hosts = table.faults.live_counts(topology)
     if options.paths and max(verdict.pairs, int(hosts @ verdict.hops @ hosts)) > MAX_LISTED_HOPS:
         raise InputError(
@@ -188,10 +196,13 @@ def check(options: CheckOptions) -> Check:
         )
     if options.optimal and topology.endpoints > 1:
         traffic = traffic or options.pattern_called("uniform")
-        optimal = optimal_throughput(traffic, table.faults, verdict.throughput.bound)
+        reached = verdict.throughput.attainable or verdict.throughput.bound
+        optimal = optimal_throughput(traffic, table.faults, reached)
     log.info("bounding the loads")
     report, cycle = LoadReport(table, verdict), verdict.cycle
-    paths = all_paths(table) if options.paths else None
+    paths = (
+        all_paths(table if verdict.failure else plan.for_pairs(table)) if options.paths else None
+    )
     return Check(
         network=topology.name,
         routing=table.routing,
@@ -207,11 +218,15 @@ def check(options: CheckOptions) -> Check:
         deadlock_free=cycle is None and verdict.failure is None,
         cycle=cycle.links if cycle else None,
         cycle_classes=cycle.classes if cycle else None,
+        escape_classes=tuple(sorted(table.escape_classes)),
+        no_escape=verdict.no_escape,
         virtual_channels=verdict.virtual_channels,
         tags=table.tags,
+        loads_are=_loads_are(table),
         node_load=report.nodes(options.routing_function.ssd_bound),
         link_load=report.links(listed=options.loads),
         throughput_bound=verdict.throughput.bound,
+        throughput_attainable=verdict.throughput.attainable,
         throughput_mbit_per_s=verdict.throughput.mbit_per_s,
         bottleneck=verdict.throughput.bottleneck,
         optimal_throughput=optimal,
@@ -220,3 +235,9 @@ def check(options: CheckOptions) -> Check:
         path_hosts=None if paths is None else tuple(paths),
         topology=topology,
     )
+
+
+def _loads_are(table: "ForwardingTable") -> str:
+    if table.adaptive:
+        return "minimal paths" if table.two_phase else "first choices"
+    return "expected" if table.randomised else "exact"

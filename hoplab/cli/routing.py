@@ -21,6 +21,12 @@ if TYPE_CHECKING:
 
 app = typer.Typer()
 
+_LOADS_ARE = {
+    "expected": "expected over the packets' random draws",
+    "first choices": "of the first choices, as in a lab; in `sim` packets choose by the queues",
+    "minimal paths": "of the minimal paths, as in a lab; in `sim` packets choose by the queues",
+}
+
 
 @app.command()
 @flags(RouteOptions)
@@ -84,7 +90,7 @@ def _show_route(result: "Route") -> None:
 
 def _show_check(result: "Check") -> None:
     topology, shown = result.topology, result.topology.shown
-    print_facts([*_verdicts(result), *_loads(result), *_throughput(result), *_optimal(result)])
+    print_facts([*_verdicts(result), *_loads(result), *_throughput(result), *_best(result)])
     if result.worst_case:
         _show_worst_case(topology, result.worst_case)
     if (by_link := result.link_load.by_link) is not None:
@@ -123,8 +129,14 @@ def _verdicts(result: "Check") -> Iterable[tuple[str, object]]:
             "channel cycle",
             _arrows(topology, [result.cycle[0][0], *(b for _, b in result.cycle)]),
         )
+        if result.no_escape:
+            switch, destination = map(topology.shown, result.no_escape)
+            yield "no escape hop", f"at {switch} for destination {destination}"
     elif result.failure:
         yield "deadlock-free", "not proved, since packets are lost"
+    elif result.escape_classes and not result.no_escape:
+        escape = f"{len(result.escape_classes)} to escape on (Duato's condition)"
+        yield "deadlock-free", f"yes, with {channels}, {escape}"
     else:
         yield "deadlock-free", f"yes, with {channels}"
 
@@ -133,6 +145,8 @@ def _loads(result: "Check") -> Iterable[tuple[str, object]]:
     topology, node, link = result.topology, result.node_load, result.link_load
     if result.pattern:
         yield "traffic", f"{result.pattern}, per unit of offered load"
+    if result.loads_are in _LOADS_ARE:
+        yield "loads", _LOADS_ARE[result.loads_are]
     yield "switch load", f"{cell(node.min)} to {cell(node.max)}, mean {cell(node.mean)}"
     yield "switch load SSD", _beside_bound(result, node.ssd, node.ssd_bound)
     yield "link load", f"{cell(link.min)} to {cell(link.max)}, mean {cell(link.mean)}"
@@ -174,12 +188,17 @@ def _throughput(result: "Check") -> Iterable[tuple[str, object]]:
     yield "at the links' rates", f"{cell(result.throughput_mbit_per_s)} Mbit/s a host, {limit}"
 
 
-def _optimal(result: "Check") -> Iterable[tuple[str, object]]:
+def _best(result: "Check") -> Iterable[tuple[str, object]]:
+    attainable = result.throughput_attainable
+    if attainable and result.throughput_bound:
+        span = _span(cell(attainable), cell(result.throughput_bound))
+        yield "ideal selection", f"{span} flits/cycle/host; `sim` measures what the queues give"
     if optimal := result.optimal_throughput:
         text = f"{_span(cell(optimal.lower), cell(optimal.upper))} flits/cycle/host"
         if reached := result.throughput_bound:
-            shares = f"{reached / optimal.upper:.1%}", f"{reached / optimal.lower:.1%}"
-            text += f"; this routing gives {_span(*shares)} of it"
+            low, high = (attainable or reached) / optimal.upper, min(1, reached / optimal.lower)
+            who = "ideal selection" if attainable else "this routing"
+            text += f"; {who} gives {_span(f'{low:.1%}', f'{high:.1%}')} of it"
         yield "best of any routing", text
 
 

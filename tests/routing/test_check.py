@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 import hoplab
 from hoplab.common import kernels
-from hoplab.topo.analysis import dependencies
+from hoplab.topo.analysis import turns
 from hoplab.topo.analysis.delivery import require_delivery
 from hoplab.topo.analysis.loads import loads
 from hoplab.topo.graph import Graph
@@ -59,7 +59,7 @@ def test_verdicts_on_any_graph(graph, routing, faulty):
 )
 def test_verdicts_compiled_and_interpreted(net, options, interpreted_steps, monkeypatch):
     monkeypatch.setattr(kernels, "INTERPRETED_STEPS", interpreted_steps)
-    monkeypatch.setattr(dependencies, "MAX_SLOTS", 37)  # so that turns spill
+    monkeypatch.setattr(turns, "MAX_SLOTS", 37)  # so that turns spill
     assert_verdict(net, **options)
 
 

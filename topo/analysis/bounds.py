@@ -5,6 +5,8 @@ link or node, and no routing costs less than every pair taking its cheapest shor
 """
 
 import math
+from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -72,24 +74,49 @@ def link_bound(demand: Demand, load: Floats, capacity: Floats | None = None) -> 
         return 0.0
     capacity = np.ones(demand.links) if capacity is None else capacity
     load = load / capacity
-    bound = max(demand.hops / capacity.sum(), _busiest_switch(demand, capacity))
+    bound = any_path_bound(demand, capacity)
     if load.max() <= bound + TOLERANCE:
         return bound
     if demand.size <= MAX_PROGRAM_ARCS:
         return max(bound, least_busiest_link(demand, capacity))
-    enough, rounds = load.max() - TOLERANCE, _rounds(demand)
+    cheapest = partial(_cheapest_loads, demand, of_nodes=False)
+    return priced_bound(bound, load, capacity, cheapest, _rounds(demand))[0]
+
+
+def any_path_bound(demand: Demand, capacity: Floats) -> float:
+    """What the fullest link must carry for its capacity, however long the paths are."""
+    return float(max(demand.hops / capacity.sum(), _busiest_switch(demand, capacity)))
+
+
+def priced_bound(
+    bound: float,
+    load: Floats,
+    capacity: Floats,
+    cheapest_loads: Callable[[Floats], Floats],
+    rounds: int,
+    gap: float | None = None,
+) -> tuple[float, Floats]:
+    """A better `bound` on the fullest link, and the best mixture of routings that was seen.
+
+    `load` is some routing's, over the capacity. `cheapest_loads` gives the links' loads at their
+    prices. It stops once `load` is proved the best, or else the mixture within a share `gap`.
+    """
+    enough, best = load.max() - TOLERANCE, load
     for done in range(rounds):
         sharpness = 10 + 190 * done / rounds
         price = np.exp(sharpness * (load / load.max() - 1))
         if done % 8 == 0:  # the best prices are often 1 across a cut and 0 elsewhere
             cut = _above_widest_gap(load) if done else load >= enough
             price = np.where(cut & np.isfinite(capacity), capacity, 0)
-        cheapest = _cheapest_loads(demand, price / capacity, of_nodes=False) / capacity
+        cheapest = cheapest_loads(price / capacity) / capacity
         bound = max(bound, float(price @ cheapest / price.sum()))
-        if bound >= enough:
+        if bound >= (enough if gap is None else best.max() * (1 - gap)):
             break
         load = _best_mix(load, cheapest, sharpness)
-    return bound
+        best = min(best, load, key=np.max)
+        if not load.any():  # all can go over links without a limit
+            break
+    return bound, best
 
 
 def product_link_bound(product: Product) -> float:

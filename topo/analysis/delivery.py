@@ -32,11 +32,11 @@ def require_delivery(table: ForwardingTable) -> None:
 
 def find_failure(table: ForwardingTable, graph: StateGraph) -> Failure | None:
     """The failure of the first source whose packets may not arrive, if there is one."""
-    failing = np.flatnonzero((graph.start >= 0) & (graph.hops[graph.start] == FAILS))
+    failing = np.argwhere(((graph.starts >= 0) & (graph.hops[graph.starts] == FAILS)).T)
     if not len(failing):
         return None
-    source, destination = int(failing[0]), graph.destination
-    states = _failing_states(graph, int(graph.start[source]))
+    (source, draw), destination = failing[0].tolist(), graph.destination
+    states = _failing_states(graph, int(graph.starts[draw, source]))
     path = tuple(state % table.topology.nodes for state in states)
     mistake = table.mistakes.get((path[-1], destination))
     if loops := states[-1] in states[:-1]:

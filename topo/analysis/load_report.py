@@ -78,7 +78,7 @@ class LoadReport:
             self._demand = Demand(adjacency, verdict.distance, between)
         self._unit = pair_unit(hosts) if verdict.demand is None else 1
         self._all_pairs = verdict.demand is None and not faults
-        self._whole = verdict.demand is None and table.mode != "hashed"
+        self._whole = verdict.demand is None and table.mode != "hashed" and not table.randomised
 
     def nodes(self, proved: float = 0.0) -> NodeLoadSummary:
         """`proved` is a known bound on the SSD of all pairs, in `pair_unit`s, without faults."""

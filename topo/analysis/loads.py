@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from hoplab.common.kernels import Kernel
 from hoplab.common.record import Record
+from hoplab.topo.analysis.phases import Phases
 from hoplab.topo.analysis.state_graph import StateGraph, state_graphs, steps
 from hoplab.topo.forwarding.table import ForwardingTable
 from hoplab.topo.topology import Ints
@@ -26,7 +27,8 @@ class Loads(Record):
 def loads(table: ForwardingTable, demand: Floats | None = None) -> Loads:
     """The loads of a unit for each delivered pair of hosts, or of a `demand` between switches.
 
-    A hashed table splits equally at every node; an adaptive one takes the first hop.
+    A hashed table splits equally at every node, and a randomised one gives the expected loads.
+    An adaptive one takes its first choices, which for UGAL are the minimal paths.
     """
     counter = LoadCounter(table, demand)
     for graph in state_graphs(table):
@@ -44,22 +46,33 @@ class LoadCounter:
         self._link = np.zeros(table.topology.adjacency.shape)
         self._sent = np.zeros(table.topology.nodes)
         self._push = _push.sized(steps(table))
+        self._phases = table.valiant and Phases(table, table.valiant)
 
     def add(self, graph: StateGraph) -> None:
-        sources = np.flatnonzero((graph.start >= 0) & (graph.hops[graph.start] > 0))
-        flow = np.zeros(len(graph.hops))
         if self._demand is None:
-            demand = self._hosts[sources] * self._hosts[graph.destination]
+            demand = self._hosts * self._hosts[graph.destination]
         else:
-            demand = self._demand[sources, graph.destination]
-        flow[graph.start[sources]] = demand
-        self._sent[sources] += demand
+            demand = self._demand[:, graph.destination]
+        demand = demand * (graph.longest() > 0)
+        self._sent[: len(demand)] += demand
+        self._send(graph, self._phases.turning(demand) if self._phases else demand, self._link)
+
+    def _send(self, graph: StateGraph, demand: Floats, load: Floats) -> None:
+        flow = np.zeros(len(graph.hops) + 1)  # the last takes what starts nowhere
+        draws = np.count_nonzero(graph.starts >= 0, axis=0).clip(1) if len(graph.starts) > 1 else 1
+        for start in graph.starts:
+            flow[start] += demand / draws
         choices = self._table.live_choices
-        self._push(graph.order, graph.after, graph.link, choices, flow, self._link.reshape(-1))
+        self._push(graph.order, graph.after, graph.link, choices, flow, load.reshape(-1))
 
     def loads(self) -> Loads:
-        passing = (self._link.sum(axis=1) - self._sent).round(9)
-        return Loads(node=np.where(passing > 0, passing, 0.0), link=self._link.round(9))
+        link = self._link.copy()
+        if self._phases:
+            demand = self._sent[: len(self._hosts)] * self._phases.share
+            for graph in state_graphs(self._table, first_phase=True):
+                self._send(graph, demand, link)
+        passing = (link.sum(axis=1) - self._sent).round(9)
+        return Loads(node=np.where(passing > 0, passing, 0.0), link=link.round(9))
 
 
 @Kernel

@@ -19,20 +19,33 @@ ENTRIES_AT_ONCE = 1 << 19
 class StateGraph(NamedTuple):
     """The states that packets for `destination` reach.
 
-    `start[source]` is a packet's first state, or -1. `after[state, choice]` is its next state and
-    `link[state, choice]` the link to it, `node * ports + port`; `after` is padded with -1.
+    `starts[:, source]` are the first states from which a packet draws. `after[state, choice]` is
+    its next state and `link[state, choice]` the link to it, `node * ports + port`. Both `starts`
+    and `after` are padded with -1.
     `hops[state]` is the longest path on from there, or FAILS if any choice can loop or stop.
     `order` lists the states reached, each one that delivers after all that follow it.
     `loops` says whether a packet can come back to a state.
     """
 
     destination: int
-    start: Ints
+    starts: Ints
     after: Ints
     link: Ints
     hops: Ints
     order: Ints
     loops: bool
+
+    @property
+    def start(self) -> Ints:
+        """Each source's first state of first choice, or -1."""
+        first: Ints = self.starts[0]
+        return first
+
+    def longest(self) -> Ints:
+        """Each source's longest path, or 0 if it has none or one may fail."""
+        hops = np.where(self.starts >= 0, self.hops[self.starts], 0)
+        longest: Ints = hops.max(axis=0) * (hops.min(axis=0) >= 0)
+        return longest
 
 
 def steps(table: ForwardingTable) -> int:
@@ -40,22 +53,29 @@ def steps(table: ForwardingTable) -> int:
     return 12 * table.port.size // table.tags
 
 
-def state_graphs(table: ForwardingTable) -> Iterator[StateGraph]:
-    """The graph for each destination in turn."""
+def state_graphs(table: ForwardingTable, *, first_phase: bool = False) -> Iterator[StateGraph]:
+    """The graph for each destination in turn, or of the `first_phase` for each intermediate.
+
+    Under a two-phase routing the former are those of the second phase.
+    """
     adjacency = table.faults.adjacency(table.topology)
     tags, nodes, edges, choices = table.port.shape
+    goals, region = np.arange(edges), np.arange(nodes)
+    if first_phase and table.two_phase:
+        goals, region = table.two_phase.intermediates, table.two_phase.region
     explore = _explore.sized(steps(table))
     width = max(1, ENTRIES_AT_ONCE // (tags * nodes * choices))
-    for low in range(0, edges, width):
-        block = slice(low, low + width)
+    for low in range(0, len(goals), width):
+        block = goals[low : low + width] if first_phase else slice(low, low + width)
         ports, next_tags = (_by_destination(a[:, :, block]) for a in (table.port, table.next_tag))
-        first_tags = np.array(table.first_tag[:, block].T, dtype=np.int32, order="C")
+        first_tags = np.array(table.offered_tags[:, block].transpose(1, 2, 0), np.int32, order="C")
         starts = np.where(first_tags < 0, -1, first_tags * nodes + np.arange(edges))
-        for destination, (start, port, tag) in enumerate(
-            zip(starts, ports, next_tags, strict=True), low
+        for goal, start, port, tag in zip(
+            goals[low : low + width].tolist(), starts, ports, next_tags, strict=True
         ):
-            start[destination] = -1
-            yield StateGraph(destination, start, *explore(adjacency, port, tag, start, destination))
+            start[:, goal] = -1
+            ends = np.flatnonzero(region == region[goal])
+            yield StateGraph(goal, start, *explore(adjacency, port, tag, start.ravel(), ends))
 
 
 def _by_destination(entries: Ints) -> Ints:
@@ -66,17 +86,18 @@ def _by_destination(entries: Ints) -> Ints:
 
 @Kernel
 def _explore(
-    adjacency: Ints, port: Ints, tag: Ints, start: Ints, destination: int
+    adjacency: Ints, port: Ints, tag: Ints, start: Ints, ends: Ints
 ) -> tuple[Ints, Ints, Ints, Ints, bool]:
-    """Depth-first search. `port` and `tag` are overwritten, and become `link` and `after`."""
+    """Depth-first search to `ends`. `port` and `tag` are overwritten with `link` and `after`."""
     nodes, ports = adjacency.shape
     states, choices = port.shape
     hops = np.full(states, UNSEEN, np.int32)
     order, stack = np.empty(states, np.int32), np.empty(states, np.int32)
-    for state in range(destination, states, nodes):
-        hops[state] = 0
-        for choice in range(choices):
-            tag[state, choice] = -1
+    for end in ends:
+        for state in range(end, states, nodes):
+            hops[state] = 0
+            for choice in range(choices):
+                tag[state, choice] = -1
     listed, loops = 0, False
     for source in range(len(start)):
         if start[source] < 0 or hops[start[source]] != UNSEEN:

@@ -25,12 +25,14 @@ class Throughput:
     `bound` is a share of the topology's `unit_rate`, and a host's link without a rate carries 1 a
     cable, as in the wormhole simulator. `links_only` leaves hosts' links out. `mbit_per_s` counts
     just the links that have a rate, as a lab does; where it is known, `bottleneck` is its link.
+    Under an adaptive routing they are upper bounds, and some selection reaches `attainable`.
     """
 
     bound: float | None = None
     links_only: float | None = None
     mbit_per_s: float | None = None
     bottleneck: Bottleneck | None = None
+    attainable: float | None = None
 
 
 def throughput(topology: Topology, link_load: Floats, sent: Floats, received: Floats) -> Throughput:

@@ -8,8 +8,10 @@ from hoplab.topo.analysis.delivery import Failure, find_failure
 from hoplab.topo.analysis.dependencies import Cycle, Dependencies
 from hoplab.topo.analysis.loads import Floats, LoadCounter, Loads
 from hoplab.topo.analysis.pattern import Pattern
+from hoplab.topo.analysis.phases import Phases
+from hoplab.topo.analysis.selection import MAX_ROUNDS, limits_of
 from hoplab.topo.analysis.state_graph import state_graphs
-from hoplab.topo.analysis.throughput import Throughput, throughput
+from hoplab.topo.analysis.throughput import Throughput
 from hoplab.topo.distances import distances
 from hoplab.topo.forwarding.function import RUNS_AWAY
 from hoplab.topo.forwarding.table import ForwardingTable
@@ -23,7 +25,8 @@ class Verdict:
     `pairs` counts those that are connected, and `unreachable` the others. Between edge switches,
     `hops[destination, source]` is the longest path over all choices, or 0 if one may fail, and
     `distance[destination, node]` the fewest surviving hops, or -1. `loads` are those of `demand`,
-    the surviving pattern's; without a pattern they count pairs.
+    the surviving pattern's; without a pattern they count pairs. `no_escape` is a (switch,
+    destination) at which a routing with escape channels offers none.
     """
 
     pairs: int
@@ -34,6 +37,7 @@ class Verdict:
     failure: Failure | None
     loop_free: bool
     cycle: Cycle | None
+    no_escape: tuple[int, int] | None
     virtual_channels: int
     demand: Floats | None
     loads: Loads
@@ -48,8 +52,13 @@ class Verdict:
         return float(worst) if self.delivered else None
 
 
-def verify(table: ForwardingTable, pattern: Pattern | None = None) -> Verdict:
-    """Follow every choice of every pair, and count the loads of what is left of `pattern`."""
+def verify(
+    table: ForwardingTable, pattern: Pattern | None = None, rounds: int = MAX_ROUNDS
+) -> Verdict:
+    """Follow every choice of every pair, and count the loads of what is left of `pattern`.
+
+    More `rounds` narrow the bounds on an adaptive routing's throughput.
+    """
     topology, faults = table.topology, table.faults
     pattern = pattern and pattern.surviving(faults, required=False)
     demand = pattern.demand() if pattern else None
@@ -59,7 +68,7 @@ def verify(table: ForwardingTable, pattern: Pattern | None = None) -> Verdict:
     for graph in state_graphs(table):
         counter.add(graph)
         dependencies.add(graph)
-        hops[graph.destination] = np.maximum(graph.hops[graph.start], 0) * (graph.start >= 0)
+        hops[graph.destination] = graph.longest()
         failure = failure or find_failure(table, graph)
         loop_free &= not graph.loops
     adjacency, loads = faults.adjacency(topology), counter.loads()
@@ -68,11 +77,16 @@ def verify(table: ForwardingTable, pattern: Pattern | None = None) -> Verdict:
     if failure:
         delivered = int(hosts @ [hosts @ (row > 0) for row in hops] + hosts @ (hosts - 1))
         limits = Throughput()
-    elif pattern:
-        limits = throughput(topology, loads.link, pattern.sent, pattern.received)
+    elif pattern and demand is not None:
+        limits = limits_of(table, demand, loads.link, (pattern.sent, pattern.received), rounds)
     else:  # uniform traffic: a host shares its load among its peers
         sent = 1.0 * faults.live_hosts(topology) * (peers[topology.switch_of] > 0)
-        limits = throughput(topology, loads.link / np.maximum(peers, 1)[:, None], sent, sent)
+        load, each = loads.link / np.maximum(peers, 1)[:, None], hosts / peers[: len(hosts)].clip(1)
+        uniform = np.outer(each, hosts) if table.adaptive else np.empty(0)
+        limits = limits_of(table, uniform, load, (sent, sent), rounds)
+    if two_phase := table.two_phase:
+        longest, region = Phases(table, two_phase).longest(hops), two_phase.region[: len(hops)]
+        hops = np.where(region[:, None] == region, hops, longest) if table.adaptive else longest
     return Verdict(
         pairs=pairs,
         delivered=delivered,
@@ -82,6 +96,7 @@ def verify(table: ForwardingTable, pattern: Pattern | None = None) -> Verdict:
         failure=failure,
         loop_free=loop_free,
         cycle=dependencies.cycle(),
+        no_escape=dependencies.escape.missing if dependencies.escape else None,
         virtual_channels=dependencies.classes,
         demand=demand,
         loads=loads,

@@ -26,6 +26,7 @@ Part: TypeAlias = int | Link
 
 WORK = 250_000  # the default number of sets is this over the work of one, in `default_sets`
 MAX_CUT_LINKS = 1_000
+PRICING_ROUNDS = 12  # for each set, of the bound on an adaptive routing's throughput
 
 
 @dataclass(frozen=True)
@@ -146,7 +147,7 @@ def worst_case(
     log.info("trying %d sets of %d faults", len(chosen), sets.count)
     for faults in chosen:
         table = table_for(sets.base | faults)
-        verdict = verify(table, pattern)
+        verdict = verify(table, pattern, PRICING_ROUNDS)
         hosts = table.faults.live_counts(topology)
         disconnected += verdict.pairs < int(hosts @ peer_counts(adjacency, hosts)[: len(hosts)])
         cyclic += verdict.cycle is not None

@@ -21,7 +21,8 @@ class TwoPhase(NamedTuple):
     where `low, high = span[s]`. In the first phase it is a packet of the table from s to m, but
     in the class `vc_class[tag]`, and it is not delivered even if it passes d. The phase ends at the
     first switch e, s included, with `region[e] == region[m]`. From there it is a packet of the
-    table from e to d, with `first_tag[e, d]` and the table's own classes.
+    table from e to d, with `first_tag[e, d]` and the table's own classes. Those are all
+    above the first phase's, so no dependency leads back to it.
 
     With a `threshold`, in flits, it is UGAL: the packet skips the first phase if s and d share a
     region, or if queue x hops of the minimal path is at most that of the other plus the threshold.
@@ -72,6 +73,22 @@ class ForwardingTable:
     def randomised(self) -> bool:
         """Whether each packet draws its own path, which only `check` and the simulator follow."""
         return self.first_tags is not None or self.two_phase is not None or self.mode == "random"
+
+    @property
+    def adaptive(self) -> bool:
+        """Whether packets choose their paths by the queues, which only the simulator follows."""
+        ugal = self.two_phase is not None and self.two_phase.threshold is not None
+        return ugal or self.live_choices < self.port.shape[3]
+
+    @property
+    def valiant(self) -> TwoPhase | None:
+        """`two_phase`, if every packet takes both phases."""
+        return None if self.adaptive else self.two_phase
+
+    @property
+    def offered_tags(self) -> Ints:
+        """`first_tags`, or else `first_tag` in that shape."""
+        return self.first_tag[..., None] if self.first_tags is None else self.first_tags
 
     @property
     def tags(self) -> int:

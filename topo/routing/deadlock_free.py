@@ -16,9 +16,10 @@ import numpy as np
 from hoplab.common.errors import InputError
 from hoplab.common.kernels import Kernel
 from hoplab.topo.analysis.delivery import require_delivery
-from hoplab.topo.analysis.dependencies import Turns, dependency_cycle, grouped
+from hoplab.topo.analysis.dependencies import dependency_cycle, grouped
 from hoplab.topo.analysis.loads import Floats
 from hoplab.topo.analysis.state_graph import StateGraph, state_graphs, steps
+from hoplab.topo.analysis.turns import Turns
 from hoplab.topo.forwarding.function import MAX_TAG
 from hoplab.topo.forwarding.table import ForwardingTable, smallest_type
 from hoplab.topo.forwarding.tabulate import require_table_memory
@@ -130,26 +131,29 @@ def _with_classes(table: ForwardingTable, ranks: Ints) -> ForwardingTable:
     require_table_memory(table.topology, table.routing, tags, choices)
     port = np.full(shape, -1, dtype=table.port.dtype)
     next_tag = np.zeros(shape, dtype=smallest_type(tags))
-    first_tag = table.first_tag.astype(next_tag.dtype)
+    first_tags = table.offered_tags.astype(next_tag.dtype)
     old_states, ports = old_tags * nodes, table.topology.adjacency.shape[1]
     for graph in state_graphs(table):
         classes, _ = _classes(table, graph, ranks)
         after = np.where(classes < 0, -1, classes * old_states + graph.after)
-        sources = np.flatnonzero(graph.start >= 0)
-        start = classes[graph.start[sources], 0] * old_states + graph.start[sources]
+        draws, sources = np.nonzero(graph.starts >= 0)
+        start = graph.starts[draws, sources]
+        start += classes[start, 0] * old_states
         reached = np.zeros(tags * nodes, dtype=bool)
         reached[start] = reached[after[after >= 0]] = True
         state = np.flatnonzero(reached)
         entry, old = (*np.divmod(state, nodes), graph.destination), state % old_states
         port[entry] = np.where(after[old] < 0, -1, graph.link[old] % ports)
         next_tag[entry] = np.maximum(after[old], 0) // nodes
-        first_tag[sources, graph.destination] = start // nodes
+        first_tags[sources, graph.destination, draws] = start // nodes
     prefixes = [f"{name}/" for name in table.tag_names] if old_tags > 1 else [""]
     return replace(
         table,
         port=port,
         next_tag=next_tag,
-        first_tag=first_tag,
+        first_tag=np.ascontiguousarray(first_tags[..., 0]),
+        first_tags=None if table.first_tags is None else first_tags,
+        escape_classes=frozenset(),
         vc_class=tuple(tag // old_tags for tag in range(tags)),
         tag_names=tuple(f"{name}vc{c}" for c in range(len(ranks)) for name in prefixes),
     )

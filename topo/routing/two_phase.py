@@ -14,8 +14,8 @@ def in_two_phases(minimal: ForwardingTable, threshold: int | None) -> Forwarding
     """Valiant's routing over a minimal table, or UGAL if there is a `threshold`.
 
     Each phase has classes of virtual channel of its own, as many as keep the minimal paths free of
-    deadlock. On a dragonfly the first phase ends on entering the intermediate's group. It then
-    has no local hop after its global one, and one class is enough for it (Kim et al., 2008).
+    deadlock. On a dragonfly one switch stands for each group, and the first phase ends on entering
+    that. It then has no local hop after its global one, and needs one class (Kim et al., 2008).
     """
     topology, faults = minimal.topology, minimal.faults
     live = np.flatnonzero(faults.live_counts(topology))
@@ -27,7 +27,8 @@ def in_two_phases(minimal: ForwardingTable, threshold: int | None) -> Forwarding
         minimal = make_deadlock_free(minimal)
         first_classes = minimal.vc_class
     part = components(faults.adjacency(topology))[: topology.edge_switches]
-    intermediates = live[np.argsort(part[live], kind="stable")].astype(np.int32)
+    _, one_each = np.unique(part[live] * np.int64(len(region)) + region[live], return_index=True)
+    intermediates = live[one_each].astype(np.int32)
     low, high = (np.searchsorted(part[intermediates], part, side) for side in ("left", "right"))
     span = np.stack([low, high], axis=1).astype(np.int32)
     return replace(
