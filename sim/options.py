@@ -21,7 +21,7 @@ from hoplab.topo.scenario import Scenario
 if TYPE_CHECKING:
     from hoplab.topo.routing import Routing
 
-SWITCHING = ("wormhole", "store-and-forward")
+SWITCHING = ("wormhole", "cut-through", "store-and-forward")
 SERVERS = ("link", "node", "half-duplex")
 BATCHES = 20
 MAX_CYCLES = 10**10
@@ -97,12 +97,14 @@ def _algorithms() -> Collection[str]:
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class RouterOptions(Configuration):
-    """The routers and hosts of wormhole switching. The defaults are BookSim's."""
+    """The routers and hosts of wormhole and cut-through switching. The defaults are BookSim's."""
 
     vcs: int | None = option(
         None, Whole(1, 256), "Virtual channels. Default: 2, or as many as the routing needs.", "N"
     )
-    buffer: int = option(8, FLITS, "Flits in each virtual channel.", "N")
+    buffer: int | None = option(
+        None, FLITS, "Flits in each virtual channel. Default: 8; cut-through 4 packets.", "N"
+    )
     packet_flits: int | None = option(
         None, FLITS, "Flits in a packet. Default: 8; with broadcasts 32.", "N"
     )
@@ -131,6 +133,7 @@ class RouterParameters(RouterOptions, Record):
     """
 
     vcs: int = 2
+    buffer: int = 8
     packet_flits: int = 8
     ports: int | None = 1
 
@@ -158,12 +161,23 @@ class WormholeOnly(RouterOptions):
     )
 
 
+def foreign_options(switching: object) -> list[str]:
+    """The options that mean nothing to a kind of switching."""
+    if switching == "store-and-forward":
+        return [*WormholeOnly.options()]
+    scripted = ["broadcast_share", "algorithm", "trace"] if switching == "cut-through" else []
+    return ["server", *scripted]
+
+
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class SimulatorOptions(WormholeOnly):
     """The options that belong to no network or load: the keys of an experiment's [simulator]."""
 
     switching: str = option(
-        "wormhole", Choice("switching", SWITCHING), "wormhole or store-and-forward.", "KIND"
+        "wormhole",
+        Choice("switching", SWITCHING),
+        "wormhole, cut-through or store-and-forward.",
+        "KIND",
     )
     server: str | None = option(
         None,
@@ -191,12 +205,12 @@ class SimulatorOptions(WormholeOnly):
 
     def check(self) -> None:
         super().check()
-        if self.switching == "wormhole" and self.server:
-            raise self.refusal("server", f"needs {self.spell('switching', 'store-and-forward')}")
-        if self.switching != "wormhole" and (given := self.given(WormholeOnly)):
+        for name in (name for name in foreign_options(self.switching) if name in self.given()):
+            if name == "server":
+                raise self.refusal(name, f"needs {self.spell('switching', 'store-and-forward')}")
             raise self.refusal(
-                next(iter(given)),
-                "belongs to wormhole switching: store-and-forward sends whole packets; "
+                name,
+                f"belongs to wormhole switching: {self.switching} sends whole packets; "
                 "leave it out",
             )
         if self.algorithm and not self.broadcast_share:

@@ -131,7 +131,7 @@ class SizeClass(Record):
 
 @dataclass(frozen=True)
 class LoadCurve(Record):
-    """A point for each load. `hardware` belongs to wormhole switching, `server` to the other.
+    """A point for each load. `hardware` is None under store-and-forward, which has a `server`.
 
     `options` are the simulator's options that differ from their defaults. A load of 1 stands for
     `unit_mbit_per_s`, and a cycle for `cycle_time` seconds. `buffer_needed` is the buffer that

@@ -9,6 +9,8 @@ import numpy as np
 
 from hoplab.common.errors import InputError
 from hoplab.sim.arrays import Records
+from hoplab.sim.cut_through.packet_links import PacketLinks
+from hoplab.sim.cut_through.switching import CutThrough
 from hoplab.sim.engine import Engine
 from hoplab.sim.next_hops import UGAL, detours_of, vc_classes
 from hoplab.sim.options import SimulateOptions
@@ -36,8 +38,8 @@ class Simulator:
         pattern = options.pattern_called(options.pattern, self_traffic=options.self_traffic)
         self.options, self.table = options, options.packet_table
         self.links = simulated_links(options, self.table)
-        self.server = None if options.switching == "wormhole" else options.server or "link"
         self.router = self.links.router if isinstance(self.links, FlitLinks) else None
+        self.server = None if self.router else options.server or "link"
         self.mean_flits, self.max_load = self.links.mean_flits, self.links.max_load
         self.algorithm = (options.algorithm or "tree") if options.broadcast_share else None
         self.detours = detours_of(self.table)
@@ -51,11 +53,13 @@ class Simulator:
 
     def engine(self, cancelled: Event | None = None) -> Engine:
         """An empty network, with its kernel loaded."""
-        engine = (
-            Wormhole(self.table, self.links, self._scripts, cancelled)
-            if isinstance(self.links, FlitLinks)
-            else StoreAndForward(self.table, self.links, cancelled)
-        )
+        engine: Engine
+        if isinstance(self.links, PacketLinks):
+            engine = CutThrough(self.table, self.links, cancelled)
+        elif isinstance(self.links, FlitLinks):
+            engine = Wormhole(self.table, self.links, self._scripts, cancelled)
+        else:
+            engine = StoreAndForward(self.table, self.links, cancelled)
         engine.advance(new_packets(0), 0)
         return engine
 
@@ -140,9 +144,13 @@ def simulated_links(
     Without a `table`, that leaves out whether the virtual channels suffice for the routing.
     """
     links: FlitLinks | QueuedLinks
-    if options.switching == "wormhole":
+    if options.switching != "store-and-forward":
         classes = vc_classes(table) if table else 1
-        links = FlitLinks(options.topology, options.router_parameters(classes))
+        router = options.router_parameters(classes)
+        if options.switching == "wormhole":
+            links = FlitLinks(options.topology, router)
+        else:
+            links = PacketLinks(options.topology, router, fit_buffer=options.buffer is None)
         if links.router.vcs < classes:
             raise InputError(
                 f"the routing '{options.routing_name}' needs {classes} virtual channels on "

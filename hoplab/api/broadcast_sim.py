@@ -32,7 +32,7 @@ def run_simulated(options: BroadcastOptions, workload: Workload, timing: Timing)
         **options.given(FaultOptions),
     )
     if needed := simulated_links(simulated).buffer_needed:  # or credits would hold long links up
-        whole = max(timing.flits, simulated.buffer)
+        whole = max(timing.flits, simulated.router_parameters().buffer)
         simulated = replace(simulated, buffer=min(needed, MAX_FLITS if options.load else whole))
     cycles, _ = simulate_workload(simulated, workload, "worms")
     return Arrivals.of(topology, workload, cycles.times(timing.flit_time_us))

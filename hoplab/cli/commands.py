@@ -55,7 +55,7 @@ COMMANDS = {
         "check": "Prove delivery, stretch and deadlock freedom; give the loads.",
     },
     "sim": {
-        "sim": "Simulate latency against load: wormhole or store-and-forward.",
+        "sim": "Simulate latency against load: wormhole, cut-through or store-and-forward.",
     },
     "broadcast": {
         "broadcast": "Plan, check and time a broadcast from one host to all.",

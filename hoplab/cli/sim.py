@@ -30,7 +30,7 @@ def sim(
     as_json: Json = False,
     **options: Any,
 ) -> None:
-    """Simulate latency against load: wormhole or store-and-forward."""
+    """Simulate latency against load: wormhole, cut-through or store-and-forward."""
     if plot is not None:
         from hoplab.figures.load_curves import require_plottable
 
@@ -83,7 +83,7 @@ def _facts(result: "Simulation") -> list[tuple[str, object]]:
             sizes += f", speed-up {parts.speedup:g}"
         delays = f"hop {parts.hop_delay}, injection {parts.injection_delay}"
         facts += [
-            ("switching", f"wormhole, {sizes}, {parts.ports or 'all'}-port hosts"),
+            ("switching", f"{result.switching}, {sizes}, {parts.ports or 'all'}-port hosts"),
             ("delays (cycles)", f"{delays}, start-up {parts.startup}"),
         ]
     else:

@@ -8,14 +8,19 @@ from hoplab.topo.topology import Ints
 
 
 def waiting_cycle(state: State, buffer: int) -> list[int]:
+    """The `stuck_cycle` of a wormhole network."""
+    full = np.flatnonzero(state.channels["flits"] == buffer)
+    return stuck_cycle(len(state.channels), *_waits(state, full))
+
+
+def stuck_cycle(channels: int, waiter: Ints, awaited: Ints) -> list[int]:
     """Channels that each wait for the next for ever, and the last for the first; or none.
 
+    Each `waiter` is full, and its front packet could go on to the `awaited` beside it.
     A set of full buffers is stuck if every channel that their front packets could go on to is in
     the set. The largest such set is what remains after dropping those that have a way out.
     """
-    stuck = state.channels["flits"] == buffer
-    waiter, awaited = _waits(state, np.flatnonzero(stuck))
-    stuck[:] = False
+    stuck = np.zeros(channels, np.bool_)
     stuck[waiter] = True
     while not (blocked := stuck[awaited]).all():
         stuck[waiter[~blocked]] = False

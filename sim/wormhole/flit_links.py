@@ -39,15 +39,18 @@ class FlitLinks(DirectedLinks):
         self.flit_delay[self.up] += router.injection_delay - router.hop_delay
         # A credit goes back over the wire, but through no allocator.
         self.credit_delay = longer.astype(np.int64) + max(1, router.hop_delay - 1)
-        self.round_trip = self.flit_delay + self.credit_delay
-        self.round_trip[self.down] = 1  # a host always has room
-
-        window = self.lanes * router.vcs * router.buffer / self.round_trip
-        self.capacity = self.ports * np.where(longer > 0, np.minimum(speed, window), speed)
+        self._control_flow(longer.astype(np.int64), speed)
         self.server = np.arange(self.count)
         self.max_load = min(float((self.ports * speed)[self.up].max()), self.mean_flits)
-        self.buffer_needed = self._buffer_needed()
         self._add_warnings()
+
+    def _control_flow(self, longer: Ints, speed: Floats) -> None:
+        """Works out what credits allow on links that are `longer` cycles than a plain one."""
+        self.round_trip = self.flit_delay + self.credit_delay
+        self.round_trip[self.down] = 1  # a host always has room
+        window = self.lanes * self.router.vcs * self.router.buffer / self.round_trip
+        self.capacity = np.where(longer > 0, np.minimum(speed, window), speed) * self.ports
+        self.buffer_needed = self._buffer_needed()
 
     def plain_latency(self, hops: float) -> float:
         router = self.router
@@ -87,7 +90,7 @@ class FlitLinks(DirectedLinks):
             )
         if self.each(lambda link: link.queue or 0).any():
             self.warnings.append(
-                f"links of {name} have a finite queue, which wormhole switching does not model, "
+                f"links of {name} have a finite queue, which credit flow control does not model, "
                 f"since it drops nothing: {spell('switching', 'store-and-forward')} does"
             )
         if self.rated.any() and (router.ports or 1) > 1:

@@ -184,7 +184,7 @@ def empty_state(table: ForwardingTable, links: FlitLinks, *, sinks: bool) -> Sta
     ports = _ports(links, constants, sinks)
     senders = ports[: constants.first_ejection]  # those that lead into buffers
     channels = ports["lanes"].astype(np.int64) * router.vcs
-    _require_room(table, channels.sum() > MAX_CHANNELS, "fewer virtual channels or ports")
+    require_room(table, channels.sum() > MAX_CHANNELS, "fewer virtual channels or ports")
     ports["channel"] = channels.cumsum() - channels
     buffers = int(ports["channel"][constants.first_ejection])
     flits, senders["flit_line"] = _wires(table, links, senders, links.flit_delay)
@@ -195,7 +195,7 @@ def empty_state(table: ForwardingTable, links: FlitLinks, *, sinks: bool) -> Sta
     if steps > STEPS:  # an output queue is as large as the buffers that it sends to
         ports["queue"] = np.minimum(channels * float(router.buffer) * ports["period"], 2.0**60)
         queued = int(channels[:first_injection].sum()) * router.buffer
-        _require_room(table, queued > MAX_FLITS_ON_WIRES, "smaller buffers, or no speed-up")
+        require_room(table, queued > MAX_FLITS_ON_WIRES, "smaller buffers, or no speed-up")
     return State(
         router=RouterValues(
             router.vcs, router.buffer, router.packet_flits, router.hop_delay, router.startup, steps
@@ -270,10 +270,11 @@ def _wires(
     room = ports["lanes"] * np.minimum(
         (delays + 1) * a_cycle, links.router.vcs * links.router.buffer
     )
-    _require_room(table, room.sum() > MAX_FLITS_ON_WIRES, "shorter delays or smaller buffers")
+    require_room(table, room.sum() > MAX_FLITS_ON_WIRES, "shorter delays or smaller buffers")
     return delay_lines(delays, room)
 
 
-def _require_room(table: ForwardingTable, too_large: bool, hint: str) -> None:
+def require_room(table: ForwardingTable, too_large: bool, hint: str) -> None:
+    """Refuse a network whose state would be `too_large`."""
     if too_large:
         raise InputError(f"{table.topology.name} would not fit in memory like this: give {hint}")

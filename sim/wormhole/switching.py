@@ -23,6 +23,12 @@ from hoplab.topo.topology import Ints
 MAX_CYCLE = 10**13  # its ticks fit in 63 bits
 
 
+def require_in_reach(until: int) -> None:
+    """Refuse a cycle that ticks cannot count."""
+    if until > MAX_CYCLE:
+        raise InputError(f"the run would last over {MAX_CYCLE:,} cycles: send less")
+
+
 class Wormhole(Engine):
     """`scripts` gives the script that an offer to EVERYONE stands for, by its source."""
 
@@ -58,8 +64,7 @@ class Wormhole(Engine):
         )
 
     def _run_towards(self, until: int) -> bool:
-        if until > MAX_CYCLE:
-            raise InputError(f"the run would last over {MAX_CYCLE:,} cycles: send less")
+        require_in_reach(until)
         return run_cycles(self.state, until)
 
     def _collect(self) -> Records:
@@ -97,13 +102,19 @@ class Wormhole(Engine):
         cycle = waiting_cycle(self.state, self.router.buffer)
         if not cycle:
             return ()
-        tail, head, link = self.links.tail, self.links.head, self.state.channels["port"][cycle]
+        link = self.state.channels["port"][cycle]
         vc = cycle - self.state.ports["channel"][link]
         packets = self.state.pool.packets[self.state.channels["packet"][cycle]]
-        rows = np.column_stack(
-            [tail[link], head[link], vc, packets["source"], packets["destination"]]
-        )
-        return tuple(WaitingChannel((a, b), *rest) for a, b, *rest in rows.tolist())
+        return waiting_channels(self.links, link, vc, packets)
+
+
+def waiting_channels(
+    links: FlitLinks, link: Ints, vc: Ints, packets: Records
+) -> tuple[WaitingChannel, ...]:
+    """The channels `vc` of the links `link`, with these packets at their fronts."""
+    ends = links.tail[link], links.head[link]
+    rows = np.column_stack([*ends, vc, packets["source"], packets["destination"]])
+    return tuple(WaitingChannel((a, b), *rest) for a, b, *rest in rows.tolist())
 
 
 def run_alone(table: ForwardingTable, links: FlitLinks, script: Script) -> tuple[Scripts, int]:

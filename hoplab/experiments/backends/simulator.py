@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from hoplab.experiments.axes import Axes, Kinds, crossed, declared, said
 from hoplab.experiments.backends.base import Backend, Case, Fields, stored_links
 from hoplab.report.measurements import Measurement, Row, Settings, SweepPoint, flatten
-from hoplab.sim.options import SimulateOptions, SimulatorOptions, WormholeOnly
+from hoplab.sim.options import SimulateOptions, SimulatorOptions, foreign_options
 from hoplab.topo.faults import NO_FAULTS
 from hoplab.topo.workload.trace import read_trace
 
@@ -104,9 +104,7 @@ def _trace_rows(result: "Simulation") -> list[Measurement]:
 def _meaningful(chosen: Settings) -> Settings:
     """A combination with its switching named, and without the keys that mean nothing in it."""
     settings: Settings = {"switching": "wormhole", **chosen}
-    unused = (
-        [*WormholeOnly.options()] if settings["switching"] == "store-and-forward" else ["server"]
-    )
+    unused = foreign_options(settings["switching"])
     if not settings.get("broadcast_share"):
         unused += ["broadcast_share", "algorithm"]
     return {name: value for name, value in settings.items() if name not in unused}

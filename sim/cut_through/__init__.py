@@ -1,0 +1,1 @@
+"""Virtual cut-through switching (Kermani and Kleinrock), with credits and virtual channels."""
