@@ -140,8 +140,11 @@ class _Checker:
 
 def _try_pattern(name: str, topology: Topology) -> None:
     require_table_size(topology)
-    if name != "worst-case":  # that needs a table, and is defined on every network
+    kind, _, of_routing = name.partition(":")
+    if kind != "worst-case":  # that needs a table, and is defined on every network
         traffic_pattern(name, topology)
+    elif of_routing and of_routing not in ROUTINGS:
+        raise unknown("routing", of_routing, ROUTINGS)
 
 
 def _try_point(point: SweepPoint, topology: Topology, files: Mapping[str, str] = {}) -> None:

@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import cycle
 from math import inf
-from textwrap import fill
 from typing import Any, cast
 
 from matplotlib.axes import Axes
@@ -13,15 +12,16 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 from matplotlib.transforms import offset_copy
 
+from hoplab.figures.legends import legend_below, set_title
 from hoplab.figures.lettering import fonts, printable
 from hoplab.figures.load_curves import GREY
 from hoplab.figures.network import ROUTE_COLORS
 from hoplab.sim.results import SizeClass
 
 TRACE_AXES = "message size (flits)", "cycles from start to finish"
+INVALID = "invalid lab run"
 MARKERS = "osD^vP*"
 MAX_SERIES = len(ROUTE_COLORS)
-_LEGEND_LETTERS = 100  # that fit across a figure of two panels
 _LIMIT_DASHES = {
     "saturation": (6, 3),
     "predicted saturation": (6, 2, 1, 2),
@@ -32,12 +32,12 @@ _LIMIT_DASHES = {
 
 @dataclass(frozen=True)
 class Dot:
-    """A mean, and `half` the width of its interval. An `invalid` one is drawn hollow."""
+    """A mean, and `half` the width of its interval. A `doubtful` one is drawn hollow."""
 
     x: float
     y: float
     half: float = 0
-    invalid: bool = False
+    doubtful: bool = False
 
 
 @dataclass(frozen=True)
@@ -57,36 +57,71 @@ class Panel:
     limits: Mapping[str, Limit] = field(default_factory=dict)
     knee: float | None = None
     diagonal: bool = False
+    title: str = ""
 
 
-def curves_figure(x_label: str, panels: Sequence[Panel]) -> Figure:
-    """Panels in a row over one legend. A label keeps its colour and marker in each."""
-    labels = list(dict.fromkeys(label for panel in panels for label in panel.curves))
-    styles = dict(zip(labels, cycle(zip(ROUTE_COLORS, MARKERS, strict=True))))
+def curves_figure(x_label: str, panels: Sequence[Panel], doubt: str = INVALID) -> Figure:
+    """Panels in a row over one legend, which explains hollow dots by `doubt`."""
     figure = Figure(figsize=(4.2 * len(panels) if len(panels) < 3 else 11, 3.2))
     figure.subplots_adjust(left=0.07, right=0.99, bottom=0.15, top=0.98, wspace=0.27)
+    _draw_rows(figure, x_label, [panels], doubt)
+    return figure
+
+
+def grid_figure(x_label: str, rows: Sequence[Sequence[Panel]]) -> Figure:
+    """Rows of panels over one legend. The panels of a row have the same two scales."""
+    height = 2.5 * len(rows)
+    figure = Figure(figsize=(0.6 + 2.7 * len(rows[0]), height))
+    margins = {"bottom": 0.48 / height, "top": 1 - 0.25 / height, "hspace": 0.33}
+    figure.subplots_adjust(left=0.07, right=0.99, wspace=0.08, **margins)
+    grid = _draw_rows(figure, x_label, rows, INVALID)
+    for row in grid:
+        top = max(axes.get_ylim()[1] for axes in row)
+        for axes in row:
+            axes.set(ylim=(0, top), xlabel=x_label if row is grid[-1] else "")
+        for axes in row[1:]:
+            axes.set_ylabel("")
+            axes.tick_params(labelleft=False)
+    return figure
+
+
+def _draw_rows(
+    figure: Figure, x_label: str, rows: Sequence[Sequence[Panel]], doubt: str
+) -> list[list[Axes]]:
+    """A label keeps its colour and marker in each panel."""
+    labels = list(dict.fromkeys(label for row in rows for panel in row for label in panel.curves))
+    styles = dict(zip(labels, cycle(zip(ROUTE_COLORS, MARKERS, strict=True))))
     keys = {name: Line2D([], [], color=c, marker=m, ms=4) for name, (c, m) in styles.items()}
     marks: dict[str, Line2D] = {}
-    for index, panel in enumerate(panels, 1):
-        axes = figure.add_subplot(1, len(panels), index)
-        curves = {
-            name: sorted(dots, key=lambda d: d.x) for name, dots in panel.curves.items() if dots
-        }
-        for label, dots in curves.items():
-            marks |= _draw_curve(axes, dots, *styles[label])
-        marks |= _draw_limits(axes, panel.limits, {name: c for name, (c, _) in styles.items()})
-        if highest := max((dot.y for dots in curves.values() for dot in dots), default=0):
-            top = min(axes.get_ylim()[1], 1.3 * highest)  # a wide interval would flatten the curves
-            knee = (panel.knee or inf) * max(dots[0].y for dots in curves.values())
-            axes.set_ylim(top=min(top, knee))
-        _finish(axes, x_label, panel.y_label)
-        if panel.diagonal:
-            axes.axline((0, 0), slope=1, color=GREY, linewidth=0.5)
-    widest = max(axes.get_xlim()[1] for axes in figure.axes)
-    for axes in figure.axes:
-        axes.set_xlim(0, widest)
-    _legend(figure, [*keys.items(), *marks.items()])
-    return figure
+    grid: list[list[Axes]] = figure.subplots(len(rows), len(rows[0]), squeeze=False).tolist()
+    for row, panels in zip(grid, rows, strict=True):
+        for axes, panel in zip(row, panels, strict=True):
+            marks |= _draw_panel(axes, x_label, panel, styles, doubt)
+        widest = max(axes.get_xlim()[1] for axes in row)
+        for axes in row:
+            axes.set_xlim(0, widest)
+    legend_below(figure, [*keys.items(), *marks.items()])
+    return grid
+
+
+def _draw_panel(
+    axes: Axes, x_label: str, panel: Panel, styles: Mapping[str, tuple[str, str]], doubt: str
+) -> dict[str, Line2D]:
+    """Returns the marks that the legend must explain."""
+    marks: dict[str, Line2D] = {}
+    curves = {name: sorted(dots, key=lambda d: d.x) for name, dots in panel.curves.items() if dots}
+    for label, dots in curves.items():
+        marks |= _draw_curve(axes, dots, *styles[label], doubt)
+    marks |= _draw_limits(axes, panel.limits, {name: c for name, (c, _) in styles.items()})
+    if highest := max((dot.y for dots in curves.values() for dot in dots), default=0):
+        top = min(axes.get_ylim()[1], 1.3 * highest)  # a wide interval would flatten the curves
+        knee = (panel.knee or inf) * max(dots[0].y for dots in curves.values())
+        axes.set_ylim(top=min(top, knee))
+    _finish(axes, x_label, panel.y_label)
+    set_title(axes, panel.title)
+    if panel.diagonal:
+        axes.axline((0, 0), slope=1, color=GREY, linewidth=0.5)
+    return marks
 
 
 def sizes_figure(
@@ -109,7 +144,7 @@ def sizes_figure(
     axes.set(xlabel=labels[0], ylabel=labels[1])
     axes.grid(alpha=0.25)
     axes.spines[["top", "right"]].set_visible(False)
-    _legend(figure, keys)
+    legend_below(figure, keys)
     return figure
 
 
@@ -120,14 +155,16 @@ def trace_figure(classes: Sequence[SizeClass]) -> Figure:
     return sizes_figure(TRACE_AXES, curves)
 
 
-def _draw_curve(axes: Axes, dots: Sequence[Dot], color: str, marker: str) -> dict[str, Line2D]:
+def _draw_curve(
+    axes: Axes, dots: Sequence[Dot], color: str, marker: str, doubt: str = INVALID
+) -> dict[str, Line2D]:
     """Returns the marks that the legend must explain."""
     x, y, half = zip(*((dot.x, dot.y, dot.half) for dot in dots), strict=True)
     axes.errorbar(x, y, half, color=color, marker=marker, ms=4, lw=1.3, capsize=2.5)
-    if not (invalid := [(dot.x, dot.y) for dot in dots if dot.invalid]):
+    if not (hollow := [(dot.x, dot.y) for dot in dots if dot.doubtful]):
         return {}
-    axes.plot(*zip(*invalid, strict=True), marker, color=color, mfc="white", ms=7, zorder=3)
-    return {"invalid lab run": Line2D([], [], ls="", marker="o", color=GREY, mfc="white")}
+    axes.plot(*zip(*hollow, strict=True), marker, color=color, mfc="white", ms=7, zorder=3)
+    return {doubt: Line2D([], [], ls="", marker="o", color=GREY, mfc="white")}
 
 
 def _draw_limits(
@@ -159,7 +196,7 @@ def scatter_figure(series: Mapping[str, tuple[Sequence[float], Sequence[float]]]
     top = max(axes.get_xlim()[1], axes.get_ylim()[1])
     axes.set(xlim=(0, top), ylim=(0, top))
     axes.axline((0, 0), slope=1, color=GREY, linestyle=":", linewidth=0.9)
-    _legend(figure, keys)
+    legend_below(figure, keys)
     return figure
 
 
@@ -183,7 +220,7 @@ def timeline_figure(
         label.set(rotation=25, rotation_mode="anchor", parse_math=False, fontfamily=fonts())
         label.set_transform(axes.get_xaxis_transform())
     _finish(axes, "seconds", "packets per second")
-    _legend(figure, keys)
+    legend_below(figure, keys)
     return figure
 
 
@@ -203,20 +240,3 @@ def _finish(axes: Axes, x_label: str, y_label: str) -> None:
     axes.locator_params(nbins=6)
     axes.grid(alpha=0.25)
     axes.spines[["top", "right"]].set_visible(False)
-
-
-def _legend(figure: Figure, keys: Sequence[tuple[str, Line2D]]) -> None:
-    """Below the figure. Labels are set afterwards: Matplotlib hides those that start with `_`."""
-    room = int(_LEGEND_LETTERS * figure.get_figwidth() / 8.4)
-    labels = [fill(printable(label), room) for label, _ in keys]
-    legend = figure.legend(
-        [line for _, line in keys],
-        ["-"] * len(keys),
-        loc="upper center",
-        bbox_to_anchor=(0.5, 0.01),
-        ncols=max(1, room // (max(map(len, labels), default=0) + 6)),
-        frameon=False,
-        fontsize=9,
-    )
-    for text, label in zip(legend.get_texts(), labels, strict=True):
-        text.set(text=label, parse_math=False, fontfamily=fonts())

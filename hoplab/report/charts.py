@@ -12,14 +12,17 @@ from hoplab.figures.report_plots import (
     Limit,
     Panel,
     curves_figure,
+    grid_figure,
     hops_figure,
     timeline_figure,
 )
 from hoplab.report.agreement import is_comparable, predicted_limit
+from hoplab.report.measurements import LABELLED
 from hoplab.report.page import Illustration
 from hoplab.report.samples import (
     Sample,
     case_of,
+    chunks,
     grouped,
     mean_of,
     of_backend,
@@ -33,26 +36,79 @@ from hoplab.report.samples import (
 
 Sketch = Callable[[], Illustration]  # a picture that is drawn only if the report has room for it
 
+_OFFERED = "offered load per host"
 _FAILURES = {"saturated": "first load that saturated", "deadlock": "first load that deadlocked"}
+MAX_COLUMNS, MAX_ROWS = 4, 3  # of panels in a figure
 _SPLIT_ORDER = ("pattern", "faults", "network", "routing", "deadlock_free")
 
 
-def load_curves(samples: Sequence[Sample]) -> Iterator[Sketch]:
-    """The lab stores and forwards, so it shares its figures with that simulator."""
-    runs = [
+def _loaded_runs(samples: Sequence[Sample]) -> list[Sample]:
+    return [
         sample
         for sample in of_backend(samples, "simulator", "lab")
         if sample.row["load"] and "accepted" in sample.row and not sample.measurement.events
     ]
-    searches = [
-        sample
-        for sample in samples
-        if "saturation_throughput" in sample.row or "one_port_throughput" in sample.row
-    ]
+
+
+def _searches(samples: Sequence[Sample]) -> list[Sample]:
+    """Those with a saturation throughput, predicted or found."""
+    return [s for s in samples if {"saturation_throughput", "one_port_throughput"} & s.row.keys()]
+
+
+def load_curves(samples: Sequence[Sample]) -> Iterator[Sketch]:
+    """The lab stores and forwards, so it shares its figures with that simulator."""
+    runs, searches = _loaded_runs(samples), _searches(samples)
     further = [name for name in case_of(runs) if name not in _SPLIT_ORDER]
-    for kind in grouped(runs, lambda run: run.parameter("switching") == "wormhole"):
+    for kind in grouped(
+        runs, lambda run: run.parameter("switching") in (None, "store-and-forward")
+    ):
         for part in legible(kind, [*_SPLIT_ORDER, *further, *settings_of(kind)]):
             yield partial(_curves, part, searches)
+
+
+def latency_grids(samples: Sequence[Sample]) -> Iterator[Sketch]:
+    """The networks against each other, where one panel cannot hold them with all routings.
+
+    A row of panels has one pattern, and a column one routing.
+    """
+    runs, searches = of_backend(_loaded_runs(samples), "simulator"), _searches(samples)
+    for same in comparisons(runs):
+        if len(split_by(same, ["network", "routing"])) > MAX_SERIES and share_routings(same):
+            sizes = MAX_SERIES, MAX_COLUMNS, MAX_ROWS
+            yield from (partial(_grid, part, searches) for part in chunks(same, LABELLED, sizes))
+
+
+def comparisons(samples: Sequence[Sample]) -> list[list[Sample]]:
+    """The samples in parts that differ only in network, routing, pattern, load and seed."""
+    return split_by(samples, ["backend", *other_parameters(samples)])
+
+
+def other_parameters(samples: Sequence[Sample]) -> list[str]:
+    return [name for name in (*case_of(samples), *settings_of(samples)) if name not in LABELLED]
+
+
+def share_routings(samples: Sequence[Sample]) -> bool:
+    """Whether several networks were tried with the same several routings."""
+    shared = [same for same in split_by(samples, ["routing"]) if varying(same, ["network"])]
+    return len(shared) > 1
+
+
+def _grid(runs: list[Sample], searches: Sequence[Sample]) -> Illustration:
+    def panel(routing: Sample, pattern: Sample) -> Panel:
+        wanted = {"routing": routing.case["routing"], "pattern": pattern.case["pattern"]}
+        own = [run for run in runs if wanted.items() <= run.case.items()]
+        series = {words(group[0], ["network"]): group for group in split_by(own, ["network"])}
+        curves = {text: _dots(_below_saturation(g), "latency") for text, g in series.items()}
+        limits = {text: _found_limit(group, searches) for text, group in series.items()}
+        found = {text: limit for text, limit in limits.items() if limit}
+        title = ", ".join(map(str, wanted.values()))
+        return Panel(f"latency ({time_unit(runs[0])})", curves, found, HEADROOM, title=title)
+
+    columns, rows = ([g[0] for g in split_by(runs, [name])] for name in ("routing", "pattern"))
+    panels = [[panel(routing, pattern) for routing in columns] for pattern in rows]
+    shared = words(runs[0], other_parameters(runs))
+    caption = f"Mean simulated latency up to saturation, with 95% intervals ({shared})."
+    return Illustration("latency-compared", caption, grid_figure(_OFFERED, panels))
 
 
 def _series(runs: Sequence[Sample], along: str = "load") -> list[list[Sample]]:
@@ -97,7 +153,7 @@ def _curves(runs: list[Sample], searches: Sequence[Sample]) -> Illustration:
         latency("median latency in the lab (ms)", "latency_us_median", 1e-3, None),
         Panel("accepted load", accepted, in_view(predicted), diagonal=True),
     ]
-    figure = curves_figure("offered load per host", [each for each in panels if each.curves])
+    figure = curves_figure(_OFFERED, [each for each in panels if each.curves])
     shared = [name for name in (*case, *settings_of(runs)) if name not in differing]
     title = "Latency up to saturation, and accepted load, with 95% intervals"
     caption = f"{title} ({words(first, shared)})." if words(first, shared) else f"{title}."

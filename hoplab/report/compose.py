@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import chain, count, takewhile
 
 from hoplab.common.wording import count_of
-from hoplab.report import charts, pictures, summaries, workloads
+from hoplab.report import charts, pictures, resilience, summaries, throughput, workloads
 from hoplab.report.agreement import agreement_tables
 from hoplab.report.measurements import FAILED_STATES, PointResult
 from hoplab.report.page import Block, Listing, Note, Page, Section
@@ -30,7 +30,7 @@ def results_page(
 
     `labels` replace names on the page. `warnings` are those that belong to no one point.
     """
-    samples = samples_of(results, labels)
+    samples = throughput.with_optima(samples_of(results, labels))
     large = [name for name, topology in topologies.items() if not pictures.drawable(topology)]
     undrawn = [Note(f"Too large to draw: {', '.join(large)}.")] if large else []
     sections: dict[str, Iterable[Block]] = {
@@ -43,13 +43,15 @@ def results_page(
             *_drawn(pictures.networks(topologies, labels)),
             *undrawn,
         ],
+        "Throughput": [*_drawn(throughput.bar_charts(samples)), *summaries.optimum_table(samples)],
+        "Resilience": _drawn(resilience.fault_curves(samples, topologies)),
         "Side by side": [
             *agreement_tables(samples),
             *pictures.link_scatter(samples),
             *_uncompared(samples),
         ],
         "Latency and load": [
-            *_drawn(charts.load_curves(samples)),
+            *_drawn([*charts.latency_grids(samples), *charts.load_curves(samples)]),
             *_drawn(charts.latencies_by_hops(samples)),
         ],
         "Time and size": _drawn(workloads.size_curves(samples)),

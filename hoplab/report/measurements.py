@@ -16,7 +16,7 @@ READING = 2  # of network files: the first ignored hosts, link properties and pa
 AXES = ("backend", "network", "routing", "deadlock_free", "pattern", "faults", "load", "seed")
 LABELLED = ("network", "routing", "pattern")  # the axes whose values may have labels
 FAILED_STATES = ("failed", "undelivered", "deadlock")
-KINDS_OF_RUN = ("saturation", "probe")  # settings that add a point, and are no axis
+KINDS_OF_RUN = ("saturation", "probe", "optimal")  # settings that add a point, and are no axis
 LINE_SEPARATOR = "; "  # within a value that is a list
 
 

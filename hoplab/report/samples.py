@@ -112,6 +112,15 @@ def split_by(samples: Iterable[Sample], names: Sequence[str]) -> list[list[Sampl
     return grouped(samples, lambda sample: tuple(map(sample.parameter, names)))
 
 
+def chunks(
+    samples: Sequence[Sample], names: Sequence[str], sizes: Sequence[int]
+) -> list[list[Sample]]:
+    """The samples in parts in which each parameter of `names` has at most so many values."""
+    orders = [[*dict.fromkeys(sample.parameter(name) for sample in samples)] for name in names]
+    axes = list(zip(names, orders, sizes, strict=True))
+    return grouped(samples, lambda s: tuple(o.index(s.parameter(n)) // size for n, o, size in axes))
+
+
 def settings_of(samples: Iterable[Sample]) -> list[str]:
     """The names of the settings that any of the samples has."""
     names = dict.fromkeys(name for sample in samples for name in sample.settings)

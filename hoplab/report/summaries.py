@@ -61,6 +61,19 @@ _SATURATION: Columns = {
     "saturation_load": ("saturation load", "where latency triples"),
     "saturation_throughput": ("throughput", "highest load without growing queues"),
 }
+_OPTIMUM: Columns = {
+    "optimal_throughput_lower": ("optimum from", "that some routing reaches"),
+    "optimal_throughput_upper": ("to", "that no routing exceeds"),
+    "share_of_optimum": ("share", "throughput over the upper bound"),
+}
+_PREDICTED_SHARE: Columns = {
+    "throughput_bound": ("throughput", "load that fills a link, a host's own included"),
+    **_OPTIMUM,
+}
+_SIMULATED_SHARE: Columns = {
+    "saturation_throughput": _SATURATION["saturation_throughput"],
+    **_OPTIMUM,
+}
 _COLLECTIVE: Columns = {
     **_STATUS,
     "hosts": ("hosts", "that take part"),
@@ -123,6 +136,15 @@ def result_tables(samples: Sequence[Sample]) -> Iterator[ReportTable]:
     yield from _table("probes", "Probes between pairs of hosts in the lab", probes, _PROBES)
     traffic = [sample for sample in measured if "sent" in sample.row]
     yield from _table("lab", "Traffic in the lab", traffic, _TRAFFIC)
+
+
+def optimum_table(samples: Sequence[Sample]) -> Iterator[ReportTable]:
+    """Each routing's throughput beside the optimum. `samples` come from `with_optima`."""
+    title = "Throughput as a share of the most that any routing gives the pattern"
+    predicted = [each for each in of_backend(samples, "analysis") if "share_of_optimum" in each.row]
+    yield from _table("optimum", f"{title}, as predicted", predicted, _PREDICTED_SHARE)
+    found = [each for each in of_backend(samples, "simulator") if "share_of_optimum" in each.row]
+    yield from _table("optimum-simulated", f"{title}, as simulated", found, _SIMULATED_SHARE)
 
 
 def _table(

@@ -1,10 +1,12 @@
 """The back ends that need no traffic: graph metrics, and a routing's analysis."""
 
+from collections.abc import Iterator, Sequence
 from inspect import unwrap
 
 from hoplab.api.routing_options import CheckOptions
-from hoplab.experiments.backends.base import Backend, Case, link_shares
-from hoplab.report.measurements import Measurement, flatten
+from hoplab.experiments.axes import Axes, Kinds, declared
+from hoplab.experiments.backends.base import Backend, Case, Fields, link_shares
+from hoplab.report.measurements import Measurement, Row, SweepPoint, flatten
 from hoplab.topo.scenario import Network, Scenario
 
 
@@ -21,21 +23,72 @@ class GraphBackend(Backend):
 
 
 class AnalysisBackend(Backend):
-    """The verdicts of `check`, and what they predict for traffic."""
+    """The verdicts of `check`, and what they predict for traffic.
+
+    The optimal throughput is a point of its own, which all routings of the same traffic share.
+    """
+
+    def keys(self) -> Kinds:
+        return {"optimal": declared(CheckOptions)["optimal"]}
+
+    def runs(self, table: Axes, loads: Sequence[float]) -> Iterator[Fields]:
+        yield {}
+        if any(table.get("optimal", ())):
+            yield {"settings": {"optimal": True}}
+
+    def is_routed(self, point: SweepPoint) -> bool:
+        """Only a worst case makes the optimum depend on how the network is routed."""
+        name, _, of_routing = str(point.pattern).partition(":")
+        adapted = name == "worst-case" and (not of_routing or "reroute" in point.scenario)
+        return adapted or "optimal" not in point.settings
+
+    def check(self, case: Case) -> None:
+        from hoplab.topo.analysis.optimal import require_optimal_size
+
+        topology = self.scenario(case).topology
+        if "optimal" in case.point.settings:
+            require_optimal_size(topology)
 
     def measure(self, case: Case) -> list[Measurement]:
         from hoplab.api.routing import check
 
+        if "optimal" in case.point.settings:
+            return [self._optimum(case)]
         pattern = None if case.pattern in ("uniform", "all-to-all") else case.pattern
         options = CheckOptions(case.network, pattern=pattern, **case.keywords(Scenario))
         verdict = unwrap(check)(options)  # the prediction shares these options' table
         record = verdict.to_json()
         record["proved_deadlock_free"] = record.pop("deadlock_free")
         values = flatten(record, without=("network", "routing", "pattern", "faults"))
+        values |= _diameter(options)
         if not verdict.passed:
             return [Measurement(values={"status": "undelivered", **values})]
         found = prediction(case, options)
         return [Measurement(values={"status": "ok", **values, **found.values}, links=found.links)]
+
+    def _optimum(self, case: Case) -> Measurement:
+        from hoplab.topo.analysis.optimal import optimal_throughput
+
+        self.check(case)
+        scenario = self.scenario(case)
+        bounds = optimal_throughput(scenario.pattern_called(case.pattern), scenario.dead)
+        record = {"status": "ok", "optimal_throughput": bounds and bounds.to_json()}
+        return Measurement(values=flatten(record))
+
+
+def _diameter(network: Network) -> Row:
+    """As `info` gives it, without the cuts that make `info` slow. A split network has none."""
+    import numpy as np
+
+    from hoplab.topo.analysis.graph_metrics import component_labels
+    from hoplab.topo.analysis.hop_counts import hop_counts
+    from hoplab.topo.analysis.survivors import Survivors
+
+    live = Survivors(network.topology, network.dead)
+    if len(np.unique(component_labels(live.adjacency))) != 1:
+        return {}
+    lower, upper = hop_counts(live.adjacency, np.ones_like(live.switches)).diameter
+    return {"diameter": upper, "exact_diameter": lower == upper}
 
 
 def prediction(case: Case, scenario: Scenario) -> Measurement:

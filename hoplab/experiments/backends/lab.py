@@ -26,8 +26,10 @@ from hoplab.experiments.backends.lab_search import (
     warn_of_backlog,
     with_short_queues,
 )
-from hoplab.report.measurements import KINDS_OF_RUN, LINE_SEPARATOR, Measurement, SweepPoint
+from hoplab.report.measurements import LINE_SEPARATOR, Measurement, SweepPoint
 from hoplab.topo.scenario import LinkOptions, LinkSpeeds, Scenario
+
+_KINDS_OF_RUN = ("saturation", "probe")
 
 
 class _Controller(Kind[str]):
@@ -51,7 +53,7 @@ class LabBackend(Backend):
         kinds |= declared(TrafficOptions, ("pattern", "pairs", "load", "seed"))
         kinds |= declared(ProbeOptions, ("pairs", "seed"))
         kinds |= {"script": Lines(), "controller": _Controller()}
-        return kinds | dict.fromkeys(KINDS_OF_RUN, Flag())
+        return kinds | dict.fromkeys(_KINDS_OF_RUN, Flag())
 
     def prepare(self, table: Axes, folder: Path) -> None:
         """Read the scripts' files in, so that their events belong to a point's identity."""
@@ -66,7 +68,7 @@ class LabBackend(Backend):
             settings = said(chosen, LabOptions, TrafficOptions)
             if "controller" not in settings:
                 settings.pop("wait", None)
-            search, probe = (settings.pop(name, False) for name in KINDS_OF_RUN)
+            search, probe = (settings.pop(name, False) for name in _KINDS_OF_RUN)
             runs: list[Fields] = [{"settings": settings, "load": load} for load in loads]
             if search:
                 runs.append({"settings": settings | {"saturation": True}})
