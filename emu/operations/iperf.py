@@ -35,7 +35,8 @@ Json: TypeAlias = dict[str, Any]
 class Sample(Record):
     """The payload received in the interval up to `at_s`, and TCP's window and round trip then.
 
-    `cwnd` counts segments.
+    TCP hands over at once what it held back behind a loss, so a short interval can show more than
+    the link's rate. `cwnd` counts segments.
     """
 
     at_s: float

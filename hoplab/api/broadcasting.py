@@ -32,6 +32,9 @@ class Broadcast(Record):
 
     `missed` hosts were to get a copy and got none; `unreachable` ones have no path from the
     source. `arrivals_us` is by host id, with None for the source and for hosts without a copy.
+    `cv` is the population standard deviation of those times over their mean. `ports` is None for
+    one send on each link. A send of the `schedule` has its `sender`, the switches of its `path`,
+    the hosts that it is to `deliver` to, and whether it is `adaptive`.
     """
 
     network: str

@@ -32,6 +32,8 @@ class Collective(Record):
 
     `schedule` names what the algorithm planned. `completion_us` is the back end's, and is None if
     a lab never finished. In a lab without rates the model's time and the bounds are None.
+    `model_us` is the model's time on every back end. `correct` says that the plan passed the check,
+    and in a lab that the hosts' real bytes are right too.
     """
 
     network: str

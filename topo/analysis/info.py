@@ -50,6 +50,13 @@ class Info(Record):
 
     `exact` says of each computed metric whether it is exact. If not, the metric is an upper
     bound, and `bounds` gives both ends. `cables` and `ports` count the hosts' links too.
+
+    Parallel cables are one of the `links`; `bisection_cables` counts them singly, where there are
+    any. A bisection's halves of the hosts are as equal as whole switches allow, and dead hosts do
+    not change it. `distance_sum` is over ordered pairs of switches, and `mean_distance_with_self`
+    divides it by N squared, as the Petersen paper does. `unreachable` counts ordered pairs of
+    hosts. The Moore bounds are the least that so many switches of `degree_max` allow.
+    `link_classes` gives each property's range, in bits a second and seconds.
     """
 
     network: str

@@ -1,6 +1,11 @@
 """Deterministic (DB) and Adaptive Broadcast (AB), whose worms leave copies along their paths.
 
 Al-Dubai and Ould-Khaoua (2005) sketch both; the coordinates are our reconstruction.
+
+DB's corners are (0,0) and (X-1,Y-1) of the source's plane, and its worms along the rows stop at
+the middle. AB's ties go to the corner at 0, and its west corner snakes east by columns. The paper
+limits a worm's destinations without giving the limit, and so takes three steps in 2D; ours has no
+limit and takes two.
 """
 
 from collections.abc import Iterator

@@ -3,6 +3,10 @@
 Each plane has four *top* nodes, A to D in order of x. Once they hold the message, k+1 steps
 finish a plane of side 4*2^k. The coordinates are our reconstruction, and the start for depths
 4*3^m is our own design.
+
+Four nodes dominate a 4x4 tile. A block of twice the side has 16 such nodes in its quarters, and the
+middle four are its own tops, which inform the other twelve in one step. In 2D two steps reach A to
+D. In 3D three steps reach them in one plane of each quarter of the depth, and m more in all planes.
 """
 
 from collections.abc import Iterator

@@ -2,6 +2,7 @@
 
 The algorithm reaches one host of each switch, its *leader*. Once the leader has made its last
 send to another switch, the switch's hosts inform each other, all holders sending in every step.
+A host starts as many of those sends at once as its switch has links, within the port limit.
 """
 
 from collections import defaultdict

@@ -1,6 +1,14 @@
 """Times that no algorithm can beat, where switches neither copy nor add.
 
-Each bound is some bytes that must cross some links, over the rate of those links.
+Each bound is some bytes that must cross some links, over the rate of those links. For N hosts
+with buffers of M bytes:
+
+- An allgather or reduce-scatter takes M/N times the most, over all cuts that leave a host out, of
+  the hosts inside over the rate out.
+- An allreduce takes 2(k - 1)M over the summed rates out of k parties, which are the hosts or their
+  switches; or M over the rate of a cut.
+- An all-to-all takes all blocks' hops over the summed rates of the links; or the blocks that cross
+  a cut over its rate.
 """
 
 from collections.abc import Iterator

@@ -5,6 +5,9 @@ for Collective Communications": in step t each switch fetches the blocks from t 
 from a neighbour that has it. We balance whole chunks where they solve a linear program. Switches
 without a live host only forward. Where a switch has several, one of them fetches each block, and
 hands it to the others in the next step.
+
+An all-to-all takes shortest paths that are balanced in the same way at each switch. Its blocks are
+relayed by a host at every switch, or sent direct.
 """
 
 from dataclasses import replace

@@ -1,4 +1,7 @@
-"""Regular graphs with a low mean distance, found by a seeded search."""
+"""Regular graphs with a low mean distance, found by a seeded search.
+
+Without a seed, the sizes 16,3, 16,4, 32,3 and 32,4 are fixed reference graphs.
+"""
 
 from hoplab.topo.families.arguments import from_text, require
 from hoplab.topo.families.jellyfish import regular_name
