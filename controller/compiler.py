@@ -61,6 +61,7 @@ class Compiler:
         self, healthy: ForwardingTable, progress: Callable[[str], None] = lambda _: None
     ) -> None:
         self.healthy = healthy
+        self._progress = progress
         self._addressing = addressing_of(healthy.topology)
         self._destinations = destinations_of(healthy.topology)
         self._transit = self._transit_rules()
@@ -68,7 +69,7 @@ class Compiler:
         self._switches = [
             switch.adding(entries.get(node, ())) for node, switch in enumerate(self._transit)
         ]
-        prove(healthy, self._switches)
+        prove(healthy, self._switches, progress)
 
     def compile(
         self, table: ForwardingTable, pinned: Sequence[PinnedPath] = ()
@@ -79,7 +80,7 @@ class Compiler:
             if _extends(table, self.healthy):
                 self._reroute(table, switches)
             else:
-                switches = Compiler(table).compile(table)
+                switches = Compiler(table, self._progress).compile(table)
         for node, rules in pinned_rules(table.topology, pinned).items():
             switches[node] = switches[node].adding(rules)
         return switches
@@ -97,14 +98,17 @@ class Compiler:
     def _entry_rules(self, table: ForwardingTable, sources: Ints) -> dict[int, list[Rule]]:
         """These admit only the cells of live, reachable hosts, so later tables may be careless."""
         topology, rows = table.topology, np.arange(len(sources))
-        first_vlans = table.first_tag[sources].astype(np.int16) + 1
+        # The last column stays DROP, for the cells of NOBODY.
+        first_vlans = np.full((len(sources), topology.edge_switches + 1), DROP, dtype=np.int16)
+        first_vlans[:, :-1] = table.first_tag[sources]
+        first_vlans[:, :-1] += 1
         alone = topology.host_counts[sources] == 1  # a host's packets to itself stay in it
         first_vlans[rows[alone], sources[alone]] = ANY
         rules: dict[int, list[Rule]] = {source: [] for source in sources.tolist()}
         for block in self._destinations.blocks:
-            labels = np.where(block.switch_at == NOBODY, DROP, first_vlans[:, block.switch_at])
-            for own, entries in zip(rules.values(), compress(labels), strict=True):
-                own += (_entry_rule(block, entry) for entry in entries)
+            for source, entries in zip(rules, compress(first_vlans, block.switch_at), strict=True):
+                rules[source] += (_entry_rule(block, entry) for entry in entries)
+                self._report("compiling the entry rules", source)
         for host in table.faults.hosts:
             match = (IPV4, to_addresses(self._destinations.hosts[host]))
             # The masks admit a dead host only along with a live one on its switch.
@@ -115,28 +119,38 @@ class Compiler:
     def _transit_rules(self) -> list[SwitchRules]:
         table, topology = self.healthy, self.healthy.topology
         # The last column stays ANY, for the cells of NOBODY.
-        labels = np.full((table.tags, topology.nodes, topology.edge_switches + 1), ANY, np.int32)
-        decisions = []
-        for node in range(topology.nodes):
-            labels[:, node, :-1], hops = _decisions(table, slice(None), node)
-            decisions.append(hops)
-        entries = [
-            (tag, block, compress(labels[tag][:, block.switch_at]))
+        labels = np.full((table.tags, topology.nodes, topology.edge_switches + 1), ANY, np.int16)
+        decisions: list[list[list[tuple[Hop, ...]]]] = [[] for _ in range(topology.nodes)]
+        for node, by_tag in enumerate(decisions):
+            for tag in range(table.tags):
+                labels[tag, node, :-1], hops = _decisions(table, tag, node)
+                by_tag.append(hops)
+            self._report("reading the table", node)
+        compressing = [
+            (tag, block, compress(labels[tag], block.switch_at))
             for tag in range(table.tags)
             for block in self._destinations.blocks
         ]
+        self._progress("finding the detours")
         switches = []
         for node, failover in enumerate(failover_rules(topology)):
             ports = self._addressing.switches[node].link_ports
-            groups = select_groups(topology, node, ports, decisions[node], failover.groups)
+            every = {hops for of_tag in decisions[node] for hops in of_tag}
+            groups = select_groups(topology, node, ports, every, failover.groups)
             rules = [*_EVERY_SWITCH, *self._host_rules(node)]
-            for tag, block, by_switch in entries:
-                for value, wildcards, depth, label in by_switch[node]:
-                    actions = _forward(tag, decisions[node][label], ports, groups)
+            for tag, block, by_switch in compressing:
+                actions = [_forward(tag, hops, ports, groups) for hops in decisions[node][tag]]
+                for value, wildcards, depth, label in next(by_switch):
                     match = _route_match(tag, block, value, wildcards)
-                    rules.append(Rule(FlowTable.ROUTE, Priority.MASKED + depth, match, actions))
+                    rules.append(
+                        Rule(FlowTable.ROUTE, Priority.MASKED + depth, match, actions[label])
+                    )
             switches.append(failover.adding(rules, groups.values()))
+            self._report("compiling the routes", node)
         return switches
+
+    def _report(self, activity: str, node: int) -> None:
+        self._progress(f"{activity}: {node:,} of {self.healthy.topology.nodes:,} switches")
 
     def _host_rules(self, node: int) -> Iterator[Rule]:
         """Take packets from a switch's hosts, and hand them theirs."""
@@ -192,15 +206,20 @@ def _reroute_rule(tag: int, cell: Condition, actions: tuple[Action, ...]) -> Rul
     return Rule(FlowTable.ROUTE, Priority.REROUTE, match, actions)
 
 
-def _decisions(
-    table: ForwardingTable, tags: int | slice, node: int
-) -> tuple[Ints, list[tuple[Hop, ...]]]:
-    """For each of a switch's states ANY, or the index of its hops in the list that is returned."""
-    port = table.port[tags, node, :, : table.live_choices].astype(np.int32)
-    codes = np.where(port >= 0, port << 16 | table.next_tag[tags, node, :, : port.shape[-1]], -1)
+def _decisions(table: ForwardingTable, tag: int, node: int) -> tuple[Ints, list[tuple[Hop, ...]]]:
+    """For each destination ANY, or the index of its hops in the list that is returned."""
+    state = np.s_[tag, node, :, : table.live_choices]
+    port, span = table.port[state].astype(np.int32), table.tags
+    if port.shape[-1] == 1:  # counting is far quicker than sorting
+        codes = np.where(port >= 0, port * span + table.next_tag[state], -1)
+        (rows,) = np.bincount(codes.ravel() + 1)[1:].nonzero()
+        label_of = np.full(rows.max(initial=0) + 2, ANY, dtype=np.int32)
+        label_of[rows] = np.arange(len(rows))
+        return label_of.take(codes[..., 0]), [(divmod(code, span),) for code in rows.tolist()]
+    codes = np.where(port >= 0, port << 16 | table.next_tag[state], -1)
     used = port[..., 0] >= 0
     rows = np.sort(codes[used], axis=1)
-    keys = rows.ravel() if rows.shape[1] == 1 else rows.view(f"V{rows.shape[1] * 4}").ravel()
+    keys = rows.view(f"V{rows.shape[1] * 4}").ravel()
     _, first, inverse = np.unique(keys, return_index=True, return_inverse=True)
     labels = np.full(used.shape, ANY, dtype=np.int32)
     labels[used] = inverse

@@ -5,6 +5,7 @@ gives the fewest longest-prefix rules. OpenFlow's masks need not be prefixes, so
 are tried, and each row takes its best: lowest bit first turns a hypercube into a rule a dimension.
 """
 
+from collections.abc import Iterator
 from functools import cache
 from typing import Any, NamedTuple, TypeAlias
 
@@ -33,37 +34,40 @@ class Masked(NamedTuple):
     label: int
 
 
-def compress(labels: Ints) -> list[list[Masked]]:
+def compress(labels: Ints, columns: Ints | None = None) -> Iterator[list[Masked]]:
     """For each row of `labels[row, address]`, entries that give every address its label.
 
-    The number of columns is a power of two.
+    The number of addresses is a power of two. With `columns`, they are `labels[:, columns]`.
     """
-    rows, size = labels.shape
+    rows = len(labels)
     if not rows:
-        return []
-    orders = _promising_orders(labels[:: -(-rows // SAMPLE_ROWS) | 1])
-    step = max(1, CELLS_AT_ONCE // size)
-    blocks = (labels[start : start + step] for start in range(0, rows, step))
-    return [entries for block in blocks for entries in _compress_block(block, orders)]
+        return
+    columns = np.arange(labels.shape[1]) if columns is None else columns
+    orders = _promising_orders(labels[:: -(-rows // SAMPLE_ROWS) | 1], columns)
+    step = max(1, CELLS_AT_ONCE // len(columns))
+    for start in range(0, rows, step):
+        yield from _compress_block(labels[start : start + step], columns, orders)
 
 
-def _compress_block(labels: Ints, orders: list[Order]) -> list[list[Masked]]:
-    sets, names = _label_sets(labels)
-    best = np.argmin([_count(sets, order) for order in orders], axis=0)
-    best[(labels == ANY).all(axis=1)] = -1
+def _compress_block(labels: Ints, columns: Ints, orders: list[Order]) -> list[list[Masked]]:
+    sets, names = _label_sets(labels, columns)
+    best = np.zeros(len(labels), dtype=np.int64)
+    if len(orders) > 1:
+        best = np.argmin([_count(sets, order) for order in orders], axis=0)
+    best[[not own for own in names]] = -1
     entries: list[list[Masked]] = [[] for _ in labels]
     for index, order in enumerate(orders):
         rows = np.flatnonzero(best == index)
-        for i, value, wildcards, depth, chosen in _select(sets[:, rows], order):
+        for i, value, wildcards, depth, chosen in _select(sets.take(rows, axis=1), order):
             label = names[rows[i]][chosen.bit_length() - 1]
             entries[rows[i]].append(Masked(value, wildcards, depth, label))
     return entries
 
 
-def _promising_orders(sample: Ints) -> list[Order]:
+def _promising_orders(sample: Ints, columns: Ints) -> list[Order]:
     """Few orders, among which every row of the sample finds its best."""
-    sets, _ = _label_sets(sample)
-    orders = _orders(sample.shape[1].bit_length() - 1)
+    sets, _ = _label_sets(sample, columns)
+    orders = _orders(len(columns).bit_length() - 1)
     counts = np.array([_count(sets, order) for order in orders])
     suits = counts == counts.min(axis=0)
     chosen = []
@@ -95,15 +99,21 @@ def _leaf_addresses(order: Order) -> Ints:
     return addresses
 
 
-def _label_sets(labels: Ints) -> tuple[LabelSets, list[list[int]]]:
+def _label_sets(labels: Ints, columns: Ints) -> tuple[LabelSets, list[list[int]]]:
     """`[address, row]`: the labels that will do, as bits; and for each row, the bits' labels."""
-    names = [np.unique(row[row != ANY]) for row in labels]
-    ranks = np.stack([n.searchsorted(row) for n, row in zip(names, labels, strict=True)], axis=1)
-    everything = (1 << max(1, *map(len, names))) - 1
+    kinds = int(labels.max()) + 2  # the last of a row's kinds stands for ANY
+    used = np.zeros(labels.shape[1], dtype=bool)
+    used[columns] = True
+    places = labels.T + np.arange(len(labels)) * kinds  # ANY lands on the last of the row before
+    present = np.zeros((len(labels), kinds), dtype=bool)
+    present.ravel()[places[used]] = True
+    present[:, -1] = False
+    ranks = (present.cumsum(axis=1) - 1).clip(0)
+    everything = (1 << int(ranks.max()) + 1) - 1
     dtype = np.min_scalar_type(everything)  # Python's integers, beyond 64 labels
-    sets = np.ones(1, dtype=dtype) << ranks.astype(dtype)
-    sets[labels.T == ANY] = everything
-    return sets, [row.tolist() for row in names]
+    bits = np.ones(1, dtype=dtype) << ranks.astype(dtype)
+    bits[:, -1] = everything
+    return bits.take(places).take(columns, axis=0), [row.nonzero()[0].tolist() for row in present]
 
 
 def _merge(sets: LabelSets) -> tuple[LabelSets, NDArray[np.bool_]]:
@@ -116,24 +126,24 @@ def _merge(sets: LabelSets) -> tuple[LabelSets, NDArray[np.bool_]]:
 
 def _count(sets: LabelSets, order: Order) -> Ints:
     """How many entries each row needs."""
-    sets = sets[_leaf_addresses(order)]
+    sets = sets.take(_leaf_addresses(order), axis=0)
     count = np.ones(sets.shape[1], dtype=np.int64)
     for _ in order:
         sets, differ = _merge(sets)
-        count += differ.sum(axis=0)
+        count += differ.view(np.uint8).sum(axis=0, dtype=np.min_scalar_type(len(differ)))
     return count
 
 
 def _select(sets: LabelSets, order: Order) -> list[tuple[int, int, int, int, int]]:
     """(row, value, wildcards, depth, label's bit) wherever the inherited label will not do."""
     addresses = _leaf_addresses(order)
-    levels = [sets[addresses]]
+    levels = [sets.take(addresses, axis=0)]
     for _ in order:
         levels.append(_merge(levels[-1])[0])
     found = []
     inherited = np.zeros_like(levels[-1])
     for depth, level in enumerate(reversed(levels)):
-        place, row = np.nonzero(level & inherited == 0)
+        place, row = np.divmod(np.flatnonzero(level & inherited == 0), level.shape[1])
         wanted = level[place, row]
         inherited[place, row] = chosen = wanted & (~wanted + 1)
         values = addresses[place << (len(order) - depth)]

@@ -13,7 +13,7 @@ from hoplab.controller.addressing import addressing_of
 from hoplab.controller.destinations import destinations_of
 from hoplab.controller.foreign import Ports, PortView, Wording
 from hoplab.controller.notation import AddressPatterns, few_terms, group_text, has_labels, rule_text
-from hoplab.controller.proof import look_up
+from hoplab.controller.lookup import Addresses, Lookup, members, packets_where
 from hoplab.controller.rules import (
     POP_VLAN,
     VLAN_PRESENT,
@@ -205,21 +205,22 @@ class _Switch:
     def _served(self, switch_rules: SwitchRules) -> dict[Rule, list[int]]:
         """The destinations of the packets that each rule takes under this table."""
         served = defaultdict(list)
-        address = np.array(destinations_of(self.topology).hosts)
-        every, own = np.arange(len(address)), np.array([*self.hosts.values()], int)
-        tags, hosts = np.nonzero(self.table.port[:, self.node, self.topology.switch_of, 0] >= 0)
+        addresses = Addresses(np.array(destinations_of(self.topology).hosts))
+        own = sum(1 << host for host in self.hosts.values())
+        routed = self.table.port[:, self.node, self.topology.switch_of, 0] >= 0
         first_vlan = VLAN_PRESENT + tag_vlan(0)
-        for kind, vlans, destinations in (
-            ("route", first_vlan + tags, hosts),
-            ("enter", np.zeros_like(every), every),
-            ("deliver", np.full_like(own, first_vlan), own),
+        for kind, asked in (
+            ("route", dict(enumerate(map(packets_where, routed), first_vlan))),
+            ("enter", {0: addresses.all}),
+            ("deliver", {first_vlan: own}),
         ):
-            rules = [rule for rule in switch_rules.rules if _kind(rule) == kind]
-            found = look_up(rules, vlans, address[destinations])
-            for index, rule in enumerate(rules):
-                served[rule] = destinations[found == index].tolist()
-                if not rule.actions and len(own) == 1 and own[0] in served[rule]:
-                    served[rule].remove(own[0])  # a lone host's own address is left to chance
+            lookup = Lookup((rule for rule in switch_rules.rules if _kind(rule) == kind), addresses)
+            for vlan_vid, packets in asked.items():
+                for rule, taken in lookup.takers(vlan_vid, packets):
+                    if rule and not rule.actions and len(self.hosts) == 1:
+                        taken &= ~own  # a lone host's own address is left to chance
+                    if rule:
+                        served[rule] += members(taken)
         return served
 
     def _host_text(self, port: int) -> str:

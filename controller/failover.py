@@ -6,7 +6,7 @@ end alike share their labels. A switch with two links passes the labels of other
 without which a ring would need two rules in every switch for every link.
 """
 
-from functools import lru_cache
+from functools import cache, lru_cache
 from itertools import pairwise
 
 from hoplab.common.errors import InputError
@@ -33,6 +33,7 @@ from hoplab.topo.topology import Topology
 _RESERVED = has_vlan_in(range(PINNED_VLANS.start, 2 * PINNED_VLANS.start))
 
 
+@cache
 def send(port: int) -> Action:
     """Sends by a switch's port, or round its link while that is down."""
     return Action("group", port)

@@ -4,9 +4,8 @@ It reads only the finished rules, and shares no code with the compression. It tr
 host's address, and one of each kind that no host has.
 """
 
-from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
-from functools import lru_cache
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cache, lru_cache
 from ipaddress import IPv4Address
 
 import numpy as np
@@ -14,30 +13,29 @@ import numpy as np
 from hoplab.common.errors import NetworkError
 from hoplab.controller.addressing import addressing_of
 from hoplab.controller.destinations import NOBODY, destinations_of
+from hoplab.controller.lookup import Addresses, Lookup, Packets, members, packets_where, patterns
 from hoplab.controller.rules import (
-    ALL_32_BITS,
     POP_VLAN,
     VLAN_PRESENT,
     Action,
-    Condition,
     FlowTable,
     Group,
-    Rule,
     SwitchRules,
     hand_to,
 )
 from hoplab.controller.vlans import tag_vlan
 from hoplab.topo.forwarding.table import ForwardingTable
-from hoplab.topo.topology import Ints
-
-NO_RULE = -1
-AMBIGUOUS = -2
-HOP = 1 << 16  # a hop is coded as port * HOP + tag
+from hoplab.topo.topology import Topology
 
 
-def prove(table: ForwardingTable, switches: Sequence[SwitchRules]) -> None:
+def prove(
+    table: ForwardingTable,
+    switches: Sequence[SwitchRules],
+    progress: Callable[[str], None] = lambda _: None,
+) -> None:
     """Raise unless every switch does as `table` says, in every state that a packet can reach."""
     for node, switch in enumerate(switches):
+        progress(f"proving the rules: {node:,} of {len(switches):,} switches")
         _prove_routes(table, node, switch, first_tag=0)
         if node < table.topology.edge_switches:
             _prove_entries(table, node, switch)
@@ -59,115 +57,119 @@ def prove_rerouted(
             _prove_entries(table, node, switch)
 
 
-def look_up(rules: Sequence[Rule], vlan_vid: Ints, address: Ints) -> Ints:
-    """For each IPv4 packet, the index of the rule that takes it, NO_RULE or AMBIGUOUS."""
-    alike = defaultdict(list)
-    for index, rule in enumerate(rules):
-        value, mask = _pattern(rule.match)
-        alike[rule.priority, mask].append((value, index))
-    keys = vlan_vid.astype(np.int64) << 32 | address
-    found: Ints = np.full(len(keys), NO_RULE)
-    best = np.full(len(keys), -1)
-    for (priority, mask), entries in sorted(alike.items()):
-        values, indices = np.array(sorted(entries)).T
-        masked = keys & mask
-        place = values[:-1].searchsorted(masked)
-        (hit,) = (values[place] == masked).nonzero()
-        found[hit] = np.where(best[hit] == priority, AMBIGUOUS, indices[place[hit]])
-        best[hit] = priority
-    return found
+class _Samples:
+    """The packets that the proof tries. `target` has the switch that each leads to, or NOBODY."""
+
+    def __init__(self, topology: Topology) -> None:
+        destinations = destinations_of(topology)
+        self.address, self.target = destinations.samples
+        self.addresses = Addresses(self.address)
+        self.to_a_switch = packets_where(self.target != NOBODY)
+        self.blocks = [patterns((block.match(0, -1),))[1] for block in destinations.blocks]
+
+    def name(self, packets: Packets) -> IPv4Address:
+        return IPv4Address(int(self.address[next(members(packets))]))
 
 
-@lru_cache(1 << 16)
-def _pattern(match: tuple[Condition, ...]) -> tuple[int, int]:
-    """The value and the mask that a match asks of (VLAN id, destination address)."""
-    value = mask = 0
-    for field in match:
-        if field.name != "eth_type":
-            shift = {"vlan_vid": 32, "ipv4_dst": 0}[field.name]
-            value |= int(field.value) << shift
-            mask |= (ALL_32_BITS >> shift // 2 if field.mask is None else int(field.mask)) << shift
-    return value, mask
+_samples_of = lru_cache(1)(_Samples)
 
 
 def _prove_entries(table: ForwardingTable, node: int, switch: SwitchRules) -> None:
     rules = [rule for rule in switch.rules if rule.table == FlowTable.ENTER]
-    destinations = destinations_of(table.topology)
-    blocks = [_pattern((block.match(0, -1),)) for block in destinations.blocks]
-    for value, mask in (_pattern(rule.match) for rule in rules if rule.actions):
-        if not any((mask & fixed, value & fixed) == (fixed, base) for base, fixed in blocks):
+    samples = _samples_of(table.topology)
+    for value, mask in (patterns(rule.match)[1] for rule in rules if rule.actions):
+        if not any(
+            mask & fixed == fixed and value & fixed == base for base, fixed in samples.blocks
+        ):
             raise _differs(table, node, "addresses outside the lab")
-    address, target = destinations.samples
-    wanted = np.where(target == NOBODY, -1, table.first_tag[node, target])
-    wanted[sorted(table.faults.hosts)] = -1
-    given = np.array([*(_tag_after(rule.actions, -1) for rule in rules), AMBIGUOUS, -1])
-    wrong = given[look_up(rules, np.zeros_like(address), address)] != wanted
-    if len(table.topology.hosts_of(node)) == 1:
-        wrong[target == node] = False  # a host's packets to itself never reach its switch
-    if wrong.any():
-        raise _differs(table, node, f"the first tag for {IPv4Address(int(address[wrong][0]))}")
-
-
-def _prove_deliveries(
-    table: ForwardingTable, node: int, rules: Sequence[Rule], samples: Ints, found: Ints
-) -> None:
-    """A host gets its packets, and those for no host of the switch go no further."""
-    hosts = addressing_of(table.topology).hosts
-    for sample, rule in zip(samples.tolist(), found.tolist(), strict=True):
-        wanted = (POP_VLAN, *hand_to(hosts[sample])) if sample < len(hosts) else ()
-        if rule == AMBIGUOUS or (() if rule == NO_RULE else rules[rule].actions) != wanted:
-            address = IPv4Address(int(destinations_of(table.topology).samples[0][sample]))
-            raise _differs(table, node, f"delivering to {address}")
+    first_tag = table.first_tag[node].take(samples.target)
+    first_tag[sorted(table.faults.hosts)] = -1
+    admitted = packets_where(first_tag >= 0) & samples.to_a_switch
+    asked = samples.addresses.all
+    if len(table.topology.hosts_of(node)) == 1:  # a host's packets to itself never reach its switch
+        asked ^= packets_where(samples.target == node)
+    starting_with = cache(lambda tag: packets_where(first_tag == tag) & admitted)
+    wrong, missed = 0, asked & admitted
+    for rule, taken in Lookup(rules, samples.addresses).takers(0, asked):
+        if rule and rule.actions:
+            wrong |= taken & ~starting_with(_tag_after(rule.actions, -1))
+        else:
+            wrong |= taken & admitted if rule else taken
+        missed &= ~taken
+    if wrong | missed:
+        raise _differs(table, node, f"the first tag for {samples.name(wrong | missed)}")
 
 
 def _prove_routes(table: ForwardingTable, node: int, switch: SwitchRules, first_tag: int) -> None:
-    rules = [rule for rule in switch.rules if rule.table == FlowTable.ROUTE]
+    samples = _samples_of(table.topology)
+    lookup = Lookup((r for r in switch.rules if r.table == FlowTable.ROUTE), samples.addresses)
     groups = {group.id: group for group in switch.groups}
-    address, target = destinations_of(table.topology).samples
-    port = table.port[:, node, :, : table.live_choices]
-    asked = (port[:, target, 0] >= 0) & (target != NOBODY) | (target == node)
-    asked[:first_tag] = False
-    tag, sample = np.nonzero(asked)
-    state, width = (tag, target[sample]), port.shape[2]
-    # The port -1 of no choice stays negative.
-    ports = np.array([*addressing_of(table.topology).switches[node].link_ports, -1])
-    codes = ports[port[state]] * HOP + table.next_tag[:, node, :, :width][state]
-    wanted = np.sort(np.maximum(codes, -1), axis=1)
-    found = look_up(rules, VLAN_PRESENT + tag_vlan(0) + tag, address[sample])
-    here = target[sample] == node
-    _prove_deliveries(table, node, rules, sample[here], found[here])
-    effects: dict[tuple[Action, ...], int] = {(): 0}
-    effect = [effects.setdefault(rule.actions, len(effects)) for rule in rules]
-    taken = np.array([*effect, 0, 0])[found]  # AMBIGUOUS and NO_RULE count as a drop
-    cases, case = np.unique(taken * table.tags + tag, return_inverse=True)
-    actions = list(effects)
-    given = [
-        _outcome(actions[key // table.tags], key % table.tags, groups, width)
-        for key in cases.tolist()
-    ]
-    wrong = (np.reshape(given, (-1, width))[case] != wanted).any(axis=1)
-    if wrong.any():
-        i = wrong.argmax()
-        where = f"destination {IPv4Address(int(address[sample[i]]))}"
-        raise _differs(table, node, f"{where} with tag {table.tag_names[tag[i]]}")
+    here = packets_where(samples.target == node)
+    for tag in range(first_tag, table.tags):
+        vlan_vid = VLAN_PRESENT + tag_vlan(tag)
+        if wrong := _undelivered(table.topology, lookup, vlan_vid, here):
+            raise _differs(table, node, f"delivering to {samples.name(wrong)}")
+        wanted = _Wanted(table, node, tag)
+        wrong, missed = 0, wanted.asked & ~here
+        right: dict[tuple[Action, ...], Packets] = {}
+        for rule, taken in lookup.takers(vlan_vid, missed):
+            if rule and rule.actions not in right:
+                right[rule.actions] = wanted.exactly(_hops(rule.actions, tag, groups))
+            wrong |= taken & ~right[rule.actions] if rule else taken
+            missed &= ~taken
+        if wrong | missed:
+            where = f"destination {samples.name(wrong | missed)} with tag {table.tag_names[tag]}"
+            raise _differs(table, node, where)
 
 
-def _outcome(
-    actions: tuple[Action, ...], tag: int, groups: Mapping[int, Group], width: int
-) -> list[int]:
-    """The hops, ascending after a padding of -1."""
-    hops = sorted(_hops(actions, tag, groups))
-    return [-1] * (width - len(hops)) + hops if len(hops) <= width else [AMBIGUOUS] * width
+def _undelivered(topology: Topology, lookup: Lookup, vlan_vid: int, here: Packets) -> Packets:
+    """A host must get its packets, and those for no host of the switch must go no further."""
+    hosts = addressing_of(topology).hosts
+    wrong, missed = 0, here & (1 << len(hosts)) - 1
+    for rule, taken in lookup.takers(vlan_vid, here):
+        missed &= ~taken
+        for sample in members(taken):
+            wanted = (POP_VLAN, *hand_to(hosts[sample])) if sample < len(hosts) else ()
+            if rule is None or rule.actions != wanted:
+                wrong |= 1 << sample
+    return wrong | missed
 
 
-def _hops(actions: Iterable[Action], tag: int, groups: Mapping[int, Group]) -> set[int]:
-    """The coded hops that `actions` may give a packet while all links are up."""
+class _Wanted:
+    """The hops that a table gives the packets at one switch with one tag."""
+
+    def __init__(self, table: ForwardingTable, node: int, tag: int) -> None:
+        samples, state = _samples_of(table.topology), np.s_[tag, node, :, : table.live_choices]
+        self._port = table.port[state].T.take(samples.target, axis=1)  # [choice, packet]
+        self._tag = table.next_tag[state].T.take(samples.target, axis=1)
+        self._numbers = addressing_of(table.topology).switches[node].link_ports
+        self._more_than = [*map(packets_where, self._port >= 0), 0]
+        self._taking: dict[tuple[int, int], Packets] = {}
+        self.asked = self._more_than[0] & samples.to_a_switch
+
+    def exactly(self, hops: set[tuple[int, int]]) -> Packets:
+        """The packets that have these hops, each an OpenFlow port and a new tag, and no other."""
+        if not 0 < len(hops) < len(self._more_than):
+            return 0
+        packets = ~self._more_than[len(hops)]
+        for number, tag in hops:
+            if number not in self._numbers:
+                return 0
+            if (number, tag) not in self._taking:
+                same = (self._port == self._numbers.index(number)) & (self._tag == tag)
+                self._taking[number, tag] = packets_where(same.any(axis=0))
+            packets &= self._taking[number, tag]
+        return packets
+
+
+def _hops(actions: Iterable[Action], tag: int, groups: Mapping[int, Group]) -> set[tuple[int, int]]:
+    """The ports and new tags that `actions` may give a packet while all links are up."""
     tag = _tag_after(actions, tag)
     hops = set()
     for kind, value in actions:
         if kind == "group" and (group := groups.get(int(value))):
             if group.kind == "ff":
-                hops.add(int(group.buckets[0].actions[-1].value) * HOP + tag)
+                hops.add((int(group.buckets[0].actions[-1].value), tag))
             else:
                 hops.update(*(_hops(bucket.actions, tag, groups) for bucket in set(group.buckets)))
     return hops

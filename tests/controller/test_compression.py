@@ -43,7 +43,7 @@ def test_more_labels_than_a_machine_word_has_bits():
 @pytest.mark.parametrize("pick", [lambda x: x & -x, int.bit_length], ids=["lowest", "highest"])
 def test_a_cube_takes_an_entry_a_dimension_whichever_bit_it_flips_first(pick):
     labels = np.array([[pick(to ^ 37) if to != 37 else ANY for to in range(64)]])
-    assert len(compress(labels)[0]) == 6
+    assert len(next(compress(labels))) == 6
 
 
 @pytest.mark.parametrize(
@@ -88,7 +88,7 @@ def test_the_proof_refuses_rules_that_tie():
 def test_the_compiler_proves_healthy_and_repaired_tables(monkeypatch):
     table = plan("mh:3,4")
     compiler = Compiler(table)
-    monkeypatch.setattr(compiler_module, "compress", lambda rows: [r[:1] for r in compress(rows)])
+    monkeypatch.setattr(compiler_module, "compress", lambda *a: (r[:1] for r in compress(*a)))
     with pytest.raises(NetworkError, match="differ from the table"):
         Compiler(table)
     with pytest.raises(NetworkError, match="differ from the table"):
