@@ -219,7 +219,7 @@ def _decisions(table: ForwardingTable, tag: int, node: int) -> tuple[Ints, list[
     codes = np.where(port >= 0, port << 16 | table.next_tag[state], -1)
     used = port[..., 0] >= 0
     rows = np.sort(codes[used], axis=1)
-    keys = rows.view(f"V{rows.shape[1] * 4}").ravel()
+    keys = rows.view(f"V{port.shape[-1] * 4}").ravel()
     _, first, inverse = np.unique(keys, return_index=True, return_inverse=True)
     labels = np.full(used.shape, ANY, dtype=np.int32)
     labels[used] = inverse

@@ -204,7 +204,7 @@ class _Switch:
 
     def _served(self, switch_rules: SwitchRules) -> dict[Rule, list[int]]:
         """The destinations of the packets that each rule takes under this table."""
-        served = defaultdict(list)
+        served: dict[Rule, list[int]] = defaultdict(list)
         addresses = Addresses(np.array(destinations_of(self.topology).hosts))
         own = sum(1 << host for host in self.hosts.values())
         routed = self.table.port[:, self.node, self.topology.switch_of, 0] >= 0
