@@ -7,7 +7,7 @@ import numpy as np
 
 from hoplab.controller.addressing import addressing_of
 from hoplab.controller.compress import ANY, Masked, compress
-from hoplab.controller.destinations import NOBODY, Block, destinations_of
+from hoplab.controller.destinations import Block, destinations_of
 from hoplab.controller.failover import failover_rules, send
 from hoplab.controller.pinned import PinnedPath, pinned_rules
 from hoplab.controller.proof import prove, prove_rerouted

@@ -12,8 +12,8 @@ from hoplab.common.record import Record
 from hoplab.controller.addressing import addressing_of
 from hoplab.controller.destinations import destinations_of
 from hoplab.controller.foreign import Ports, PortView, Wording
-from hoplab.controller.notation import AddressPatterns, few_terms, group_text, has_labels, rule_text
 from hoplab.controller.lookup import Addresses, Lookup, members, packets_where
+from hoplab.controller.notation import AddressPatterns, few_terms, group_text, has_labels, rule_text
 from hoplab.controller.rules import (
     POP_VLAN,
     VLAN_PRESENT,
