@@ -34,152 +34,225 @@ def reroute(healthy: ForwardingTable, faults: Faults) -> ForwardingTable:
         raise InputError(
             f"the routing '{healthy.routing}' leaves no tag for rerouting: use tags below {MAX_TAG}"
         )
-    topology = healthy.topology
-    tag_type = smallest_type(healthy.tags + 1)
-    shape = (healthy.tags + 1, *healthy.port.shape[1:])
-    offered = healthy.first_tag[..., None] if healthy.first_tags is None else healthy.first_tags
-    joined = faults.connected(topology)[..., None]
-    first_tags: Ints = np.where(joined, offered, -1).astype(tag_type)
-    table = replace(
+    work = _Rerouting(healthy, faults)
+    destinations = healthy.topology.edge_switches
+    step = max(1, STATES_AT_ONCE // (healthy.port.size // destinations))
+    for start in range(0, destinations, step):
+        work.reroute_towards(slice(start, min(start + step, destinations)))
+    return replace(
         healthy,
-        port=np.full(shape, -1, dtype=healthy.port.dtype),
-        next_tag=np.zeros(shape, dtype=tag_type),
+        port=work.port,
+        next_tag=work.next_tag,
+        first_tag=np.ascontiguousarray(work.first_tags[..., 0]),
+        first_tags=work.first_tags if work.first_tags.shape[2] > 1 else None,
         vc_class=(*healthy.vc_class, 0),
         tag_names=(*healthy.tag_names, REROUTE_TAG_NAME),
         faults=faults,
     )
-    surviving = faults.adjacency(topology)
-    step = max(1, STATES_AT_ONCE // (healthy.port.size // topology.edge_switches))
-    for start in range(0, topology.edge_switches, step):
-        block = slice(start, min(start + step, topology.edge_switches))
-        _Block(healthy, surviving, block).reroute_into(table, first_tags)
-    first_tag = np.ascontiguousarray(first_tags[..., 0])
-    several = first_tags.shape[2] > 1
-    return replace(table, first_tag=first_tag, first_tags=first_tags if several else None)
 
 
-class _Block:
-    """The healthy states of a range of destinations; a state is (tag, node, column)."""
+class _Rerouting:
+    """Edits a copy of the table, visiting only the states that the faults bear on.
 
-    def __init__(self, healthy: ForwardingTable, surviving: Ints, block: slice) -> None:
+    A state is the flat index of (tag, node, destination).
+    """
+
+    def __init__(self, healthy: ForwardingTable, faults: Faults) -> None:
         self.healthy = healthy
-        self.surviving = surviving
-        self.block = block
-        self.destinations = np.arange(block.start, block.stop)
-        self.port = healthy.port[:, :, block].copy()
-        self.next_tag = healthy.next_tag[:, :, block].copy()
-        self.shape = self.port.shape[:3]
-        self.after = self._successors()
+        self.adjacency = healthy.topology.adjacency
+        self.surviving = faults.adjacency(healthy.topology)
+        self.joined = faults.connected(healthy.topology)
+        tag_type, shape = (
+            smallest_type(healthy.tags + 1),
+            (healthy.tags + 1, *healthy.port.shape[1:]),
+        )
+        self.port, self.next_tag = np.full(shape, -1, healthy.port.dtype), np.zeros(shape, tag_type)
+        self.port[:-1], self.next_tag[:-1] = healthy.port, healthy.next_tag
+        offered = healthy.first_tag[..., None] if healthy.first_tags is None else healthy.first_tags
+        self.first_tags: Ints = offered.astype(tag_type)
+        self.shape = shape[:3]
+        self.ports_of, self.tags_of = (a.reshape(-1, shape[3]) for a in (self.port, self.next_tag))
+        self.broken, self.marked = np.zeros((2, len(self.ports_of)), dtype=bool)
+        self.port_back = _ports_back(self.surviving).astype(healthy.port.dtype)
+        self.near_faults = np.flatnonzero((self.surviving != self.adjacency).any(axis=1))
 
-    def reroute_into(self, table: ForwardingTable, first_tags: Ints) -> None:
-        broken = self._broken_states()
+    def reroute_towards(self, block: slice) -> None:
+        tag, near, column, choice = np.nonzero(self.healthy.port[:, self.near_faults, block] >= 0)
+        node = self.near_faults[near]
+        states = self._state(tag, node, column + block.start)
+        dead = self.surviving[node, self.ports_of[states, choice]] < 0
+        live = self.healthy.live_choices
+        fatal = states[dead & (choice < live)]
+        broken = _search(self.broken, fatal, lambda found: self._before(found, live)[1])
+        unsure = [broken, self._cut_off(block)]
         if self.healthy.mode in ("adaptive", "first"):
-            self._drop_choices_into(broken)
-        first_tag = first_tags[:, self.block]
-        source, column, draw = np.nonzero(first_tag >= 0)
-        start = np.ravel_multi_index((first_tag[source, column, draw], source, column), self.shape)
-        moved = broken.ravel()[start]
-        used = self._reached_from(start[~moved])[..., None] & (self.port >= 0)
-        table.port[:-1, :, self.block] = np.where(used, self.port, -1)
-        table.next_tag[:-1, :, self.block] = np.where(used, self.next_tag, 0)
-        if moved.any():
-            first_tag[source[moved], column[moved], draw[moved]] = self.healthy.tags
-            self._add_paths(source[moved], column[moved], table)
+            unsure.append(self._drop_choices(np.append(states[dead], self._before(broken)[1])))
+        source, destination = self._move(broken)
+        self._erase_unreached(np.concatenate(unsure))
+        if len(source):
+            self._add_paths(source, destination)
 
-    def _successors(self) -> Ints:
-        """The flat index of the state after each choice; -1 for no choice, or a dead port."""
-        _, nodes, columns = self.shape
-        there = self.surviving[np.arange(nodes)[:, None, None], self.port]
-        after = (self.next_tag.astype(np.int32) * nodes + there) * columns
-        after += np.arange(columns, dtype=np.int32)[:, None]
-        return np.where((self.port >= 0) & (there >= 0), after, -1)
+    def _state(self, tag: Ints | int, node: Ints | int, destination: Ints | int) -> Ints:
+        _, nodes, destinations = self.shape
+        state: Ints = (np.multiply(tag, nodes, dtype=np.int64) + node) * destinations + destination
+        return state
 
-    def _broken_states(self) -> NDArray[np.bool_]:
-        """The states from which a packet may meet a dead port, found backwards from the ports."""
-        tags, nodes, columns = self.shape
-        taken = np.s_[..., : self.healthy.live_choices]
-        broken = np.asarray(((self.port >= 0) & (self.after < 0))[taken].any(axis=-1))
-        after = np.ascontiguousarray(self.after[taken]).reshape(broken.size, -1)
-        frontier = np.flatnonzero(broken)
-        while len(frontier):
-            here, column = np.divmod(frontier % (nodes * columns), columns)
-            # A missing neighbour, -1, names some other state: the comparison is right for any.
-            beside = self.surviving[here] * columns + column[:, None]
-            found = []
-            for tag in range(tags):
-                before = (beside + tag * nodes * columns).clip(0)
-                leads_here = after.take(before, axis=0) == frontier[:, None, None]
-                found.append(before[leads_here.any(axis=-1)])
-            frontier = _mark_new(broken, np.concatenate(found))
-        return broken
+    def _parts(self, states: Ints) -> tuple[Ints, Ints, Ints]:
+        """The tags, nodes and destinations."""
+        _, nodes, destinations = self.shape
+        row = states // destinations
+        tag = row // nodes
+        return tag, row - tag * nodes, states - row * destinations
 
-    def _drop_choices_into(self, broken: NDArray[np.bool_]) -> None:
-        lost = (self.after < 0) | broken.ravel()[self.after]
-        order = np.argsort(lost, axis=-1, kind="stable")
-        self.port = np.take_along_axis(np.where(lost, -1, self.port), order, axis=-1)
-        self.after = np.take_along_axis(np.where(lost, -1, self.after), order, axis=-1)
-        self.next_tag = np.take_along_axis(self.next_tag, order, axis=-1)
+    def _choices(self, states: Ints, adjacency: Ints) -> Ints:
+        """`[i, choice]`: the state that a packet goes to; -1 for no choice, or no link."""
+        _, node, destination = self._parts(states[:, None])
+        port = self.ports_of.take(states, axis=0)
+        there = adjacency[node, port]
+        after = self._state(self.tags_of.take(states, axis=0), there, destination)
+        return np.where((port >= 0) & (there >= 0), after, -1)
 
-    def _reached_from(self, states: Ints) -> NDArray[np.bool_]:
-        reached = np.zeros(self.shape, dtype=bool)
-        reached.ravel()[states] = True
-        after = self.after.reshape(reached.size, -1)
-        while len(states):
-            states = after[states]
-            states = _mark_new(reached, states[states >= 0])
-        return reached
+    def _after(self, states: Ints) -> Ints:
+        after = self._choices(states, self.adjacency)
+        return after[after >= 0]
 
-    def _add_paths(self, node: Ints, column: Ints, table: ForwardingTable) -> None:
+    def _before(self, states: Ints, choices: int | None = None) -> tuple[Ints, Ints]:
+        """Pairs of one of `states`, and a healthy tag's state that leads to it by a live link."""
+        tag, node, destination = self._parts(states)
+        beside = self._state(0, self.adjacency.take(node, axis=0).clip(0), destination[:, None])
+        port_back = self.port_back.take(node, axis=0)[..., None]
+        targets, origins = [], []
+        for first in self._state(np.arange(self.healthy.tags), 0, 0).tolist():
+            ports = self.ports_of[first:].take(beside, axis=0)[..., :choices]
+            link, choice = np.divmod(np.flatnonzero(ports == port_back), ports.shape[2])
+            i, origin = link // beside.shape[1], beside.take(link) + first
+            found = self.tags_of[origin, choice] == tag[i]
+            targets.append(states[i[found]])
+            origins.append(origin[found])
+        return np.concatenate(targets), np.concatenate(origins)
+
+    def _starting_in(self, states: Ints) -> tuple[Ints, tuple[Ints, Ints, Ints]]:
+        """The indices of the states in which packets start, and their places in `first_tags`."""
+        tag, node, destination = self._parts(states)
+        (edge,) = np.nonzero(node < len(self.first_tags))
+        i, draw = np.nonzero(self.first_tags[node[edge], destination[edge]] == tag[edge, None])
+        return edge[i], (node[edge[i]], destination[edge[i]], draw)
+
+    def _cut_off(self, block: slice) -> Ints:
+        """Take out the pairs that nothing joins, and return the states in which they started."""
+        apart = np.flatnonzero(~self.joined[:, block])
+        source, column = np.divmod(apart, block.stop - block.start)
+        tags = self.first_tags[source, column + block.start]
+        self.first_tags[source, column + block.start] = -1
+        return self._state(tags, source[:, None], column[:, None] + block.start)[tags >= 0]
+
+    def _move(self, broken: Ints) -> tuple[Ints, Ints]:
+        """Give the extra tag to the pairs that start in a broken state, and return them."""
+        _, places = self._starting_in(broken)
+        self.first_tags[places] = self.healthy.tags
+        return places[:2]
+
+    def _drop_choices(self, states: Ints) -> Ints:
+        """Drop the choices that lead to a dead port or a broken state; return where they led."""
+        states = _distinct(states[~self.broken[states]])
+        led_to, after = self._choices(states, self.adjacency), self._choices(states, self.surviving)
+        lost = (after < 0) | self.broken[after]
+        order = np.argsort(lost, axis=1, kind="stable")
+        for rows, none in (self.ports_of, -1), (self.tags_of, 0):
+            rows[states] = np.take_along_axis(np.where(lost, none, rows[states]), order, axis=1)
+        return led_to[lost & (led_to >= 0)]
+
+    def _erase_unreached(self, unsure: Ints) -> None:
+        """Erase what no packet reaches any more, among these states and those that follow."""
+
+        def no_starts(states: Ints) -> Ints:
+            states = states[self.ports_of[states, 0] >= 0]
+            return np.delete(states, self._starting_in(states)[0])
+
+        unsure = _search(self.marked, no_starts(unsure), lambda s: no_starts(self._after(s)))
+        targets, origins = self._before(unsure[~self.broken[unsure]])
+        reached = targets[~self.marked[origins]]
+        while len(reached := _distinct(reached[self.marked[reached]])):
+            self.marked[reached] = False
+            reached = self._after(reached)
+        erased = unsure[self.marked[unsure]]
+        self.ports_of[erased], self.tags_of[erased] = -1, 0
+
+    def _add_paths(self, source: Ints, destination: Ints) -> None:
         """Fill in the extra tag's states, from the moved pairs' sources onwards."""
-        ports_at = self._next_ports()
-        seen = np.zeros(self.shape[1:], dtype=bool)
-        seen[node, column] = seen[self.destinations, np.arange(len(self.destinations))] = True
-        while len(node):
-            destination = self.destinations[column]
-            there, ports = self.surviving[node], ports_at(node, column)
-            i, choice = np.nonzero(ports >= 0)
-            table.port[-1, node[i], destination[i], choice] = ports[i, choice]
-            table.next_tag[-1, node[i], destination[i], choice] = self.healthy.tags
-            after = np.ravel_multi_index((there[i, ports[i, choice]], column[i]), seen.shape)
-            node, column = np.unravel_index(_mark_new(seen, after), seen.shape)
+        tag, destinations = self.healthy.tags, _distinct(destination)
+        ports_at = self._next_ports(destinations)
 
-    def _next_ports(self) -> Callable[[Ints, Ints], Ints]:
-        """The function that gives a row of ports for each node and column."""
+        def fill(states: Ints) -> Ints:
+            _, node, destination = self._parts(states)
+            ports = ports_at(node, destinations.searchsorted(destination))
+            self.ports_of[states, : ports.shape[1]] = ports
+            self.tags_of[states, : ports.shape[1]] = (ports >= 0) * tag
+            return self._after(states)
+
+        self.marked[self._state(tag, destinations, destinations)] = True
+        _search(self.marked, self._state(tag, source, destination), fill)
+
+    def _next_ports(self, destinations: Ints) -> Callable[[Ints, Ints], Ints]:
+        """The function that gives a row of ports for each node and index into `destinations`."""
         if self.healthy.delays is not None:
-            ports = least_delay_ports(self.surviving, self.healthy.delays, self.destinations)
+            ports = least_delay_ports(self.surviving, self.healthy.delays, destinations)
             return lambda node, column: ports[column, node, None]
-        distance = _distances_mod_3(self.surviving, self.destinations)
+        residues = _distances_mod_3(self.surviving, destinations)
 
         def nearer_ports(node: Ints, column: Ints) -> Ints:
-            there, destination = self.surviving[node], self.destinations[column]
-            nearer = distance[there, column[:, None]] == (distance[node, column, None] + 2) % 3
-            return _spread(nearer & (there >= 0), node, destination, self.healthy.live_choices)
+            there, byte, bit = self.surviving[node], column >> 3, 1 << (column & 7)
+            own = (residues[:, node, byte] & bit).argmax(axis=0)
+            nearer = residues[(own[:, None] + 2) % 3, there, byte[:, None]] & bit[:, None] > 0
+            choices = self.healthy.live_choices
+            return _spread(nearer & (there >= 0), node, destinations[column], choices)
 
         return nearer_ports
 
 
-def _mark_new(seen: NDArray[np.bool_], states: Ints) -> Ints:
-    """Mark flat indices as seen, and return once each those that were not."""
-    fresh = np.sort(states[~seen.ravel()[states]])
-    seen.ravel()[fresh] = True
-    return fresh[np.diff(fresh, prepend=-1) > 0]
+def _ports_back(adjacency: Ints) -> Ints:
+    """`[node, port]`: the far end's port; -2, which no table holds, where there is no link."""
+    node, port = np.nonzero(adjacency >= 0)
+    back = np.full_like(adjacency, -2)
+    # Links ordered by (far, near) are the reverses of those ordered by (near, far).
+    order = np.argsort(adjacency[node, port], kind="stable")
+    back[node[order], port[order]] = port
+    return back
+
+
+def _distinct(numbers: Ints) -> Ints:
+    """As `np.unique`, which takes several times as long."""
+    ordered = np.sort(numbers)
+    first = np.ones(len(ordered), dtype=bool)
+    first[1:] = ordered[1:] != ordered[:-1]
+    return ordered[first]
+
+
+def _search(seen: NDArray[np.bool_], states: Ints, step: Callable[[Ints], Ints]) -> Ints:
+    """Mark and return the unseen `states`, and all that `step` leads to from those."""
+    found = [states[:0]]
+    while len(states := _distinct(states[~seen[states]])):
+        seen[states] = True
+        found.append(states)
+        states = step(states)
+    return np.concatenate(found)
 
 
 def _distances_mod_3(adjacency: Ints, destinations: Ints) -> NDArray[np.uint8]:
-    """`[node, column]`: enough to tell a nearer neighbour, and found a bit per destination."""
-    nodes = len(adjacency)
-    frontier = np.packbits(np.arange(nodes + 1)[:, None] == destinations, axis=1)  # -1: nobody
-    unseen = ~frontier[:nodes]
-    residues = np.zeros((3, *unseen.shape), dtype=np.uint8)
+    """`[distance % 3, node]`: a bit per destination. That is enough to tell a nearer neighbour."""
+    nodes, column = len(adjacency), np.arange(len(destinations))
+    frontier = np.zeros((nodes + 1, -(-len(destinations) // 64) * 8), np.uint8)  # row -1: nobody
+    frontier[destinations, column >> 3] = 1 << (column & 7)
+    words = frontier.view(np.uint64)
+    unseen = ~words[:nodes]
+    residues = np.zeros((3, *unseen.shape), dtype=np.uint64)
     distance = 0
-    while frontier.any():
-        residues[distance % 3] |= frontier[:nodes]
-        frontier[:nodes] = np.bitwise_or.reduce(frontier[adjacency.T]) & unseen
-        unseen ^= frontier[:nodes]
+    while words.any():
+        residues[distance % 3] |= words[:nodes]
+        words[:nodes] = np.bitwise_or.reduce(words.take(adjacency.T, axis=0)) & unseen
+        unseen ^= words[:nodes]
         distance += 1
-    ones, twos = np.unpackbits(residues[1:], axis=2, count=len(destinations))
-    residue: NDArray[np.uint8] = ones + 2 * twos
-    return residue
+    return residues.view(np.uint8)
 
 
 def _spread(allowed: NDArray[np.bool_], node: Ints, destination: Ints, choices: int) -> Ints:
