@@ -94,8 +94,9 @@ class _Rerouting:
 
     def _state(self, tag: Ints | int, node: Ints | int, destination: Ints | int) -> Ints:
         _, nodes, destinations = self.shape
-        state: Ints = (np.multiply(tag, nodes, dtype=np.int64) + node) * destinations + destination
-        return state
+        return np.asarray(
+            (np.multiply(tag, nodes, dtype=np.int64) + node) * destinations + destination
+        )
 
     def _parts(self, states: Ints) -> tuple[Ints, Ints, Ints]:
         """The tags, nodes and destinations."""
@@ -144,7 +145,8 @@ class _Rerouting:
         source, column = np.divmod(apart, block.stop - block.start)
         tags = self.first_tags[source, column + block.start]
         self.first_tags[source, column + block.start] = -1
-        return self._state(tags, source[:, None], column[:, None] + block.start)[tags >= 0]
+        i, draw = np.nonzero(tags >= 0)
+        return self._state(tags[i, draw], source[i], column[i] + block.start)
 
     def _move(self, broken: Ints) -> tuple[Ints, Ints]:
         """Give the extra tag to the pairs that start in a broken state, and return them."""
