@@ -19,9 +19,9 @@ case $* in
 *realpath*) echo "$0" ;;
 *"-m venv"*) mkdir -p "$4/bin" && cp "$0" "$4/bin/python" && touch "$4/pyvenv.cfg" ;;
 *"-m pip"*) echo noise && mkdir -p hoplab.egg-info && eval "${ON_PIP:-}" ;;
-*"-m compileall"*) mkdir -p topo/__pycache__ ;;
+*"-m compileall"*) mkdir -p topo/__pycache__ && eval "${ON_COMPILE:-}" ;;
 *"-m mypy"*) mkdir -p .mypy_cache && exit "${MYPY_CODE:-0}" ;;
-*"-m pytest"*) echo "1 passed" ;;
+*"-m pytest"*) echo "1 passed" && exit "${PYTEST_CODE:-0}" ;;
 */bin/hoplab*) shift && printf '%s\\n' "$PWD" "$@" && exit 7 ;;
 esac
 """
@@ -51,10 +51,10 @@ class Machine:
         (self.folder / name).write_text(text)
         (self.folder / name).chmod(0o755)
 
-    def need(self, needs):
+    def need(self, needs, mpi=""):
         """Replace the lists of needs, and keep the scripts away from this machine's services."""
         with (self.checkout / "scripts/lib/setup.sh").open("a") as setup:
-            setup.write(f"LAB_NEEDS='{needs}' MPI_NEEDS= TEST_NEEDS= SERVICES=\n")
+            setup.write(f"LAB_NEEDS='{needs}' MPI_NEEDS='{mpi}' TEST_NEEDS= SERVICES=\n")
             setup.write(f"POLICY='{self.folder}/policy-rc.d'\n")
 
     def start(self, script, *arguments, **env):
@@ -66,6 +66,7 @@ class Machine:
             stderr=subprocess.PIPE,
             text=True,
             start_new_session=True,
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
         )
 
     def run(self, script, *arguments, **env):
@@ -101,7 +102,7 @@ def test_a_changed_source_is_compiled_again(machine):
     machine.run("hoplab", "info")
     os.utime(machine.checkout / ".venv/compiled", (0, 0))
     machine.run("hoplab", "info")
-    assert (machine.count("compileall"), machine.count("-m pip")) == (2, 1)
+    assert (machine.count("compileall -qq hoplab"), machine.count("-m pip")) == (2, 1)
 
 
 def test_new_pins_are_installed_and_a_moved_checkout_is_set_up_afresh(machine):
@@ -187,15 +188,53 @@ def test_under_sudo_new_files_go_to_the_caller(machine):
     assert {file.lstat().st_uid for file in before} == {os.geteuid()}
 
 
-def test_the_linters_come_first_and_pytest_has_the_last_word(machine):
-    assert machine.run("test", "-k", "lab").stdout == "1 passed\n"
-    assert machine.log.read_text().splitlines()[-4:] == [
-        "-m ruff check",
-        "-m ruff format --check",
-        "-m mypy",
-        "-m pytest -n 3 --dist loadfile -k lab",
-    ]
-    assert machine.run("test", MYPY_CODE="1").returncode == 1
+def test_ruff_comes_first_and_pytest_has_the_last_word(machine):
+    done = machine.run("test", "-k", "lab")
+    assert (done.returncode, done.stdout) == (0, "1 passed\n")
+    *_, check, layout, third, fourth = machine.log.read_text().splitlines()
+    assert (check, layout) == ("-m ruff check", "-m ruff format --check")
+    assert {third, fourth} == {"-m mypy", "-m pytest -n 3 --dist loadfile -k lab"}
+
+
+def test_each_of_the_steps_that_overlap_can_fail_the_tests(machine):
+    machine.program("id", "#!/bin/sh\necho 0\n")
+    assert machine.run("test", ON_PIP="false").returncode == 3
+    assert machine.run("test", MYPY_CODE="2").returncode == 1
+    assert machine.run("test", PYTEST_CODE="5").returncode == 5
+    machine.need("no-such-program:lab-package")
+    for name in "apt-get", "dpkg":
+        machine.program(name, "#!/bin/sh\nexit 100\n")
+    done = machine.run("test")
+    assert (done.returncode, done.stdout) == (3, "")
+
+
+@pytest.mark.parametrize("script", ["hoplab", "test"])
+@pytest.mark.parametrize("step", ["PIP", "COMPILE"])
+def test_ctrl_c_while_setting_up_is_quiet_and_the_next_run_goes_on(machine, script, step):
+    done = machine.run(script, **{f"ON_{step}": "echo Traceback >&2; kill -INT 0"})
+    assert (done.returncode, done.stdout, done.stderr.count("\n")) == (130, "", 1), done.stderr
+    assert machine.run("hoplab", "info").returncode == 7
+
+
+def test_help_installs_no_mpi(machine):
+    machine.need("", mpi="no-such-program:mpi-package")
+    machine.program("id", "#!/bin/sh\necho 0\n")
+    machine.run("hoplab", "mpirun", "--help")
+    assert machine.count("mpi-package") == 0
+    machine.run("hoplab", "mpirun", "lab", "--", "program", "--help")
+    assert machine.count("mpi-package") == 1
+
+
+def test_hoplab_needs_only_the_tools_of_macos(machine):
+    (tools := machine.folder / "bin").mkdir()
+    for name in "cat chmod cksum cp cut dirname find mkdir mv rm tail touch".split():  # noqa: SIM905
+        (tools / name).symlink_to(shutil.which(name))
+    machine.program("bin/id", "#!/bin/sh\necho 501\n")
+    machine.program("bin/env", "#!/bin/sh\necho illegal option >&2; exit 1\n")
+    machine.program("bin/readlink", f'#!/bin/sh\n[ $# = 1 ] && {shutil.which("readlink")} "$1"\n')
+    (link := tools / "hoplab").symlink_to("../my checkout/scripts/hoplab")
+    done = machine.run(link, "info", PATH=str(tools))
+    assert (done.returncode, done.stderr.count("\n")) == (7, 1), done.stderr
 
 
 def test_the_scripts_install_every_package_that_hoplab_asks_for():

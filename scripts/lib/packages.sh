@@ -32,7 +32,7 @@ install_missing() {
         return 1
     fi
     (
-        take_turn
+        take_turn scripts/lib
         packages=$(missing_packages "$1")
         [ -z "$packages" ] || install_packages $packages
     )
@@ -63,6 +63,7 @@ update_lists() {
 apt_install() {
     set -- apt-get install -y -q --no-install-recommends --no-upgrade \
         -o DPkg::Lock::Timeout=$LOCK_SECONDS -o DPkg::Options::=--force-confold "$@"
+    [ -z "${CI:-}" ] || set -- "$@" -o DPkg::Options::=--force-unsafe-io # no waiting for the disk
     "$@" && return
     dpkg --force-confold --configure -a # finishes what an interrupted run began
     "$@" --fix-broken

@@ -55,7 +55,7 @@ prepare_environment() {
             die "cannot write to $checkout: run this once with sudo, or use a clone of your own"
         stamped "<$checkout>" || choose_python
         (
-            take_turn
+            take_turn scripts
             on_exit give_back
             environment_ready "$1" || install_environment "$1"
         )
@@ -72,8 +72,11 @@ install_environment() {
     cd "$checkout" || exit
     stamped "<$checkout>" || create_environment
     : >"$stamp" || die "cannot change $venv: run this once with sudo"
-    quietly "$venv/bin/python" -I -m pip install --no-input --no-user -c constraints.txt \
-        -e "$project" || die "pip failed: fix what it reports above, and run this again"
+    quietly "$venv/bin/python" -I -m pip install --no-input --no-user --no-compile \
+        -c constraints.txt -e "$project" ||
+        die "pip failed: fix what it reports above, and run this again"
+    # pip would use one core, and compile the libraries' own tests too.
+    compile -j 0 -x 'site-packages/.*/tests?/' "$venv/lib"
     printf '%s\n' "<$checkout> <$pins> $purposes" >"$stamp"
 }
 
@@ -124,7 +127,9 @@ choose_python() {
 }
 
 python_advice() {
-    if [ -e /usr/bin/python3 ]; then
+    if ! command -v apt-get >/dev/null; then
+        echo "found no Python 3.11 to 3.14: install one, or name one in HOPLAB_PYTHON"
+    elif [ -e /usr/bin/python3 ]; then
         echo "found no Python 3.11 to 3.14. On Ubuntu 22.04: sudo add-apt-repository" \
             "ppa:deadsnakes/ppa && sudo apt-get install python3.12-venv." \
             "Or name one: sudo HOPLAB_PYTHON=/path/to/python3 $0 ..."
@@ -136,7 +141,8 @@ python_advice() {
 # The system's Python comes first, as every user can run it. sudo resets PATH, so the places
 # where pyenv, uv and conda install for the calling user are searched too.
 find_python() {
-    home=$(getent passwd "${SUDO_USER:-$user_id}" | cut -d: -f6)
+    home=$(getent passwd "${SUDO_USER:-$user_id}" 2>/dev/null | cut -d: -f6)
+    home=${home:-${HOME:-}} # macOS has no getent
     for candidate in /usr/bin/python3 /usr/bin/python3.1[1-4] \
         python3 python3.14 python3.13 python3.12 python3.11 "$home"/.local/bin/python3.1[1-4] \
         "$home"/.pyenv/versions/3.1[1-4]*/bin/python3 \
@@ -154,14 +160,19 @@ assert (3, 11) <= sys.version_info[:2] <= (3, 14)
 print(os.path.realpath(sys.executable))' 2>/dev/null </dev/null
 }
 
-# Python would compile at every start where it may not write byte code. An error in a source is
-# left for Python to report.
+# Python would compile at every start where it may not write byte code.
 compile_sources() (
     cd "$checkout" && [ -w "$venv" ] || exit 0
     if [ -e "$venv/compiled" ]; then
         [ -n "$(find $SOURCES -name '*.py' -newer "$venv/compiled" -print -quit)" ] || exit 0
     fi
     on_exit give_back
-    touch "$venv/compiled"
-    "$venv/bin/python" -I -m compileall -qq $SOURCES || true
+    touch "$venv/compiling"
+    compile $SOURCES
+    mv -f "$venv/compiling" "$venv/compiled" 2>/dev/null || true # another run may have been first
 )
+
+# An error in a source is left for Python to report when it imports that.
+compile() {
+    "$venv/bin/python" -I -m compileall -qq "$@" 2>/dev/null || true
+}
