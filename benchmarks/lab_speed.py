@@ -56,7 +56,7 @@ def main() -> None:
     parser.add_argument(
         "net", nargs="?", default="hypercube:6", help="one whose router has no tags"
     )
-    net, datapath = parser.parse_args().net, hoplab.doctor().datapath
+    net, datapath = parser.parse_args().net, hoplab.doctor(quick=True).datapath
     new, old = ours(net, datapath), stock(net, datapath)
     print(f"{net}, {datapath} datapath{'':<6}{'stock':>9}{'Hoplab':>9}{'ratio':>8}  target")
     for figure, (label, more_is_better, target) in TARGETS.items():

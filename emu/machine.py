@@ -15,11 +15,15 @@ from hoplab.emu.switches.choice import BACK_ENDS
 
 @dataclass(frozen=True)
 class Diagnosis(Record):
-    """Whether a lab can start (`ok`), on which `datapath`, and each thing that it needs."""
+    """Whether a lab can start (`ok`), on which `datapath`, and each thing that it needs.
+
+    `datapaths` tells of each datapath whether a small lab worked on it.
+    """
 
     ok: bool
     datapath: Datapath
     checks: tuple[Need, ...]
+    datapaths: tuple[Need, ...] = ()
 
 
 def diagnose(datapath: Datapath) -> Diagnosis:

@@ -11,10 +11,11 @@ if TYPE_CHECKING:
     from hoplab.api.broadcasting import Broadcast, broadcast
     from hoplab.api.capture import Capture, CaptureReport
     from hoplab.api.collectives import Collective, collective
+    from hoplab.api.doctor import doctor
     from hoplab.api.embedding import EmbeddedGuest, embed
     from hoplab.api.exporting import Export, export
     from hoplab.api.iperf import Iperf
-    from hoplab.api.lab import Lab, Labs, doctor, labs
+    from hoplab.api.lab import Lab, Labs, labs
     from hoplab.api.networks import Picture, compare, draw, info
     from hoplab.api.planned_rules import rules
     from hoplab.api.routing import Check, Route, check, route
@@ -109,10 +110,11 @@ _HOMES = {
     "api.broadcasting": "Broadcast broadcast",
     "api.capture": "Capture CaptureReport",
     "api.collectives": "Collective collective",
+    "api.doctor": "doctor",
     "api.embedding": "EmbeddedGuest embed",
     "api.exporting": "Export export",
     "api.iperf": "Iperf",
-    "api.lab": "Lab Labs doctor labs",
+    "api.lab": "Lab Labs labs",
     "api.networks": "Picture compare draw info",
     "api.planned_rules": "rules",
     "api.routing": "Check Route check route",

@@ -4,6 +4,7 @@ import json
 import os
 import sys
 from dataclasses import dataclass
+from functools import cache
 
 import pytest
 from hypothesis import settings
@@ -38,11 +39,14 @@ def cli(capfd, monkeypatch):
     return run
 
 
-def pytest_runtest_setup(item):
-    if item.get_closest_marker("lab"):
-        import hoplab
+@cache
+def lacking_for_labs():
+    import hoplab
 
-        lacking = [check.detail for check in hoplab.doctor().checks if check.blocks_labs]
-        if lacking:
-            stop = pytest.fail if os.environ.get("CI") else pytest.skip
-            stop(f"no lab can run here: {lacking[0]}")
+    return [check.detail for check in hoplab.doctor(quick=True).checks if check.blocks_labs]
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("lab") and (lacking := lacking_for_labs()):
+        stop = pytest.fail if os.environ.get("CI") else pytest.skip
+        stop(f"no lab can run here: {lacking[0]}")

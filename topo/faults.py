@@ -105,7 +105,7 @@ def parse_faults(
     links = [name for name, host in named if host is None]
     hosts = [*_listed("hosts", hosts), *(host for _, host in named if host is not None)]
     return Faults(
-        _choose("links", links, lambda n: parse_link(topology, n), lambda: topology.links, rng),
+        _choose("links", links, lambda n: parse_link(topology, n), lambda: _links(topology), rng),
         _choose(
             "nodes", _listed("nodes", nodes), topology.node, lambda: range(topology.nodes), rng
         ),
@@ -182,6 +182,20 @@ def _random_count(kind: str, amount: str, total: int) -> int:
     return count
 
 
+def _require_few(kind: str, total: int) -> None:
+    if total > MAX_BUILT_NODES:
+        raise InputError(
+            f"cannot choose among {total:,} {kind} at random: "
+            f"the limit is {MAX_BUILT_NODES:,}; name the faults"
+        )
+
+
+def _links(topology: Topology) -> Sequence[Link]:
+    """The links to draw from. They are counted first, since listing millions takes gigabytes."""
+    _require_few("links", int(np.count_nonzero(topology.adjacency >= 0)) // 2)
+    return topology.links
+
+
 def _choose(
     kind: str,
     names: Iterable[Name],
@@ -199,11 +213,7 @@ def _choose(
     if set(amounts) - {"0"}:
         parts = everything()
         wanted = sum(_random_count(kind, amount, len(parts)) for amount in amounts)
-        if len(parts) > MAX_BUILT_NODES:
-            raise InputError(
-                f"cannot choose among {len(parts):,} {kind} at random: "
-                f"the limit is {MAX_BUILT_NODES:,}; name the faults"
-            )
+        _require_few(kind, len(parts))
         rest = [part for part in parts if part not in chosen]
         if wanted > len(rest):
             raise InputError(f"cannot fail {wanted} random {kind}: there are only {len(rest)}")

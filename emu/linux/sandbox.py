@@ -7,12 +7,14 @@ it makes the sockets with which switches reach a remote controller.
 """
 
 import os
-import resource
 import socket
 import sys
 from contextlib import suppress
 
-from hoplab.emu.linux import syscalls
+if sys.platform == "linux":  # `python_command` serves sweeps on any system
+    import resource
+
+    from hoplab.emu.linux import syscalls
 
 SUPERVISOR = "hoplab.emu.supervisor.server"
 LOG_VARIABLE = "HOPLAB_LOG_SOCKET"  # set in the supervisor, for the processes that it starts

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 from hoplab.common.errors import InputError
 from hoplab.common.record import Record
@@ -10,12 +11,13 @@ from hoplab.controller.explain import RuleView, explain
 from hoplab.emu.control.channel import ControllerError
 from hoplab.emu.control.loops import Loop
 from hoplab.emu.links.settings import ShapingView
-from hoplab.emu.live import Job
-from hoplab.emu.operations.watchdog import process_problems, undetected
 from hoplab.emu.spec import Datapath
 from hoplab.topo.faults import Faults, NodeName
 from hoplab.topo.forwarding.table import ForwardingTable
 from hoplab.topo.topology import Topology
+
+if TYPE_CHECKING:  # a lab needs Linux, and the planned rules do not
+    from hoplab.emu.live import Job
 
 
 @dataclass(frozen=True)
@@ -83,7 +85,9 @@ class Rules(Record):
     controller: str = PLANNED
 
 
-def status(job: Job) -> LabStatus:
+def status(job: "Job") -> LabStatus:
+    from hoplab.emu.operations.watchdog import process_problems, undetected
+
     lab, topology = job.lab, job.lab.topology
     seen = lab.control.converged(allow_error=True).faults
     return LabStatus(
@@ -118,11 +122,11 @@ def status(job: Job) -> LabStatus:
     )
 
 
-def topology_of(job: Job) -> Topology:
+def topology_of(job: "Job") -> Topology:
     return job.lab.topology
 
 
-def table_of(job: Job) -> ForwardingTable:
+def table_of(job: "Job") -> ForwardingTable:
     return job.lab.table()
 
 
@@ -147,11 +151,11 @@ def place_of(topology: Topology, name: NodeName) -> str:
         raise InputError(f"{error}; or name a host or a switch, as in {examples}") from None
 
 
-def find_place(job: Job, name: NodeName) -> str:
+def find_place(job: "Job", name: NodeName) -> str:
     return place_of(job.lab.topology, name)
 
 
-def held_rules(job: Job, switches: Sequence[NodeName] | None, raw: bool) -> Rules:
+def held_rules(job: "Job", switches: Sequence[NodeName] | None, raw: bool) -> Rules:
     """What the switches really hold, with their counters brought up to date."""
     lab, topology = job.lab, job.lab.topology
     nodes = list(map(topology.node, switches or range(topology.nodes)))

@@ -61,7 +61,7 @@ def test_5_keeps_running_at_full_load(delivering):
 
 
 def test_6_carries_real_packets(delivering):
-    if not hoplab.doctor().ok:
+    if not hoplab.doctor(quick=True).ok:
         pytest.skip("this machine cannot run labs: see `hoplab doctor`")
     report = hoplab.run("torus:3x3", routing=ROUTER)
     assert report.delivered == report.paths_as_planned == report.pairs

@@ -13,7 +13,7 @@ WAIT = 5  # seconds that the controller gets after the start, and after a fault
 
 @pytest.fixture(scope="module", autouse=True)
 def labs_can_run():
-    if not hoplab.doctor().ok:
+    if not hoplab.doctor(quick=True).ok:
         pytest.fail("this machine cannot run labs: use sudo, or see `hoplab doctor`")
 
 

@@ -7,7 +7,7 @@ from functools import partial
 
 import numpy as np
 
-from hoplab.api.workload_lab import lab_for, network_of, warn_of_losses
+from hoplab.api.workload_lab import lab_for, network_of, require_possible, warn_of_losses
 from hoplab.api.workload_options import BroadcastOptions
 from hoplab.common.errors import InputError, warn
 from hoplab.common.options import takes
@@ -61,6 +61,7 @@ class Broadcast(Record):
 def broadcast(options: BroadcastOptions) -> Broadcast:
     """Send one message from `source` to all other hosts: plan it, check the plan, and time it."""
     require_schedule_size(options.topology)
+    require_possible(options, options.picture)
     topology, faults = network_of(options)
     hosts = faults.live_hosts(topology).nonzero()[0].tolist()
     if not hosts:
@@ -74,10 +75,9 @@ def broadcast(options: BroadcastOptions) -> Broadcast:
     check_schedule(topology, schedule, faults)
     log.info("planned and checked %d steps; running them on %s", len(schedule.steps), options.on)
     if options.picture is not None:
-        from hoplab.figures.saving import picture_format, save_figure
+        from hoplab.figures.saving import save_figure
         from hoplab.figures.schedule import schedule_figure
 
-        picture_format(options.picture)
         save_figure(schedule_figure(topology, schedule, faults, options.algorithm), options.picture)
     model = BroadcastModel(topology, timing)
     workload = schedule.transfers.workload(options.flits)

@@ -13,9 +13,10 @@ from dataclasses import dataclass
 from typing import Self
 
 from hoplab.api.lab_options import CaptureOptions
-from hoplab.common.errors import HoplabError, InputError, warn
+from hoplab.common.errors import DISK_FULL, HoplabError, warn
 from hoplab.common.record import Record
-from hoplab.common.writing import replacing
+from hoplab.common.wording import count_of
+from hoplab.common.writing import keeping, refusal, replacing
 from hoplab.emu.operations.capture import Frame, close_capture, fetch, open_capture
 from hoplab.emu.operations.pcap import Pcap, PcapNg
 from hoplab.emu.probes.format import DISSECTOR
@@ -47,6 +48,8 @@ class Capture:
         self._most = options.count or math.inf
         self._format = PcapNg() if self._path.lower().endswith(".pcapng") else Pcap()
         self._dropped = 0
+        self._whole = 0  # bytes of the file, up to the end of its last frame
+        self._disk_full: OSError | None = None
         self._cut_short: HoplabError | None = None
         self._outcome: Future[CaptureReport] = Future()
         with ExitStack() as stack:
@@ -86,9 +89,13 @@ class Capture:
         try:
             with stack:
                 report = self._write()
+            if self._disk_full:
+                kept = count_of(report.frames, "frame")
+                with keeping(report):
+                    raise refusal(f"{self._path} ends after {kept}", self._disk_full)
             self._outcome.set_result(report)
         except OSError as error:
-            self._outcome.set_exception(InputError(f"cannot write {self._path}: {error.strerror}"))
+            self._outcome.set_exception(refusal(f"cannot write {self._path}", error))
         except BaseException as error:
             self._outcome.set_exception(error)
 
@@ -98,8 +105,8 @@ class Capture:
             self._file.write(self._format.header(self._directions))
             for batch in self._batches():
                 frames = batch[: int(min(len(batch), self._most - counts.total()))]
-                self._file.write(b"".join(map(self._format.record, frames)))
-                self._file.flush()
+                if not self._append(b"".join(map(self._format.record, frames))):
+                    break
                 counts.update(frame.direction for frame in frames)
                 if counts.total() == self._most:
                     break
@@ -108,6 +115,22 @@ class Capture:
         return CaptureReport(
             self._path, counts.total(), self._dropped, seconds, ways, str(DISSECTOR)
         )
+
+    def _append(self, records: bytes) -> bool:
+        """Write them and return true. On a full disk, end the file after the earlier ones."""
+        try:
+            self._file.write(records)
+            self._file.flush()
+        except OSError as error:
+            if error.errno not in DISK_FULL or not self._whole:
+                raise
+            self._disk_full = error
+            self._file.raw.truncate(self._whole)
+            self._file.raw.close()  # drops what is still buffered
+            return False
+        if records and self._file.seekable():
+            self._whole = self._file.tell()
+        return True
 
     def _batches(self) -> Iterator[list[Frame]]:
         """The frames until the end, in order of time."""

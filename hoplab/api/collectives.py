@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from hoplab.api.workload_lab import lab_for, network_of, warn_of_losses
+from hoplab.api.workload_lab import lab_for, network_of, require_possible, warn_of_losses
 from hoplab.api.workload_options import CollectiveOptions
 from hoplab.common.errors import InputError, warn
 from hoplab.common.options import takes
 from hoplab.common.record import Record, rounded
 from hoplab.common.values import SIZE
 from hoplab.topo.collectives.baselines import BASELINES
-from hoplab.topo.collectives.group import Group
+from hoplab.topo.collectives.group import Group, require_group_size
 from hoplab.topo.collectives.planning import Candidate, Planner
 from hoplab.topo.faults import Faults
 from hoplab.topo.scenario import Scenario
@@ -66,6 +66,8 @@ def collective(options: CollectiveOptions) -> Collective:
     >>> result.steps, result.completion_us, result.bound_us
     (8, 1689.6, 1689.6)
     """
+    require_group_size(options.topology)
+    require_possible(options)
     topology, faults = network_of(options)
     if options.on != "emu":
         warn_of_losses(topology)

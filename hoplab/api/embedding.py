@@ -4,11 +4,12 @@ import logging
 from dataclasses import dataclass, fields
 from typing import TYPE_CHECKING
 
-from hoplab.api.workload_lab import lab_for, network_of
+from hoplab.api.workload_lab import lab_for, network_of, require_possible
 from hoplab.api.workload_options import EmbedOptions
 from hoplab.common.errors import InputError, warn
 from hoplab.common.options import takes
-from hoplab.topo.embedding.place import place, reembed
+from hoplab.common.writing import keeping
+from hoplab.topo.embedding.place import place, reembed, require_size
 from hoplab.topo.embedding.result import Embedding
 from hoplab.topo.families.grid import Grid
 from hoplab.topo.faults import Faults
@@ -38,26 +39,26 @@ def embed(options: EmbedOptions) -> EmbeddedGuest:
     >>> embed("supercube:13", "mesh:4x2", method="mttos", fail_hosts=[0]).mapping
     (8, 1, 2, 3, 6, 7, 4, 5)
     """
+    require_size(options.topology)
+    require_possible(options, options.picture)
     (topology, faults), grid = network_of(options), network(options.guest)
     if not isinstance(grid, Grid):
         raise InputError(f"the guest {grid.name} is no mesh or torus: give one such as mesh:4x2")
     if not grid.one_host_each:
         raise InputError(f"the guest {grid.name} has hosts: give those to the network instead")
     victim = None if options.kill is None else topology.endpoint(options.kill)
-    if options.picture is not None:
-        from hoplab.figures.embedding import embedding_figure
-        from hoplab.figures.layout import positions
-        from hoplab.figures.saving import picture_format, save_figure
-
-        # Both refuse what cannot be drawn, before the search is paid for.
-        picture_format(options.picture)
-        positions(topology)
     log.info("placing %s in %s by %s", grid.name, topology.name, options.method)
     embedding = place(topology, grid, faults, options.method, options.seed)
-    if options.picture is not None:
-        save_figure(embedding_figure(embedding), options.picture)
     run = _emulate(options, embedding, victim) if options.on == "emu" and embedding.placed else None
-    return EmbeddedGuest(**{f.name: getattr(embedding, f.name) for f in fields(embedding)}, emu=run)
+    values = {f.name: getattr(embedding, f.name) for f in fields(embedding)}
+    result = EmbeddedGuest(**values, emu=run)
+    if options.picture is not None:
+        from hoplab.figures.embedding import embedding_figure
+        from hoplab.figures.saving import save_figure
+
+        with keeping(result):
+            save_figure(embedding_figure(embedding), options.picture)
+    return result
 
 
 def _emulate(options: EmbedOptions, embedding: Embedding, victim: int | None) -> "Emulation":

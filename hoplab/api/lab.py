@@ -10,6 +10,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Self
 
+import hoplab.emu.supervisor  # noqa: F401  (first, to refuse any system but Linux)
 from hoplab.api.capture import Capture
 from hoplab.api.iperf import Iperf
 from hoplab.api.lab_options import (
@@ -31,7 +32,6 @@ from hoplab.common.errors import HoplabError, InputError, spell, warn
 from hoplab.common.options import method_takes
 from hoplab.common.record import Record
 from hoplab.controller.apps.choice import PLANNED
-from hoplab.emu import machine
 from hoplab.emu.linux.enter import NO_NODE, node_command
 from hoplab.emu.linux.programs import program
 from hoplab.emu.linux.sandbox import python_command
@@ -44,7 +44,6 @@ from hoplab.emu.probes import report
 from hoplab.emu.probes.results import ProbeReport, Trace
 from hoplab.emu.supervisor import runtime
 from hoplab.emu.supervisor.client import Client, OtherVersion
-from hoplab.emu.switches.choice import choose_datapath
 from hoplab.emu.traffic.demand import chosen_pattern
 from hoplab.emu.traffic.options import TrafficOptions
 from hoplab.emu.traffic.report import traffic
@@ -318,8 +317,3 @@ def labs() -> Labs:
             if name in runtime.lab_names():
                 found.append(LabSummary(name, False))
     return Labs(tuple(found))
-
-
-def doctor() -> machine.Diagnosis:
-    """What labs need of this machine, and how to get what it lacks."""
-    return machine.diagnose(choose_datapath("auto"))

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+import hoplab.emu.supervisor  # noqa: F401  (first, to refuse any system but Linux)
 from hoplab.api.lab_options import LabOptions, RunOptions
 from hoplab.common.errors import MachineError, warn
 from hoplab.common.text import read_bytes

@@ -60,9 +60,9 @@ def draw(options: DrawOptions) -> Picture:
     """
     from hoplab.figures.layout import host_route, layout
     from hoplab.figures.network import network_figure
-    from hoplab.figures.saving import picture_format, save_figure
+    from hoplab.figures.saving import require_picture, save_figure
 
-    kind, topology = picture_format(options.file), options.topology
+    kind, topology = require_picture(options.file), options.topology
     layout(topology)  # refuses what is too large, before any routing
     faults = options.dead
     pairs = [parse_pair(topology, name, hosts=True) for name in options.routes]
@@ -102,12 +102,12 @@ def _loads(options: DrawOptions) -> dict[str, object]:
     from hoplab.topo.analysis.loads import loads
     from hoplab.topo.analysis.throughput import utilisation
 
-    topology, table, unit = options.topology, options.table, options.topology.unit_rate
+    topology, unit = options.topology, options.topology.unit_rate
     as_shares = bool(unit) or bool((topology.capacities > 1).any())
     name, pattern = options.pattern or ("uniform" if as_shares else None), None
     if name is not None:
         pattern = options.pattern_called(name).surviving(options.dead, required=False)
-    load = loads(table, pattern.demand() if pattern else None)
+    load = loads(options.table, pattern.demand() if pattern else None)
     shares = utilisation(topology, load.link)
     ports = zip(*np.nonzero(topology.adjacency >= 0), strict=True)
     links = {(int(n), int(topology.adjacency[n, p])): float(shares[n, p]) for n, p in ports}

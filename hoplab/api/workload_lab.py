@@ -2,17 +2,36 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from os import PathLike
 from typing import TYPE_CHECKING
 
 from hoplab.api.lab_options import BuildOptions, LabOptions
 from hoplab.api.workload_options import WorkloadOptions
-from hoplab.common.errors import InputError, spell, warn
+from hoplab.common.errors import InputError, collecting_warnings, spell, warn
 from hoplab.topo.faults import Faults
+from hoplab.topo.forwarding.tabulate import require_table_size
 from hoplab.topo.scenario import FaultOptions, LinkOptions
 from hoplab.topo.topology import Topology
 
 if TYPE_CHECKING:
     from hoplab.emu.supervisor.client import Client
+
+
+def require_possible(options: WorkloadOptions, picture: str | PathLike[str] | None = None) -> None:
+    """Refuse what cannot be drawn, simulated or built, before the planning is paid for."""
+    if picture is not None:
+        from hoplab.figures.layout import positions
+        from hoplab.figures.saving import require_picture
+
+        require_picture(picture)
+        positions(options.topology)
+    if options.on == "sim":
+        require_table_size(options.topology)
+    elif options.on == "emu" and options.lab is None:
+        from hoplab.api.lab_setup import prepare
+
+        with collecting_warnings():  # the lab gives them when it starts
+            prepare("", _lab_options(options))
 
 
 def network_of(options: WorkloadOptions) -> tuple[Topology, Faults]:
@@ -59,13 +78,16 @@ def lab_for(options: WorkloadOptions) -> Iterator["Client"]:
     if options.lab is not None:
         yield _client(options)
         return
+    with Lab.of(_lab_options(options)) as lab:
+        yield Client(lab.name, options.progress)
+
+
+def _lab_options(options: WorkloadOptions) -> LabOptions:
     # Pinned paths do not ask the routing, so a costly one would be wasted.
     costly = options.topology.default_routing.startswith("balanced")
     given = options.given(BuildOptions) | options.given(FaultOptions)
     shared = {name: given[name] for name in given.keys() - LinkOptions.options()}  # applied already
-    routing = "floyd-warshall" if costly else None
-    with Lab.of(LabOptions(options.topology, routing=routing, **shared)) as lab:
-        yield Client(lab.name, options.progress)
+    return LabOptions(options.topology, routing="floyd-warshall" if costly else None, **shared)
 
 
 def _client(options: WorkloadOptions) -> "Client":

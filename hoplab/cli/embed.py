@@ -9,7 +9,7 @@ import typer
 from hoplab.api.workload_options import EmbedOptions
 from hoplab.cli.lab_output import progress_line
 from hoplab.cli.options import Json, Net, flags
-from hoplab.cli.output import emit, note, print_facts, print_table
+from hoplab.cli.output import emit, note, print_facts, print_table, rescuing
 
 if TYPE_CHECKING:
     from hoplab.api.embedding import EmbeddedGuest
@@ -30,7 +30,7 @@ def embed(net: Net, guest: Guest, as_json: Json = False, **options: Any) -> None
     """Place a mesh or torus on the live hosts of a network."""
     from hoplab.api import embedding as api
 
-    with progress_line() as progress:
+    with rescuing(as_json, _show), progress_line() as progress:
         result = api.embed(net, guest, progress=progress, **options)
     run = result.emu
     if not result.placed:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 from typer import Argument, Option
 
+from hoplab.cli.main import INTERRUPTED
 from hoplab.cli.options import Json, flags
 from hoplab.cli.output import emit, note, print_facts
 from hoplab.experiments.options import PointCounter, SweepOptions
@@ -21,7 +22,6 @@ app = typer.Typer()
 
 LOG_SECONDS = 5
 MAX_CAUSES = 5
-INTERRUPTED = 130
 
 
 @app.command()

@@ -21,7 +21,7 @@ from hoplab.cli.lab_output import (
     show_probes,
 )
 from hoplab.cli.options import Json, LabName, Net, flags
-from hoplab.cli.output import emit, print_facts, print_table
+from hoplab.cli.output import emit, print_facts, print_table, rescuing
 from hoplab.common.wording import count_of
 
 if TYPE_CHECKING:
@@ -40,7 +40,7 @@ def run(net: Net, as_json: Json = False, **options: Any) -> None:
     """Build a lab, probe all pairs of hosts, report, and remove it."""
     from hoplab.experiments.run import run
 
-    with progress_line() as progress:
+    with rescuing(as_json, show_probes), progress_line() as progress:
         report = run(net, progress=progress, **options)
     emit(report, as_json, show_probes, failed=not report.passed)
 
@@ -156,10 +156,10 @@ def _show_labs(found: "Labs") -> None:
 @app.command()
 def doctor(as_json: Json = False) -> None:
     """Say whether labs can run here, and how to get what is missing."""
-    from hoplab.api import lab
+    from hoplab.api.doctor import doctor
     from hoplab.common.errors import MachineError
 
-    diagnosis = lab.doctor()
+    diagnosis = doctor()
     emit(diagnosis, as_json, _show_diagnosis)
     if not diagnosis.ok:
         raise typer.Exit(MachineError.exit_code)
@@ -172,6 +172,11 @@ def _show_diagnosis(diagnosis: "Diagnosis") -> None:
             (c.name, "ok" if c.ok else "MISSING" if c.blocks_labs else "absent", c.detail)
             for c in diagnosis.checks
         ),
+    )
+    print()
+    print_table(
+        ("datapath", "works", "detail"),
+        ((trial.name, "yes" if trial.ok else "no", trial.detail) for trial in diagnosis.datapaths),
     )
     verdict = f"can run, on the {diagnosis.datapath} datapath" if diagnosis.ok else "cannot run"
     print(f"\nLabs {verdict}.")

@@ -3,6 +3,7 @@
 import os
 import shlex
 import signal
+import sys
 from pathlib import Path
 from statistics import fmean
 from typing import TYPE_CHECKING, Annotated, Any
@@ -91,9 +92,9 @@ def iperf(
 ) -> None:
     """Run the real iperf3 between two hosts."""
     if plot:
-        from hoplab.figures.saving import picture_format
+        from hoplab.figures.saving import require_picture
 
-        picture_format(plot)
+        require_picture(plot)
     with attached(lab) as running:
         result = running.iperf(source, destination, **options)
     emit(result, as_json, _show_iperf)
@@ -217,6 +218,8 @@ def rules(
 
 def _names_a_lab(target: str) -> bool:
     """A lab's name wins. A bare word that is no network is taken for a lab that is missing."""
+    if sys.platform != "linux":
+        return False
     from hoplab.emu.supervisor.runtime import NAME, lab_names
     from hoplab.topo.loading import BUILT_IN
 

@@ -2,11 +2,13 @@
 
 import json
 import sys
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import TypeVar
 
 import typer
 
+from hoplab.common.errors import HoplabError
 from hoplab.common.record import Record
 from hoplab.common.wording import readable
 
@@ -23,6 +25,17 @@ def emit(
         show(result)
     if failed:
         raise typer.Exit(1)
+
+
+@contextmanager
+def rescuing(as_json: bool, show: Callable[[Result], None]) -> Iterator[None]:
+    """If the block fails only to write a file, print its result before the error ends the run."""
+    try:
+        yield
+    except HoplabError as error:
+        if error.result is not None:
+            emit(error.result, as_json, show)
+        raise
 
 
 def note(message: str) -> None:

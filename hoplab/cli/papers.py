@@ -7,7 +7,7 @@ import typer
 
 from hoplab.cli.lab_output import progress_line
 from hoplab.cli.options import Json, flags
-from hoplab.cli.output import emit, print_table
+from hoplab.cli.output import emit, print_table, rescuing
 from hoplab.reproduction.options import PapersOptions
 
 if TYPE_CHECKING:
@@ -26,7 +26,7 @@ def papers(out: Out, as_json: Json = False, **options: Any) -> None:
     """Recompute the five papers, and judge each published value."""
     from hoplab.reproduction import papers as api
 
-    with progress_line() as tell:
+    with rescuing(as_json, _show), progress_line() as tell:
         result = api.papers(out, progress=tell, **options)
     emit(result, as_json, _show)
 
@@ -34,4 +34,5 @@ def papers(out: Out, as_json: Json = False, **options: Any) -> None:
 def _show(result: "Reproduction") -> None:
     verdicts = [verdict.replace("-", " ") for verdict in result.papers[0].counts]
     print_table(["paper", *verdicts], [[p.name, *p.counts.values()] for p in result.papers])
-    print(f"\nValues, rules and evidence: {result.report}")
+    if result.report:
+        print(f"\nValues, rules and evidence: {result.report}")

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
 from difflib import get_close_matches
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 DISK_FULL = (errno.ENOSPC, errno.EDQUOT)
 
@@ -23,9 +23,13 @@ _collector: ContextVar[Callable[[str], None] | None] = ContextVar("collector", d
 
 
 class HoplabError(Exception):
-    """Base of Hoplab's errors; `exit_code` is what the command line exits with."""
+    """Base of Hoplab's errors; `exit_code` is what the command line exits with.
+
+    `result` is what had been measured, if only writing its file failed.
+    """
 
     exit_code = 1
+    result: Any = None
 
 
 class NetworkError(HoplabError):

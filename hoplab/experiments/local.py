@@ -16,6 +16,7 @@ import signal
 import subprocess
 import sys
 import tempfile
+import threading
 from typing import Any
 
 from hoplab.emu.linux.sandbox import python_command
@@ -75,7 +76,10 @@ class LocalWorkers:
         try:
             process.communicate(timeout=END_SECONDS)  # closes the pipe
         except subprocess.TimeoutExpired:  # a fork of this process holds it open
-            os.killpg(process.pid, signal.SIGKILL)
+            if sys.platform == "win32":
+                process.kill()
+            else:
+                os.killpg(process.pid, signal.SIGKILL)
             process.wait()
         self._processes.remove(process)
 
@@ -93,15 +97,25 @@ def _end_with_owner(folder: str) -> None:
 
     It ends the worker, and then the worker's process group: what that started, and itself.
     """
-    worker = os.getpid()
-    if os.fork():
-        os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    worker, pipe = os.getpid(), os.dup(0)
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    if sys.platform == "win32":  # it has no fork, so a thread must do
+        threading.Thread(target=_exit_with, args=[pipe, folder], daemon=True).start()
         return
-    os.read(0, 1)
+    if os.fork():
+        os.close(pipe)
+        return
+    os.read(pipe, 1)
     if os.getppid() == worker:
         os.kill(worker, signal.SIGKILL)
     shutil.rmtree(folder, ignore_errors=True)
     os.killpg(0, signal.SIGKILL)
+
+
+def _exit_with(pipe: int, folder: str) -> None:
+    os.read(pipe, 1)
+    shutil.rmtree(folder, ignore_errors=True)
+    os._exit(0)
 
 
 async def _serve(address: str, security: object, folder: str) -> None:

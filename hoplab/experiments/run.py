@@ -8,6 +8,7 @@ from hoplab.api.lab import Lab
 from hoplab.api.lab_options import RunOptions
 from hoplab.common.errors import collecting_warnings, warn
 from hoplab.common.options import takes
+from hoplab.common.writing import keeping, require_writable
 from hoplab.emu.operations.failover import fail_over
 from hoplab.emu.probes.results import ProbeReport, Seconds
 from hoplab.emu.traffic.results import TrafficReport
@@ -23,12 +24,13 @@ def run(options: RunOptions) -> ProbeReport:
     if options.report is None:
         return _probed(options, lambda lab, probed: None)[0]
     from hoplab.experiments.backends.lab_rows import count_links
-    from hoplab.experiments.single_run import require_writable, write_report
+    from hoplab.experiments.single_run import write_report
 
     require_writable(options.report)
     with collecting_warnings(issue=True) as warnings:
         result, counted = _probed(options, count_links)
-    write_report(options.report, options, result, counted, warnings)
+    with keeping(result):
+        write_report(options.report, options, result, counted, warnings)
     return result
 
 

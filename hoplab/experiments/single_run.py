@@ -2,11 +2,8 @@
 
 import os
 from collections.abc import Iterator
-from pathlib import Path
 
 from hoplab.api.lab_options import LabOptions
-from hoplab.common.errors import InputError
-from hoplab.common.writing import make_folder
 from hoplab.emu.probes.results import ProbeReport
 from hoplab.emu.traffic.results import TrafficReport
 from hoplab.experiments.backends import BACKENDS
@@ -22,15 +19,6 @@ from hoplab.report.measurements import (
     SweepPoint,
 )
 from hoplab.topo.scenario import LinkSpeeds
-
-
-def require_writable(file: str | os.PathLike[str]) -> None:
-    """Refuse a file that could not be written, before a lab's time is spent."""
-    if Path(file).is_dir():
-        raise InputError(f"cannot write the report {file}: it is a folder; give a file's name")
-    make_folder(Path(file).parent)
-    if not os.access(Path(file).parent, os.W_OK):
-        raise InputError(f"cannot write the report {file}: choose a folder of your own")
 
 
 def write_report(

@@ -1,6 +1,5 @@
 """The folder of a sweep: a file for each finished point, written whole or not at all."""
 
-import fcntl
 import json
 import logging
 import os
@@ -9,8 +8,10 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
+import locket
+
 from hoplab.common.errors import InputError, warn
-from hoplab.common.writing import give_to_caller, make_folder, replacing, write_lines
+from hoplab.common.writing import give_to_caller, make_folder, refusal, replacing, write_lines
 from hoplab.experiments.cluster import Cluster
 from hoplab.experiments.options import PointCounter
 from hoplab.experiments.points import Task
@@ -98,17 +99,15 @@ def open_store(folder: Path) -> Iterator[Store]:
     make_folder(folder / "points")
     path = folder / "points" / ".lock"
     try:
-        lock = path.open("a")
+        (lock := locket.lock_file(path, timeout=0)).acquire()
     except OSError as error:
-        raise InputError(f"cannot write in {folder}: {error.strerror}") from None
-    with lock:
+        raise refusal(f"cannot write in {folder}", error) from None
+    except locket.LockError:
+        raise InputError(
+            f"another sweep is writing to {folder}: wait for it, or choose another folder"
+        ) from None
+    try:
         give_to_caller(path)
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise InputError(
-                f"another sweep is writing to {folder}: wait for it, or choose another folder"
-            ) from None
-        for draft in path.parent.glob(".????????.*.json"):  # what a killed sweep was writing
-            draft.unlink()
         yield Store(folder)
+    finally:
+        lock.release()

@@ -3,16 +3,21 @@
 This holds across workers, sweeps and schedulers, since it uses file locks.
 """
 
-import fcntl
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-
-from hoplab.emu.supervisor.runtime import runtime_folder
 
 
 @contextmanager
 def machine_turn(*, alone: bool) -> Iterator[None]:
     """Wait until this user's sweeps run no lab here; if `alone`, until they run nothing."""
+    if sys.platform != "linux":  # there are no labs to wait for
+        yield
+        return
+    import fcntl
+
+    from hoplab.emu.supervisor.runtime import runtime_folder
+
     folder = runtime_folder()
     with (folder / "sweep.turn").open("a") as turn:
         # Whoever waits holds the gate, so that a stream of short points cannot starve a lab.

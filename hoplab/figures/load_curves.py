@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 
 from hoplab.common.errors import InputError, spell
 from hoplab.common.values import rate_text, time_text
-from hoplab.figures.saving import picture_format, save_figure
+from hoplab.figures.saving import require_picture, save_figure
 from hoplab.sim.results import LoadCurve, Point
 
 BLUE, ORANGE, GREY, RED = "#0072B2", "#E69F00", "#777777", "#D55E00"
@@ -18,7 +18,7 @@ HEADROOM = 5  # the latency axis ends at this many times the lightest load's, be
 
 def require_plottable(path: str | os.PathLike[str], *, has_loads: bool) -> None:
     """Refuses a plot that could not be drawn, before the simulation's time is spent."""
-    picture_format(path)
+    require_picture(path)
     if not has_loads:
         raise InputError(
             f"there is no load to plot against: give {spell('load')}, or leave out the plot"

@@ -8,7 +8,7 @@ from matplotlib import rc_context
 from matplotlib.figure import Figure
 
 from hoplab.common.errors import InputError, warn
-from hoplab.common.writing import replacing
+from hoplab.common.writing import replacing, require_writable
 
 # What each format would otherwise stamp in, so that the same figure gives the same bytes.
 _UNDATED: dict[str, dict[str, None]] = {
@@ -23,6 +23,13 @@ def picture_format(path: str | os.PathLike[str]) -> str:
     kind = Path(path).suffix.lower().removeprefix(".")
     if kind not in _UNDATED:
         raise InputError(f"cannot draw into {path}: end the name in .svg, .png or .pdf")
+    return kind
+
+
+def require_picture(path: str | os.PathLike[str]) -> str:
+    """As `picture_format`, but a file that could not be written is refused too."""
+    kind = picture_format(path)
+    require_writable(path)
     return kind
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from hoplab.common.options import takes
 from hoplab.common.record import Record
-from hoplab.common.writing import make_folder
+from hoplab.common.writing import keeping, make_folder, require_writable
 from hoplab.experiments.cluster import Cluster
 from hoplab.report.page import Note, Page, Section, write_page
 from hoplab.report.tabular import ReportTable, write_rows
@@ -48,6 +48,7 @@ def papers(options: PapersOptions) -> Reproduction:
     """
     folder, full, tell = Path(options.out), options.full, options.progress or log.info
     make_folder(folder / "experiments")
+    require_writable(folder / "report.html")
     found, sections = [], []
     with Cluster() as cluster:
         for name in options.names:
@@ -57,8 +58,9 @@ def papers(options: PapersOptions) -> Reproduction:
             sections.append(section)
     tell("report")
     rows = [{"paper": paper.name} | f.to_json() for paper in found for f in paper.findings]
-    write_rows(folder / "findings.csv", rows)
-    write_page(_page(found, sections), folder / "report.html", files=folder)
+    with keeping(Reproduction("", full, tuple(found))):
+        write_rows(folder / "findings.csv", rows)
+        write_page(_page(found, sections), folder / "report.html", files=folder)
     return Reproduction(str(folder / "report.html"), full, tuple(found))
 
 

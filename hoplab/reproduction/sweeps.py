@@ -1,13 +1,16 @@
 """The package's experiment files: run as they ship, and copied for users to edit."""
 
+from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 
 from hoplab.common.errors import MachineError, warn
+from hoplab.common.wording import count_of
 from hoplab.common.writing import replacing
 from hoplab.experiments.cluster import Cluster
 from hoplab.experiments.experiment import load_experiment
 from hoplab.experiments.store import open_store
+from hoplab.experiments.work import versions
 from hoplab.report.measurements import rows_of
 from hoplab.report.page import Listing
 from hoplab.report.tabular import write_rows
@@ -33,7 +36,14 @@ class Sweeps:
             self._progress(f"{name}: {done:,} of {total:,} points")
 
         with open_store(results) as store:
-            rows = rows_of(store.complete(experiment.tasks, self._cluster, count))
+            points = store.complete(experiment.tasks, self._cluster, count)
+        made_by = Counter(point.versions.get("hoplab", "?") for point in points)
+        for version in sorted(made_by.keys() - {versions()["hoplab"]}):
+            warn(
+                f"the verdicts use {count_of(made_by[version], 'point')} that Hoplab {version} "
+                f"stored: remove {results} to compute them anew"
+            )
+        rows = rows_of(points)
         write_rows(results / "results.csv", rows)
         if failed := [row["error"] for row in rows if row["error"]]:
             raise MachineError(

@@ -8,5 +8,5 @@ from tests.lab.conftest import runtime_folder  # noqa: F401
 
 @pytest.fixture(scope="session", autouse=True)
 def kernel_datapath():
-    if hoplab.doctor().datapath != "kernel":
+    if hoplab.doctor(quick=True).datapath != "kernel":
         pytest.exit("this kernel has no openvswitch module: use `scripts/test --kernel`", 3)

@@ -93,6 +93,26 @@ def test_ctrl_c_keeps_the_frames_for_the_caller_of_sudo(lab, tmp_path):
     assert list(tmp_path.iterdir()) == [path]
 
 
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can mount the small disk")
+def test_a_full_disk_keeps_the_frames_so_far(lab, tmp_path):
+    (tmp_path / "disk").mkdir()
+    script = 'mount -t tmpfs -o size=16k none disk; "$@"; code=$?; cp disk/* .; exit $code'
+    capture = *HOPLAB, "capture", lab.name, "-o", "disk/a.pcap", "--seconds", "60"
+    with subprocess.Popen(
+        ["unshare", "-m", "sh", "-c", script, "sh", *capture],
+        cwd=tmp_path,
+        stderr=subprocess.PIPE,
+        text=True,
+    ) as process:
+        assert "capturing" in process.stderr.readline()
+        while process.poll() is None:
+            lab.ping(0, 23, count=2, interval=0.05)
+        message = process.stderr.read()
+    frames = len(rdpcap(str(tmp_path / "a.pcap")))
+    assert message == f"hoplab: disk/a.pcap ends after {frames} frames: No space left on device\n"
+    assert process.returncode == 3
+
+
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [("--link 0-3", "no link 0-3"), ("--host 99", "no node"), ("--count 0", "whole number")],

@@ -7,6 +7,7 @@ import pytest
 import hoplab
 from hoplab.emu import machine
 from hoplab.emu.linux import programs
+from hoplab.emu.switches.choice import BACK_ENDS
 from hoplab.emu.switches.ovs import back_end, sizing
 
 
@@ -57,6 +58,14 @@ def test_a_missing_program_names_its_package(cli, monkeypatch, tmp_path):
     assert "apt-get install openvswitch-switch" in outcome.err
     doctor = cli("doctor", "--json")
     assert (doctor.code, doctor.json["ok"]) == (3, False)
+
+
+@pytest.mark.lab
+def test_doctor_believes_only_a_lab_that_worked(monkeypatch):
+    monkeypatch.setattr(hoplab.Lab, "__enter__", lambda lab: os.no_such_call)
+    found = hoplab.doctor()
+    assert (hoplab.doctor(quick=True).ok, found.ok) == (True, False)
+    assert ["no_such_call" in trial.detail for trial in found.datapaths] == [True] * len(BACK_ENDS)
 
 
 def test_a_runtime_folder_that_others_can_open(cli, monkeypatch):

@@ -74,6 +74,7 @@ def test_without_root_a_lab_works_or_doctor_says_why():
     allowed = as_nobody("unshare -Urnm mount -t tmpfs none /tmp", "666").returncode == 0
     assert doctor["ok"] == allowed
     if allowed:
+        assert doctor["datapath"] in [trial["name"] for trial in doctor["datapaths"] if trial["ok"]]
         assert done.returncode == 0, done.stderr
         assert (rest[2]["paths_as_planned"], rest[3]["labs"]) == (6, [])
 

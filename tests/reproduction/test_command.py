@@ -45,13 +45,16 @@ def test_the_files(result):
     assert verdicts == [(f.key, f.verdict) for f in result.papers[0].findings]
 
 
-def test_a_rerun_keeps_an_edited_experiment_and_does_not_judge_it(result, cli):
+def test_a_rerun_warns_of_an_edited_experiment_and_of_old_points(result, cli):
     out = Path(result.report).parent
     copy = out / "experiments/petersen-table.toml"
     assert copy.read_text() == (sweeps.FILES / copy.name).read_text()
     copy.write_text('networks = ["ring:5"]\n')
+    point = next(out.glob("experiments/petersen-table/points/[0-9a-f]*.json"))
+    point.write_text(re.sub('"hoplab":"[^"]*"', '"hoplab":"0.1.0"', point.read_text()))
     again = cli("papers", "--out", out, "--only", "petersen", "--json")
     assert again.code == 0 and "is left as it is" in again.err
+    assert "the verdicts use 1 point that Hoplab 0.1.0 stored" in again.err
     assert again.json == json.loads(json.dumps(result.to_json()))
     assert copy.read_text() == 'networks = ["ring:5"]\n'
 

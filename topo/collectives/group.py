@@ -18,6 +18,15 @@ MAX_SWITCHES = 8192
 DEFAULT_RATE = 1e9  # bits a second of a cable, where no link has a rate
 
 
+def require_group_size(topology: Topology) -> None:
+    """Refuse a network that is too large for a collective."""
+    if topology.endpoints > MAX_HOSTS or topology.nodes > MAX_SWITCHES:
+        raise InputError(
+            f"{topology.name} has {topology.endpoints:,} hosts and {topology.nodes:,} "
+            f"switches: a collective takes at most {MAX_HOSTS:,} and {MAX_SWITCHES:,}"
+        )
+
+
 @dataclass(frozen=True, eq=False)
 class Group:
     """The live hosts, whose *ranks* count them in order. A *site* is a switch with a live host."""
@@ -27,11 +36,7 @@ class Group:
 
     def __post_init__(self) -> None:
         topology = self.topology
-        if topology.endpoints > MAX_HOSTS or topology.nodes > MAX_SWITCHES:
-            raise InputError(
-                f"{topology.name} has {topology.endpoints:,} hosts and {topology.nodes:,} "
-                f"switches: a collective takes at most {MAX_HOSTS:,} and {MAX_SWITCHES:,}"
-            )
+        require_group_size(topology)
         if self.size < 2:
             raise InputError(
                 f"a collective needs two live hosts, and {topology.name} has {self.size}"

@@ -35,7 +35,7 @@ def place(
     if guest.nodes > topology.endpoints:
         sizes = f"{guest.nodes:,} nodes, and {topology.name} only {topology.endpoints:,} hosts"
         return replace(blank, reason=f"{guest.name} has {sizes}")
-    _require_size(guest)
+    require_size(guest)
     gray = gray_mapping(guest)
     fits = isinstance(topology, Cube) and gray.max() < topology.nodes
     # `best` does better than the Gray code where one switch has hosts enough for the whole guest.
@@ -53,7 +53,7 @@ def reembed(current: Embedding, faults: Faults, seed: int = 0) -> Embedding:
     return _embed(blank, current.mapping, seed, Solution(current.mapping, current.paths))
 
 
-def _require_size(topology: Topology) -> None:
+def require_size(topology: Topology) -> None:
     """Refuse what is too large to search."""
     if (count := max(topology.nodes, topology.endpoints)) > MAX_NODES:
         raise InputError(
@@ -67,7 +67,7 @@ def _embed(
 ) -> Embedding:
     if home is not None and blank.topology.one_host_each and (direct := _direct(blank, home)):
         return _describe(blank, direct, home, optimal=True)
-    _require_size(blank.topology)
+    require_size(blank.topology)
     if current is not None and not _survives(current, blank):
         current = None
     try:

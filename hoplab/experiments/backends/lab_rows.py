@@ -3,13 +3,15 @@
 from typing import TYPE_CHECKING
 
 from hoplab.emu.links.sizes import FRAME_OVERHEAD
-from hoplab.emu.probes.results import ProbeReport
 from hoplab.emu.traffic.options import SMALLEST_SIZE
 from hoplab.emu.traffic.results import HostLinkTraffic, LinkTraffic, TrafficReport
 from hoplab.experiments.backends.base import link_shares
 from hoplab.report.measurements import Measurement, Row, flatten
 from hoplab.sim.saturation import TOLERATED_LOSS
 from hoplab.topo.topology import Topology
+
+if TYPE_CHECKING:  # it needs Linux, and other sweeps do not
+    from hoplab.emu.probes.results import ProbeReport
 
 if TYPE_CHECKING:
     from hoplab.api.lab import Lab
@@ -19,7 +21,7 @@ MAX_INTERVALS = 125
 _NOT_COLUMNS = ("network", "routing", "pattern", "faults", "seed", "shaping")
 
 
-def count_links(running: "Lab", probed: ProbeReport) -> TrafficReport | None:
+def count_links(running: "Lab", probed: "ProbeReport") -> TrafficReport | None:
     """A packet between each pair, counted on every link; None if that is no uniform traffic."""
     if probed.unreachable or not probed.pairs or not probed.passed:
         return None
@@ -27,7 +29,7 @@ def count_links(running: "Lab", probed: ProbeReport) -> TrafficReport | None:
 
 
 def probe_measurement(
-    topology: Topology, probed: ProbeReport, counted: TrafficReport | None
+    topology: Topology, probed: "ProbeReport", counted: TrafficReport | None
 ) -> Measurement:
     """The row of a probing, with the link loads of the packets that were `counted`."""
     values = _columns(probed) | {"status": "ok" if probed.passed else "undelivered"}
@@ -46,7 +48,7 @@ def probe_measurement(
     return Measurement(values=values, links=links, by_hops=by_hops)
 
 
-def _columns(report: ProbeReport | TrafficReport) -> Row:
+def _columns(report: "ProbeReport | TrafficReport") -> Row:
     """What was measured. Keys that are also settings get another name."""
     record = report.to_json()
     renamed = {"loss": "lost_share", "seconds": "duration"}
