@@ -36,6 +36,11 @@ class LabSpec:
         return self.control if isinstance(self.control, Plan) else None
 
     @property
+    def path_choice(self) -> str | None:
+        """How the paths of a randomised or adaptive routing were chosen."""
+        return self.plan.path_choice if self.plan else None
+
+    @property
     def controller_name(self) -> str:
         return PLANNED if self.plan else str(self.control)
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+from hoplab.common.errors import warn
 from hoplab.common.options import Configuration, option
 from hoplab.common.values import SEED, Choice, Flag, Kind, Several
 from hoplab.topo.links import CYCLE_TIME, SETTINGS, PerLink, read_settings
@@ -187,6 +188,11 @@ class Scenario(Network):
         """The forwarding table round the faults. A randomised routing draws once for each pair."""
         return self.plan.for_pairs(self.packet_table) if self.dead else self.plan.healthy
 
+    def warn_of_path_choice(self, where: str) -> None:
+        """Say so if `table`, which serves `where`, stands in for choices by each packet."""
+        if choice := self.plan.path_choice:
+            warn(f"{self.routing_name} chooses for each packet, and {where} cannot ({choice})")
+
     @cached_property
     def packet_table(self) -> "ForwardingTable":
         """As `table`, but a randomised routing leaves its draws to each packet."""
@@ -197,6 +203,19 @@ class Scenario(Network):
         """A traffic pattern on this network. `worst-case` is the worst for its table."""
         from hoplab.topo.analysis.patterns import traffic_pattern
 
+        def table(routing: str | None) -> "ForwardingTable":
+            return (
+                healthy_table(self.topology, routing, self.seed) if routing else self.packet_table
+            )
+
         return traffic_pattern(
-            name, self.topology, seed=self.seed, self_traffic=self_traffic, table=lambda: self.table
+            name, self.topology, seed=self.seed, self_traffic=self_traffic, table=table
         )
+
+
+def healthy_table(topology: "Topology", routing: str, seed: int) -> "ForwardingTable":
+    """The `packet_table` of a built-in routing, for `worst-case:ROUTING`."""
+    from hoplab.topo.routing import built_in
+
+    built_in(routing)
+    return Scenario(topology, routing=routing, seed=seed).packet_table

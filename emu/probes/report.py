@@ -52,6 +52,7 @@ def probe(
     return ProbeReport(
         network=lab.topology.name,
         routing=lab.routing(),
+        path_choice=lab.spec.path_choice,
         controller=lab.spec.controller_name,
         datapath=lab.spec.datapath,
         shaping=lab.wiring.shaper.view(),

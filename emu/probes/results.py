@@ -74,6 +74,7 @@ class ProbeReport(Record):
     `lost_attempts` are probes that were lost and sent again. `max_stretch` is the most that a
     path's hops exceed the fewest in the surviving network, as a factor.
 
+    `path_choice` says how the paths of a randomised or adaptive routing were chosen.
     Under a user's controller `routing` and `paths_as_planned` are None, and the fields from `paths`
     on say what it did. `setup_us` is the time of each pair's first packet, and `ready_s` how long
     it took until the last of those arrived. After `run` with faults, `before` is the probing of
@@ -82,6 +83,7 @@ class ProbeReport(Record):
 
     network: str
     routing: str | None
+    path_choice: str | None
     controller: str
     datapath: Datapath
     shaping: ShapingView | None

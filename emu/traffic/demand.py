@@ -13,6 +13,7 @@ from hoplab.topo.analysis.pattern import Flows, Pattern
 from hoplab.topo.analysis.patterns import traffic_pattern
 from hoplab.topo.faults import parse_pair
 from hoplab.topo.forwarding.table import ForwardingTable
+from hoplab.topo.scenario import healthy_table
 from hoplab.topo.topology import Topology
 
 DEFAULT_PACKETS_PER_SECOND = 1000  # from all hosts together
@@ -24,8 +25,12 @@ def chosen_pattern(
     options: TrafficOptions, topology: Topology, table: Callable[[], ForwardingTable]
 ) -> Pattern:
     """Who sends to whom. The caller makes it, since it may read the user's file."""
+
+    def table_of(routing: str | None) -> ForwardingTable:
+        return healthy_table(topology, routing, options.seed) if routing else table()
+
     if options.pairs is None:
-        return traffic_pattern(options.pattern_name, topology, seed=options.seed, table=table)
+        return traffic_pattern(options.pattern_name, topology, seed=options.seed, table=table_of)
     pairs = [parse_pair(topology, pair, hosts=True) for pair in options.pairs]
     if not pairs:
         raise InputError("no pair is given: name one, as in 0-5")

@@ -55,6 +55,7 @@ def traffic(job: Job, options: TrafficOptions, pattern: Pattern) -> TrafficRepor
     return TrafficReport(
         network=lab.topology.name,
         routing=lab.routing(),
+        path_choice=lab.spec.path_choice,
         controller=lab.spec.controller_name,
         datapath=lab.spec.datapath,
         shaping=lab.wiring.shaper.view(),

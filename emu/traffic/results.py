@@ -147,12 +147,14 @@ class TrafficReport(Record):
     Each pair's packets were spread over `flows` flows. With TCP, `congestion` is the congestion
     control, and `fairness` is Jain's index of the throughputs of the `tcp_flows`.
     If `valid` is false, `reasons` says how the machine was the bottleneck.
+    `path_choice` says how the paths of a randomised or adaptive routing were chosen.
     Under a user's controller `routing` and `loads_as_predicted` are None, and predictions follow
     the paths that probes took just before.
     """
 
     network: str
     routing: str | None
+    path_choice: str | None
     controller: str
     datapath: Datapath
     shaping: ShapingView | None

@@ -80,6 +80,8 @@ def collective(options: CollectiveOptions) -> Collective:
     plan = planner.plan(options.algorithm)
     if options.routing and plan.name not in BASELINES:
         warn(f"the best schedule takes paths of its own, not those of {routed.routing_name}")
+    if plan.name in BASELINES:
+        routed.warn_of_path_choice("a collective's schedule")
     log.info("running %s on %s", plan.name, options.on)
 
     measured: dict[str, Any] = {"correct": True, "completion_us": plan.model_us}

@@ -32,6 +32,7 @@ def export(options: ExportOptions) -> Export:
     if (kind := options.format) == "simgrid":
         require_platform_size(topology)
         write_platform(options.table, file)
+        options.warn_of_path_choice("SimGrid")
     else:
         kind = write_network(topology, file, kind)
     return Export(

@@ -90,6 +90,8 @@ def _paths(options: DrawOptions, pair: Link) -> Sequence[tuple[int, ...]]:
         a, b = map(options.topology.shown_host, pair)
         warn(f"no route from {a} to {b} is drawn: the pair is cut off, or a host dead")
         return []
+    if planned.path_choice and not planned.paths:
+        options.warn_of_path_choice("a drawing")
     return planned.paths or [planned.path]
 
 
@@ -107,7 +109,9 @@ def _loads(options: DrawOptions) -> dict[str, object]:
     name, pattern = options.pattern or ("uniform" if as_shares else None), None
     if name is not None:
         pattern = options.pattern_called(name).surviving(options.dead, required=False)
-    load = loads(options.table, pattern.demand() if pattern else None)
+    if options.packet_table.adaptive:
+        options.warn_of_path_choice("a drawing")
+    load = loads(options.packet_table, pattern.demand() if pattern else None)
     shares = utilisation(topology, load.link)
     ports = zip(*np.nonzero(topology.adjacency >= 0), strict=True)
     links = {(int(n), int(topology.adjacency[n, p])): float(shares[n, p]) for n, p in ports}

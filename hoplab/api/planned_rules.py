@@ -24,6 +24,7 @@ def rules(options: PlannedRulesOptions) -> Rules:
         warn(message)
     nodes = [topology.node(name) for name in switches] if switches else range(topology.nodes)
     faults, table = options.dead, options.table
+    options.warn_of_path_choice("a lab")
     compiled = Compiler(options.plan.healthy).compile(table)
     views = []
     for node in nodes:

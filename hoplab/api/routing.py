@@ -7,12 +7,13 @@ from itertools import pairwise
 from typing import TYPE_CHECKING
 
 from hoplab.api.routing_options import CheckOptions, RouteOptions
-from hoplab.api.routing_path import planned_steps, routes_anew
+from hoplab.api.routing_path import planned_path, routes_anew
 from hoplab.common.errors import InputError
 from hoplab.common.options import takes
 from hoplab.common.record import Record
 from hoplab.topo.analysis.paths import disjoint_paths
 from hoplab.topo.faults import Faults
+from hoplab.topo.forwarding.function import FIRST_CHOICES, MINIMAL_PATHS
 from hoplab.topo.forwarding.tabulate import require_table_size
 from hoplab.topo.forwarding.walk import MAX_HOPS
 from hoplab.topo.links import HOST_CLASS, LinkProperties
@@ -38,10 +39,12 @@ class Route(Record):
     `tags` are the packet's on arrival at each switch. `paths` are the node-disjoint paths, if they
     were asked for. `distance` counts the fewest hops in the healthy network. The one-way delay and
     the narrowest rate include the hosts' own links, and are None where no link on the path has one.
+    `path_choice` says how the path of a randomised or adaptive routing was chosen.
     """
 
     network: str
     routing: str
+    path_choice: str | None
     source: int
     destination: int
     path: tuple[int, ...]
@@ -115,7 +118,8 @@ def route(options: RouteOptions) -> Route:
         pair = " and ".join(map(topology.shown_host, (a, b)))
         raise InputError(f"{pair} are {distance:,} hops apart: the limit is {MAX_HOPS:,}")
     alive = not (faults.kills(topology, a) or faults.kills(topology, b))
-    steps = planned_steps(options, *ends, routed=alive and distance is not None)
+    planned = planned_path(options, *ends, routed=alive and distance is not None)
+    steps = planned.steps
     path, paths = tuple(step.node for step in steps), None
     if options.disjoint:
         paths = tuple(map(tuple, disjoint_paths(topology, *ends, faults) if path else []))
@@ -123,6 +127,7 @@ def route(options: RouteOptions) -> Route:
     return Route(
         network=topology.name,
         routing=options.table.routing if routes_anew(options) else options.routing_name,
+        path_choice=planned.path_choice,
         source=a,
         destination=b,
         path=path,
@@ -239,5 +244,5 @@ def check(options: CheckOptions) -> Check:
 
 def _loads_are(table: "ForwardingTable") -> str:
     if table.adaptive:
-        return "minimal paths" if table.two_phase else "first choices"
+        return MINIMAL_PATHS if table.two_phase else FIRST_CHOICES
     return "expected" if table.randomised else "exact"

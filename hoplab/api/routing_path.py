@@ -9,7 +9,7 @@ import numpy as np
 
 from hoplab.common.errors import NetworkError
 from hoplab.topo.analysis.paths import only_shortest_path, surviving_path
-from hoplab.topo.forwarding.function import RoutingFunction
+from hoplab.topo.forwarding.function import ADAPTIVE_MODES, FIRST_CHOICES, RoutingFunction
 from hoplab.topo.forwarding.tabulate import MAX_TABLE_NODES
 from hoplab.topo.forwarding.walk import walk
 from hoplab.topo.scenario import Scenario
@@ -23,15 +23,21 @@ class Step(NamedTuple):
     tag_name: str
 
 
-def planned_steps(scenario: Scenario, a: int, b: int, *, routed: bool) -> list[Step]:
+class PlannedPath(NamedTuple):
+    steps: list[Step]
+    path_choice: str | None
+
+
+def planned_path(scenario: Scenario, a: int, b: int, *, routed: bool) -> PlannedPath:
     """The path between two edge switches; empty if they are cut off, or are not to be `routed`."""
     if not (scenario.deadlock_free or scenario.in_two_phases or routes_anew(scenario)):
-        if (steps := _without_table(scenario, a, b, routed=routed)) is not None:
-            return steps
+        if (path := _without_table(scenario, a, b, routed=routed)) is not None:
+            return path
         if scenario.routing_function.has_drawn:  # a table starts from the seed
             scenario = replace(scenario, net=scenario.topology)
     table = scenario.table
-    return [Step(node, tag, table.tag_names[tag]) for node, tag in table.walk(a, b) if routed]
+    steps = [Step(node, tag, table.tag_names[tag]) for node, tag in table.walk(a, b) if routed]
+    return PlannedPath(steps, scenario.plan.path_choice)
 
 
 def routes_anew(scenario: Scenario) -> bool:
@@ -39,7 +45,7 @@ def routes_anew(scenario: Scenario) -> bool:
     return scenario.routes_anew and bool(scenario.dead.links or scenario.dead.nodes)
 
 
-def _without_table(scenario: Scenario, a: int, b: int, *, routed: bool) -> list[Step] | None:
+def _without_table(scenario: Scenario, a: int, b: int, *, routed: bool) -> PlannedPath | None:
     """The path, or None if only the table can tell."""
     topology, faults = scenario.topology, scenario.dead
 
@@ -49,7 +55,7 @@ def _without_table(scenario: Scenario, a: int, b: int, *, routed: bool) -> list[
     if routed and scenario.routing_name == "balanced-links":  # it takes a shortest path
         only = only_shortest_path(topology, a, b)
         if only and intact(only):
-            return [Step(node, 0, "0") for node in only]
+            return PlannedPath([Step(node, 0, "0") for node in only], None)
     function, large = scenario.routing_function, topology.nodes > MAX_TABLE_NODES
     if function.mode == "random" or function.first_tags(np.array([a]), np.array([b])).size > 1:
         return None
@@ -60,10 +66,11 @@ def _without_table(scenario: Scenario, a: int, b: int, *, routed: bool) -> list[
             raise
         return None
     if not intact(node for node, _ in states):
-        return _rerouted(scenario, function, a, b) if large else None
+        return PlannedPath(_rerouted(scenario, function, a, b), None) if large else None
     if not large and (function.has_drawn or (faults and function.mode == "hashed")):
         return None
-    return [Step(node, tag, function.tag_name(tag)) for node, tag in states]
+    steps = [Step(node, tag, function.tag_name(tag)) for node, tag in states]
+    return PlannedPath(steps, FIRST_CHOICES if function.mode in ADAPTIVE_MODES else None)
 
 
 def _rerouted(scenario: Scenario, function: RoutingFunction, a: int, b: int) -> list[Step]:

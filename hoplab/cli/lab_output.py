@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from itertools import islice
 from typing import TYPE_CHECKING
 
-from hoplab.cli.output import cell, note, print_facts, print_table
+from hoplab.cli.output import cell, note, print_facts, print_table, routed_by
 from hoplab.common.wording import count_of
 
 if TYPE_CHECKING:
@@ -143,7 +143,7 @@ def _show_pairs(report: "ProbeReport") -> None:
 def _probe_facts(report: "ProbeReport") -> Iterator[tuple[str, str]]:
     from hoplab.emu.probes.wording import failover_facts, path_facts
 
-    routing = report.routing or report.controller
+    routing = routed_by(report.routing or report.controller, report.path_choice)
     yield "network", f"{report.network}, routed by {routing}, {report.datapath} datapath"
     yield from link_facts(report.shaping, report.topology)
     if report.faults:

@@ -8,7 +8,7 @@ from typer import Option
 
 from hoplab.cli import options
 from hoplab.cli.lab_output import attached, link_facts, list_faults, loop_facts
-from hoplab.cli.output import cell, emit, print_facts, print_table
+from hoplab.cli.output import cell, emit, print_facts, print_table, routed_by
 from hoplab.common.errors import InputError, spell
 from hoplab.emu.traffic.options import TrafficOptions
 
@@ -100,7 +100,7 @@ def _links(report: "TrafficReport") -> list[tuple[str, "LinkTraffic | HostLinkTr
 
 
 def _facts(report: "TrafficReport") -> Iterator[tuple[str, str]]:
-    routing = report.routing or report.controller
+    routing = routed_by(report.routing or report.controller, report.path_choice)
     yield "network", f"{report.network}, routed by {routing}, {report.datapath} datapath"
     yield from link_facts(report.shaping, report.topology)
     if report.faults:

@@ -71,3 +71,8 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
         table.add_row(*map(cell, row))
     width = None if sys.stdout.isatty() else 1000
     Console(markup=False, emoji=False, highlight=False, width=width).print(table)
+
+
+def routed_by(routing: str, path_choice: str | None) -> str:
+    """A routing's name, and how its paths were chosen if not for each packet."""
+    return f"{routing} ({path_choice})" if path_choice else routing

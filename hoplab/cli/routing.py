@@ -8,7 +8,7 @@ from typer import Argument
 
 from hoplab.api.routing_options import CheckOptions, RouteOptions
 from hoplab.cli.options import Json, Net, flags
-from hoplab.cli.output import cell, emit, note, print_facts, print_table
+from hoplab.cli.output import cell, emit, note, print_facts, print_table, routed_by
 from hoplab.common.errors import spell
 from hoplab.common.values import rate_text, time_text
 from hoplab.common.wording import count_of
@@ -77,7 +77,8 @@ def _show_route(result: "Route") -> None:
         extra += f", {count_of(result.delay_cycles, 'cycle')} on links"
     if result.mbit_per_s:
         extra += f", narrowest link {rate_text(result.mbit_per_s * 1e6)}"
-    print(f"{pair}, by {result.routing}: {count_of(result.hops, 'hop')}{extra}\n")
+    routing = routed_by(result.routing, result.path_choice)
+    print(f"{pair}, by {routing}: {count_of(result.hops, 'hop')}{extra}\n")
     switches = tuple(map(topology.shown, result.path))
     columns = {"hop": range(len(switches)), "switch": switches, "address": result.addresses}
     if switches == result.addresses:

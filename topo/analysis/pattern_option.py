@@ -10,7 +10,8 @@ Default = TypeVar("Default", bound=str | None)
 
 HELP = (
     "Who sends to whom: uniform, all-to-all, transpose, bit-complement, bit-reverse, shuffle, "
-    "neighbor, tornado, permutation, next-group, worst-case, hotspot:HOST,SHARE or a file."
+    "neighbor, tornado, permutation, next-group, worst-case[:ROUTING], "
+    "hotspot:HOST,SHARE or a file."
 )
 
 

@@ -97,12 +97,13 @@ def traffic_pattern(
     *,
     seed: int = 0,
     self_traffic: bool = False,
-    table: Callable[[], ForwardingTable] | None = None,
+    table: Callable[[str | None], ForwardingTable] | None = None,
 ) -> Pattern:
     """The pattern called `name`: one of `PATTERNS`, `hotspot:HOST,SHARE` or the path of a file.
 
     A host sends 1, or 0 if it is silent; the hosts of a file keep their proportions, the busiest
-    sending 1. `all-to-all` has the proportions of `uniform`. `worst-case` is that of `table()`.
+    sending 1. `all-to-all` has the proportions of `uniform`. `worst-case` is that of `table(None)`,
+    and `worst-case:ROUTING` that of `table(ROUTING)`.
     """
     hosts, even = np.arange(topology.endpoints), np.zeros(topology.endpoints)
     if len(hosts) < 2:
@@ -114,10 +115,10 @@ def traffic_pattern(
         flows = Flows(hosts, _PERMUTATIONS[name](topology, seed), even + 1)
     elif name == "next-group":
         return _next_group(topology)
-    elif name == "worst-case":
+    elif name == "worst-case" or (kind == "worst-case" and arguments):
         if table is None:
             raise InputError("the pattern 'worst-case' needs a routing whose table is known")
-        flows = Flows(hosts, worst_permutation(table(), seed), even + 1)
+        flows = Flows(hosts, worst_permutation(table(arguments or None), seed), even + 1)
     elif kind == "hotspot":  # every other host sends a share there; all the rest is uniform
         hot, share = _hotspot_arguments(arguments, topology)
         flows = Flows(hosts, np.full_like(hosts, hot), share * (hosts != hot))

@@ -18,6 +18,7 @@ from hoplab.topo.analysis.phases import Phases
 from hoplab.topo.analysis.state_graph import StateGraph, state_graphs
 from hoplab.topo.analysis.throughput import Throughput, throughput
 from hoplab.topo.distances import distances
+from hoplab.topo.forwarding.function import ADAPTIVE_MODES
 from hoplab.topo.forwarding.table import ForwardingTable, TwoPhase
 from hoplab.topo.topology import Ints
 
@@ -87,7 +88,7 @@ class _Paths:
             start.append(number[graph.starts])
         self.start = np.stack(start, axis=-1)
         self._hops = np.concatenate(counts).cumsum(), np.concatenate(after), np.concatenate(link)
-        self._chooses = table.mode in ("adaptive", "first")
+        self._chooses = table.mode in ADAPTIVE_MODES
         self._steps = 6 * len(self._hops[1])
 
     def costs(self, price: Floats) -> Floats:

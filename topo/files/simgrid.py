@@ -36,7 +36,7 @@ def write_platform(table: ForwardingTable, file: str) -> None:
     write_lines(file, _lines(table, links))
     if any(link.loss or link.queue for link in links.values()):
         warn(f"SimGrid has no losses or queues: {file} holds the links' rates and delays only")
-    if table.mode != "single":
+    if table.mode == "hashed":
         warn(f"SimGrid takes one route for a pair: {file} has the first choices of {table.routing}")
     if cut_off := table.unreachable_pairs():
         warn(f"{len(cut_off):,} pairs are cut off, and SimGrid stops if one of them communicates")

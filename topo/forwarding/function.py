@@ -14,6 +14,9 @@ Mode: TypeAlias = Literal["single", "hashed", "random", "adaptive", "first"]
 Delays: TypeAlias = NDArray[np.float64]  # by switch and port
 Family = TypeVar("Family", bound=Topology)
 
+ADAPTIVE_MODES = ("adaptive", "first")
+# The paths of adaptive routings where there are no queues to choose by.
+FIRST_CHOICES, MINIMAL_PATHS = "first choices", "minimal paths"
 MAX_TAG = 2046  # a tag travels as VLAN id tag+1, and the ids from 2048 are reserved
 RUNS_AWAY = "loops: the packet comes round again and again with new tags"
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from hoplab.topo.faults import Faults
+from hoplab.topo.forwarding.function import FIRST_CHOICES, MINIMAL_PATHS
 from hoplab.topo.forwarding.reroute import reroute
 from hoplab.topo.forwarding.table import ForwardingTable
 
@@ -23,6 +24,17 @@ class Plan:
     seed: int = 0
     two_phase: bool = False
     threshold: int | None = None
+
+    @property
+    def path_choice(self) -> str | None:
+        """What `table` does in place of a choice for each packet, for results to say."""
+        if self.two_phase and self.threshold is not None:
+            return MINIMAL_PATHS
+        drawn = self.two_phase or self.routed.randomised
+        said = ["drawn for each pair by the seed"] if drawn else []
+        if self.routed.adaptive:
+            said.append(FIRST_CHOICES)
+        return ", then ".join(said) or None
 
     @cached_property
     def healthy(self) -> ForwardingTable:
