@@ -25,7 +25,9 @@ class Update:
     """A change in three phases. Every switch finishes one before any begins the next.
 
     `prepare` lays the new paths, which no packet takes yet. `enter` moves packets onto them: those
-    from hosts, and those on earlier rerouted paths. `clean` removes the old ones.
+    from hosts, and those on earlier rerouted paths. `clean` removes the old ones. A pair that
+    moves from one rerouted path to another finds a rule at every switch, but may circle between
+    an updated switch and a stale one until `enter` ends.
     """
 
     prepare: Phase = Phase()

@@ -1,4 +1,9 @@
-"""Compiles a forwarding table into each switch's rules. docs/rules.md describes the pipeline."""
+"""Compiles a forwarding table into each switch's rules. docs/rules.md describes the pipeline.
+
+ENTER admits only the switches that have live, reachable hosts, so the masks of ROUTE may cover
+whatever no packet can carry. Routes lead to switches: each further host adds three rules to its
+own switch, and none elsewhere.
+"""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import lru_cache

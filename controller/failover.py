@@ -3,7 +3,8 @@
 A detoured packet wears a second, outer VLAN tag. Its id is a label that means something only to
 the next switch, which swaps it; the switch before the link's far end takes it off. Detours that
 end alike share their labels. A switch with two links passes the labels of others straight on,
-without which a ring would need two rules in every switch for every link.
+without which a ring would need two rules in every switch for every link. A detoured packet
+that meets a second dead link is dropped, so it cannot loop.
 """
 
 from functools import cache, lru_cache

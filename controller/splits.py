@@ -4,6 +4,7 @@ Open vSwitch hashes a flow to one of at most 64 slots, and to the same slot in e
 a bucket per hop, the flows that one switch sends left would all go left at the next one too. So
 a group has a bucket per slot, and each group deals its hops to the slots in an order of its own.
 A random order is even only on average, so in a tree each share from below is dealt evenly.
+Shares are equal to within one bucket: three hops get 22, 21 and 21 of 64.
 """
 
 import random

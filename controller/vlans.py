@@ -2,7 +2,7 @@
 
 FIRST_RESERVED_VLAN = 2048
 PINNED_VLANS = range(FIRST_RESERVED_VLAN, 2080)
-DETOUR_VLANS = range(PINNED_VLANS.stop, 4095)
+DETOUR_VLANS = range(PINNED_VLANS.stop, 4095)  # switches with two links take two each: 1,007
 
 
 def tag_vlan(tag: int) -> int:
