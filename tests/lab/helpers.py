@@ -1,5 +1,6 @@
 """What tests of real labs share."""
 
+import os
 import subprocess
 import sys
 import time
@@ -13,6 +14,7 @@ HOPLAB = [sys.executable, "-m", "hoplab"]
 SHORTEST_PATH = Path(__file__).parents[2] / "examples" / "controllers" / "shortest_path.py"
 FIXED_TREE = SHORTEST_PATH.with_name("fixed_tree.py")
 MEASUREMENTS = 5
+REPEATS = int(os.environ.get("HOPLAB_TEST_REPEATS", 0))  # makes the tests that repeat a thing long
 
 
 def hoplab_process(*arguments, **keywords):

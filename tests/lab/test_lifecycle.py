@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import uuid
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
@@ -14,7 +15,7 @@ import pytest
 
 import hoplab
 from hoplab.emu.switches.choice import choose_datapath
-from tests.lab.helpers import HOPLAB, eventually, hoplab_process
+from tests.lab.helpers import HOPLAB, REPEATS, eventually, hoplab_process
 
 pytestmark = pytest.mark.lab
 
@@ -48,10 +49,15 @@ def machine_state():
     )
 
 
-def test_the_first_packet_arrives_in_20_of_20_starts():
-    for _ in range(20):
-        with hoplab.Lab("ring:3") as lab:
-            assert lab.ping(2, 1, count=1).received == 1
+def test_the_first_packets_arrive_in_labs_that_start_at_once():
+    """Starting together provokes the races that starts one after another rarely meet."""
+
+    def first_pings(_):
+        with hoplab.Lab("ring:5") as lab:
+            return [lab.ping(host, (host + 2) % 5, count=1).received for host in range(5)]
+
+    with ThreadPoolExecutor(4) as pool:
+        assert all(each == [1] * 5 for each in pool.map(first_pings, range(REPEATS or 4)))
 
 
 def test_two_labs_stand_at_once_and_the_machine_is_untouched(marked, runtime_folder):

@@ -1,11 +1,12 @@
 """A lab's status is true whatever happens to its links and processes.
 
-HOPLAB_TEST_STEPS=200 makes the random test long, and runs it on every kind of lab.
+HOPLAB_TEST_REPEATS=200 makes the random test long, and runs it on every kind of lab.
 HOPLAB_TEST_SEED chooses other mishaps.
 """
 
 import os
 import random
+import re
 import signal
 import subprocess
 import sys
@@ -19,9 +20,8 @@ import pytest
 
 import hoplab
 from hoplab.emu.linux.workers import MAX_MISSES, Worker
-from tests.lab.helpers import SHORTEST_PATH, controller_stopped, eventually, processes
+from tests.lab.helpers import REPEATS, SHORTEST_PATH, controller_stopped, eventually, processes
 
-STEPS = int(os.environ.get("HOPLAB_TEST_STEPS", 0))
 SEED = int(os.environ.get("HOPLAB_TEST_SEED", 1))
 KINDS = {
     "user": {"datapath": "user"},
@@ -85,8 +85,12 @@ def mishap(lab, rng, links):
         elif kind in ("node", "host"):
             lab.fail(kind, node)
         else:
-            victim = rng.choice(sorted(processes(lab), key=psutil.Process.cmdline))
-            kind += " " + " ".join(victim.cmdline())[-70:]
+            kinds = {}
+            for process in processes(lab):
+                module = re.search(r"from (\S+) import main", " ".join(process.cmdline()))
+                kinds.setdefault(module[1] if module else process.name(), []).append(process)
+            name = rng.choice(sorted(kinds))
+            victim, kind = kinds[name][node % len(kinds[name])], f"{kind} {name}"
             victim.send_signal(signal.SIGKILL if kind.startswith("kill") else signal.SIGSTOP)
     except hoplab.NetworkError as error:
         assert "controller" in str(error) and lab.repair().revived
@@ -95,12 +99,12 @@ def mishap(lab, rng, links):
 
 @pytest.mark.lab
 @pytest.mark.filterwarnings("ignore:nothing will detect")
-@pytest.mark.parametrize("kind", KINDS if STEPS else ["user"])
+@pytest.mark.parametrize("kind", KINDS if REPEATS else ["user"])
 def test_the_status_agrees_with_ping_after_every_random_mishap(kind):
     rng, story = random.Random(SEED), []
     with hoplab.Lab("ring:4", links=RELAYED, **KINDS[kind]) as lab:
         healthy = lab.status()
-        for step in range(STEPS or 4):
+        for step in range(REPEATS or 4):
             story.append(mishap(lab, rng, healthy.topology.links))
             start = time.monotonic()
             eventually(lambda: is_true(lab))

@@ -6,7 +6,7 @@ from ryu.lib import stplib
 from ryu.ofproto import ofproto_v1_0 as ofp
 from ryu.ofproto import ofproto_v1_0_parser as parser
 
-TIMERS = {"hello_time": 1, "fwd_delay": 2}
+TIMERS = {"hello_time": 1, "fwd_delay": 2, "max_age": 5}
 
 
 class SpanningHub(app_manager.RyuApp):
