@@ -88,7 +88,7 @@ class Worker:
         if not self.running:
             self._hang_up()
             return
-        if self._answered():
+        if not self.stopped and self._answered():
             self._misses = 0
         elif not self._busy():
             self._misses += 1
@@ -105,8 +105,6 @@ class Worker:
             except ConnectionError:
                 pass
             self._hang_up()
-        elif self.stopped:
-            return False
         if self._door:
             self._knock = socket.socket(socket.AF_UNIX, socket.SOCK_STREAM | socket.SOCK_NONBLOCK)
             if self._knock.connect_ex(str(self._door)):  # it is still starting

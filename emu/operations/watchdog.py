@@ -70,7 +70,8 @@ def _workers(lab: LiveLab) -> Iterator[tuple[str, Worker]]:
         yield relay.worker.name, relay.worker
     for worker, nodes in lab.switches.workers():
         others = f" and {len(nodes) - 1:,} more" if len(nodes) > 1 else ""
-        yield f"{worker.name} of {lab.topology.switch_name(nodes[0])}{others}", worker
+        whose = f" of {lab.topology.switch_name(nodes[0])}{others}"
+        yield worker.name + ("" if len(nodes) == lab.topology.nodes else whose), worker
 
 
 def _repeat(step: Callable[[LiveLab], None], lab: LiveLab, seconds: float) -> None:

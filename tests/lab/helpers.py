@@ -48,7 +48,7 @@ def assert_measured(measure, holds):
 def processes(lab, word=""):
     """The lab's own processes whose command has the word."""
     found = []
-    for process in psutil.Process(lab._client.pid()).children():
+    for process in psutil.Process(lab._client.pid()).children(recursive=True):
         with suppress(psutil.NoSuchProcess):
             if process.status() != psutil.STATUS_ZOMBIE and word in " ".join(process.cmdline()):
                 found.append(process)

@@ -27,6 +27,8 @@ KINDS = {
     "user": {"datapath": "user"},
     "user-bfd": {"datapath": "user", "bfd": True},
     "user-app": {"datapath": "user", "controller": SHORTEST_PATH},
+    "bpf": {"datapath": "bpf"},
+    "bpf-app": {"datapath": "bpf", "controller": SHORTEST_PATH},
 }
 RELAYED = ["0-1:delay=1ms"]
 
@@ -62,7 +64,7 @@ def is_true(lab):
     except hoplab.NetworkError as error:
         return "controller keeps stopping" in str(error) or "controller is stopped" in str(error)
     waiting = [problem for problem in status.process_problems if problem.endswith("is stopped")]
-    if any(" of s" in problem or "relay" in problem for problem in waiting):
+    if any(re.search("ovs|agent|relay", problem) for problem in waiting):
         return False
     excused = waiting or any(str(SHORTEST_PATH) in each for each in status.process_problems)
     if status.undetected.nodes and not excused:
