@@ -122,7 +122,8 @@ class OwnProcess(ControlPlane):
                 self._changed.notify_all()
         lines = (self._private / "controller.log").read_text(errors="replace").splitlines()
         with self._changed:
-            self._given_up = f"the controller keeps stopping: {(lines or ['it is killed'])[-1]}"
+            cause = (lines or ["it is killed"])[-1]
+            self._given_up = f"the controller keeps stopping: {cause}; `repair` starts it again"
             self._changed.notify_all()
 
     def _run_once(self, reconnect: float | None) -> None:

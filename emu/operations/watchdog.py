@@ -9,6 +9,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from itertools import islice
 
 from hoplab.common.errors import HoplabError
 from hoplab.emu.linux.workers import LOOK_SECONDS, Worker
@@ -41,6 +42,8 @@ def repair(job: Job, kind: str, names: Sequence[NodeName], seed: int) -> FaultRe
     _act(lab)
     with lab.changing:
         revived += lab.control.revive(lambda: job.progress("waiting for the controller"))
+    if revived:
+        _catch_up(lab)
     faults = name_faults(job, "all", ()) if named is None else named
     report = restore(job, faults)
     if faults.nodes & lab.injected.nodes:  # a daemon was still on its way out
@@ -52,6 +55,8 @@ def undetected(lab: LiveLab, seen: Faults) -> Faults:
     """What the lab knows to be dead, and the controller has not `seen`."""
     dead = {node for worker, nodes in lab.switches.workers() if worker.failure for node in nodes}
     known = Faults(frozenset(lab.silenced), lab.injected.nodes | dead)
+    if any(worker.stopped for worker in lab.control.workers()):
+        known |= lab.injected  # otherwise such a link that is seen to work was restored by hand
     return still_working(lab.topology, known, seen)
 
 
@@ -60,6 +65,16 @@ def process_problems(lab: LiveLab) -> Iterator[str]:
     for name, worker in _workers(lab):
         if problem := "is stopped" if worker.stopped else worker.failure:
             yield f"{name} {problem}"
+
+
+def _catch_up(lab: LiveLab) -> None:
+    """Return when the controller has reported what happened while it was stopped.
+
+    A switch's answer comes after the news of all ports, and the next request is served after that.
+    """
+    live = (node for node in range(lab.topology.nodes) if node not in lab.injected.nodes)
+    lab.control.read(islice(live, 1))
+    lab.control.read(())
 
 
 def _workers(lab: LiveLab) -> Iterator[tuple[str, Worker]]:

@@ -168,6 +168,9 @@ def test_faults_at_the_start_can_be_mended_and_daemons_shared(monkeypatch):
     with hoplab.Lab("hypercube:3", fail_nodes=[1], fail_links=["random:1"], seed=4) as lab:
         assert lab.exec("s2", "ovs-vsctl list-br").stdout.split() == ["s0", "s2"]
         assert lab.probe().paths_as_planned == 7 * 6
+        lab.exec("s2", ["sh", "-c", "kill -9 $(cat $OVS_RUNDIR/ovsdb-server.pid)"], check=True)
+        eventually(lambda: lab.status().faults.nodes == {0, 1, 2})
+        assert lab.repair("node", 2).faults.nodes == {0, 1}
         lab.repair()
         assert lab.probe().paths_as_planned == 8 * 7
 

@@ -162,7 +162,9 @@ def test_repair_does_not_wait_for_the_watchdog(lab):
 def test_a_stopped_controller_and_a_stopped_supervisor_are_named(lab, cli):
     with controller_stopped(lab):
         assert lab.status().process_problems == ("Hoplab's controller is stopped",)
-        assert lab.repair().revived == ("Hoplab's controller",)
+        lab.exec("s2", "ip link set s2-eth2 down", check=True)
+        report = lab.repair()
+        assert (report.revived, report.changed.links) == (("Hoplab's controller",), {(0, 2)})
     supervisor = psutil.Process(lab._client.pid())
     supervisor.suspend()
     outcome = cli("status", lab.name)

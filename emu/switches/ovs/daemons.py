@@ -47,6 +47,7 @@ class Daemon:
         self.folder = namespace.folder
         self._env = {**os.environ, **dict.fromkeys(FOLDER_VARIABLES, str(self.folder))}
         self._controllers: list[Path] = []
+        self._stopped: set[int] = set()
         self._server: Worker | None = None
         self._switchd: Worker | None = None
 
@@ -101,26 +102,30 @@ class Daemon:
     def stop_switch(self, node: int) -> None:
         """Kill the daemon, or remove the one switch if the daemon serves others."""
         assert self._server and self._switchd
+        self._stopped.add(node)
         if len(self.nodes) == 1 or not self._server.running:
             self._switchd.end()
-        if len(self.nodes) > 1:
-            if not self._server.running:
-                self._start_server()
-            self._vsctl(f"--if-exists del-br {self.spec.addressing.switches[node].device}")
+        else:
+            self._vsctl(*self._removing_stopped())
 
     def start_switch(self, node: int) -> None:
         """Undo `stop_switch`, or whatever a user did to the same effect."""
         assert self._server and self._switchd
         if not self._server.running:
             self._start_server()
+        self._stopped.discard(node)
         bridge = self.spec.addressing.switches[node].device
-        if bridge in self._vsctl("list-br").split():
+        if bridge in self._vsctl(*self._removing_stopped(), "list-br").split():
             self._vsctl(*self._calling(bridge))
         else:
             self._vsctl(*self._bridge(node))
         if not self._switchd.running:
             self._switchd.process.wait()
             self._start_switchd()
+
+    def _removing_stopped(self) -> list[str]:
+        switches = self.spec.addressing.switches
+        return [f"--if-exists del-br {switches[node].device}" for node in self._stopped]
 
     def flush_cache(self) -> None:
         """Empty the datapath's flow cache, which credits the rules with its packets.
