@@ -10,7 +10,7 @@ from hoplab.api.routing import check, route
 from hoplab.figures.network import network_figure
 from hoplab.report.page import Illustration, Note
 from hoplab.report.tabular import ReportTable
-from hoplab.reproduction import mh_theorems, plots
+from hoplab.reproduction import mh_theorems, mh_wire, plots
 from hoplab.reproduction.exhibits import (
     Exhibits,
     PaperRun,
@@ -88,6 +88,7 @@ def reproduce(run: PaperRun) -> Exhibits:
             for m in models
         ],
     )
+    yield from mh_wire.reproduce(run)
     yield from _deadlock(run.rows("mh-deadlock"))
 
 

@@ -11,6 +11,7 @@ from hoplab.common.options import Configuration, option
 from hoplab.common.values import Choice, Flag, PythonOnly, Several
 
 PAPER_NAMES = ("mesh-hypercube", "supercube", "products", "broadcast", "petersen")
+FULLER = ("broadcast", "mesh-hypercube")  # the papers to which `full` adds
 
 
 class _Papers(Several):
@@ -30,7 +31,10 @@ class PapersOptions(Configuration):
         None, _Papers(Choice("paper", PAPER_NAMES)), f"One of {', '.join(PAPER_NAMES)}.", "PAPER"
     )
     full: bool = option(
-        False, Flag(), "Add the broadcast paper's mixed load: about 15 CPU minutes."
+        False,
+        Flag(),
+        "Add the broadcast paper's mixed load (15 CPU minutes) and, as root, the mesh-hypercube "
+        "in a lab (5 minutes).",
     )
     progress: Progress | None = option(None, PythonOnly(), "Is told what is being computed.")
 
@@ -40,6 +44,6 @@ class PapersOptions(Configuration):
         return [name for name in PAPER_NAMES if name in (self.only or PAPER_NAMES)]
 
     def check(self) -> None:
-        if self.full and "broadcast" not in self.names:
-            only = self.spell("only", ["broadcast"])
-            raise self.refusal("full", f"adds to the broadcast paper: add {only}, or leave it out")
+        if self.full and not {*FULLER} & {*self.names}:
+            only = " or ".join(self.spell("only", [name]) for name in FULLER)
+            raise self.refusal("full", f"adds nothing to these papers: add {only}, or leave it out")

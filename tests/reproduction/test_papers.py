@@ -2,11 +2,15 @@
 
 import pytest
 
+import hoplab
+from hoplab.emu import machine
+from hoplab.emu.linux.programs import Need
 from hoplab.experiments.experiment import load_experiment
 from hoplab.reproduction import (
     broadcast,
     mesh_hypercube,
     mh_theorems,
+    mh_wire,
     mixed_load,
     products,
     supercube,
@@ -121,3 +125,37 @@ def test_the_mixed_loads_file_gives_a_curve(tmp_path):
     curve = mixed_load.curve_of(rows(small, keep), "ab")
     assert curve.latency(0.0128)[0] == pytest.approx(3 * (1.5 + 32 * 0.003), rel=0.1)
     assert curve.throughput > 0.0128
+
+
+def wire_rows(measured, invalid=()):
+    for load, latencies in measured.items():
+        for net, latency in zip(("mh:4,16", "mh:8,8", "mh:1,64"), latencies, strict=True):
+            point = {"network": net, "load": load}
+            run = {"delay": "2ms", "latency_us_mean": 2000 * latency, "delivered": 9}
+            verdict = {"valid": (load, net) not in invalid, "reasons": "busy"}
+            yield {"backend": "simulator", "latency": 4, **point}
+            yield {"backend": "lab", **point, **run, **verdict}
+
+
+@pytest.mark.parametrize(
+    ("invalid", "least", "greatest"),
+    [
+        ([], "not-reproduced", "reproduced"),
+        ([(0.2, "mh:8,8")], "reproduced", "reproduced"),
+        ([(0.2, "mh:8,8"), (0.1, "mh:1,64")], "unchecked", "unchecked"),
+    ],
+)
+def test_the_wire_is_judged_by_its_valid_runs(monkeypatch, invalid, least, greatest):
+    monkeypatch.setattr(mh_wire, "prepare", lambda *_: None)
+    made_up = list(wire_rows({0.1: (3, 5, 4), 0.2: (5, 6, 4)}, invalid))
+    exhibits = list(mh_wire.reproduce(PaperRun(lambda _: made_up, full=True)))
+    assert [found.verdict for found in findings(exhibits).values()] == [least, greatest]
+    assert table(exhibits, "mh-wire")[0] == ["0.1", "mh:4,16", 4, 3, -25, 9, "valid", 1, 1, 1]
+
+
+def test_without_root_the_report_says_that_the_lab_was_not_run(monkeypatch):
+    monkeypatch.setattr(machine, "_check_namespaces", lambda: Need("", False, True, "needs root"))
+    with pytest.warns(hoplab.HoplabWarning, match="lab was not run"):
+        found = findings(mh_wire.reproduce(PaperRun(pytest.fail, full=True)))
+    assert having("unchecked", found) == {"wire/least-latency", "wire/greatest-latency"}
+    assert all("not run" in each.evidence and "root" in each.evidence for each in found.values())
