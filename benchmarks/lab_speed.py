@@ -1,6 +1,8 @@
-"""A Hoplab lab against stock Mininet: same network, routes and datapath, in one run. Needs root.
+"""A Hoplab lab against stock Mininet: same network and routes, in one run. Needs root.
 
-The stock half takes about three minutes on the 6-cube.
+Stock Mininet takes Open vSwitch's kernel datapath if there is one, and its userspace datapath
+otherwise. The targets are for the `bpf` datapath against the latter. The stock half takes
+about three minutes on the 6-cube.
 """
 
 import argparse
@@ -12,15 +14,16 @@ import time
 from pathlib import Path
 
 import hoplab
+from hoplab.emu.switches.choice import BACK_ENDS, choose_datapath
 
 PRIVATE = ["unshare", "--net", "--mount", "--pid", "--fork", "--kill-child", "--mount-proc"]
 
 # figure: (label, whether more is better, the least ratio)
 TARGETS = {
-    "whole_s": ("up, all pairs, down (s)", False, 10),
+    "whole_s": ("up, all pairs, down (s)", False, 40),
     "up_s": ("up, with rules (s)", False, 4),
-    "rtt_ms": ("round trip, far corners (ms)", False, 8),
-    "mbit_per_s": ("TCP, far corners (Mbit/s)", True, 8),
+    "rtt_ms": ("round trip, far corners (ms)", False, 100),
+    "mbit_per_s": ("TCP, far corners (Mbit/s)", True, 100),
 }
 
 
@@ -56,15 +59,17 @@ def main() -> None:
     parser.add_argument(
         "net", nargs="?", default="hypercube:6", help="one whose router has no tags"
     )
-    net, datapath = parser.parse_args().net, hoplab.doctor(quick=True).datapath
-    new, old = ours(net, datapath), stock(net, datapath)
-    print(f"{net}, {datapath} datapath{'':<6}{'stock':>9}{'Hoplab':>9}{'ratio':>8}  target")
+    parser.add_argument("--datapath", choices=BACK_ENDS, default="bpf", help="Hoplab's")
+    arguments = parser.parse_args()
+    net, baseline = arguments.net, choose_datapath("auto")
+    new, old = ours(net, arguments.datapath), stock(net, baseline)
+    print(f"{net}: stock Mininet on the {baseline} datapath, Hoplab on {arguments.datapath}")
+    print(f"{'':<32}{'stock':>10}{'Hoplab':>10}{'ratio':>8}  target")
     for figure, (label, more_is_better, target) in TARGETS.items():
         ratio = new[figure] / old[figure] if more_is_better else old[figure] / new[figure]
         verdict = "met" if ratio >= target else "MISSED"
-        print(
-            f"{label:<32}{old[figure]:>9.1f}{new[figure]:>9.1f}{ratio:>8.1f}  {target}: {verdict}"
-        )
+        figures = f"{old[figure]:>10.5g}{new[figure]:>10.5g}{ratio:>8.1f}"
+        print(f"{label:<32}{figures}  {target}: {verdict}")
 
 
 if __name__ == "__main__":

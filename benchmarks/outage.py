@@ -1,12 +1,14 @@
 """The outage of a stream of 1,000 packets a second across mh:4,16, when a link or a switch dies."""
 
+import argparse
 from itertools import pairwise
 from statistics import median
 
 import hoplab
+from hoplab.emu.switches.choice import BACK_ENDS
 
 NET, SOURCE, DESTINATION = "mh:4,16", 0, 63
-TARGET_MS = {"link": 10, "node": 500}
+TARGET_MS = {"link": 5, "node": 137}  # no worse than Open vSwitch in userspace
 SECONDS_DEAD = {"link": 1.0, "node": 1.5}
 SECONDS_MENDED = {"link": 1.0, "node": 2.0}
 ROUNDS = 2
@@ -42,7 +44,9 @@ def measure(lab: hoplab.Lab, kind: str, parts: list[str]) -> None:
 
 
 def main() -> None:
-    with hoplab.Lab(NET) as lab:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--datapath", choices=BACK_ENDS, default="bpf")
+    with hoplab.Lab(NET, datapath=parser.parse_args().datapath) as lab:
         path = lab.trace(SOURCE, DESTINATION).path
         measure(lab, "link", [f"{a} {b}" for a, b in pairwise(path)])
         measure(lab, "node", [str(node) for node in path[1:-1]])

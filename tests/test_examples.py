@@ -55,7 +55,7 @@ def marked(path):
 @pytest.mark.parametrize("file", [marked(path) for path in EXPERIMENTS])
 def test_experiments(file, tmp_path):
     copy = shutil.copytree(EXAMPLES, tmp_path / "examples") / file.name
-    if file.name == "agreement.toml":  # benchmarks/agreement.py runs it at full length
+    if file.name == "agreement.toml":  # at full length it takes minutes
         text = re.sub("networks = .*", 'networks = "path:3"', copy.read_text())
         copy.write_text(re.sub("seconds = .*", "seconds = 0.5\nsize = 200\nsteady = true", text))
     if file.name == "allreduce.toml":
