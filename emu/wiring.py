@@ -27,7 +27,8 @@ _EVERYWHERE = IPv4Network("0.0.0.0/0")
 class Wiring:
     """The namespaces of a lab's hosts, its switches, and the shaper of its links.
 
-    `homes` has the namespace of each host and switch, by its name.
+    `homes` has the namespace of each host and switch, by its name. After `connect`, `indexes`
+    has the index of each interface, which no other in the lab shares.
     """
 
     def __init__(
@@ -88,6 +89,7 @@ class Wiring:
     def connect(self, cables: Sequence[tuple[Plug, Plug]]) -> None:
         """Create the links, bring them up and give the hosts their addresses."""
         log.info("making %d veth pairs", len(cables))
+        self.indexes = {plug.name: plug.number for cable in cables for plug in cable}
         nodes = range(self.spec.topology.nodes)
         try:
             with netlink.Channel() as channel:

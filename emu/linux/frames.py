@@ -14,11 +14,11 @@ SOL_PACKET = 263
 PACKET_STATISTICS, PACKET_AUXDATA, PACKET_IGNORE_OUTGOING = 6, 8, 23
 ANCILLARY_BYTES = 128
 SO_TIMESTAMPNS = 35
+VLAN_VALID = 0x10  # in the status of PACKET_AUXDATA
 
 _SO_ATTACH_FILTER = 26
 _TIMESTAMP, _TIMESPEC = (socket.SOL_SOCKET, SO_TIMESTAMPNS), struct.Struct("ll")
 _AUXDATA = struct.Struct("I12xHH")  # status, the outer VLAN tag and its EtherType
-_VLAN_VALID = 0x10
 
 Ancillary = list[tuple[int, int, bytes]]
 Instruction = tuple[int, int, int, int]  # operation, jump if true, jump if false, operand
@@ -47,19 +47,14 @@ def kernel_time(ancillary: Ancillary) -> int:
     return int(seconds * 1_000_000_000 + nanoseconds)
 
 
-def outer_vlan_tag(ancillary: Ancillary) -> bytes:
-    """The four bytes that the kernel took out of a frame after its addresses, if it did."""
+def as_on_the_wire(frame: bytes, ancillary: Ancillary) -> bytes:
+    """The frame with its outer VLAN tag put back, if the kernel took one out."""
     for level, kind, data in ancillary:
         if kind == PACKET_AUXDATA and level == SOL_PACKET:
             status, tag, ether_type = _AUXDATA.unpack(data)
-            if status & _VLAN_VALID:
-                return struct.pack("!HH", ether_type, tag)
-    return b""
-
-
-def as_on_the_wire(frame: bytes, ancillary: Ancillary) -> bytes:
-    """The frame with its outer VLAN tag put back."""
-    return frame[:12] + outer_vlan_tag(ancillary) + frame[12:]
+            if status & VLAN_VALID:
+                return frame[:12] + struct.pack("!HH", ether_type, tag) + frame[12:]
+    return frame
 
 
 def statistics(tap: socket.socket) -> tuple[int, int]:

@@ -9,6 +9,7 @@ import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from itertools import count
 from pathlib import Path
 from typing import TypeVar
 
@@ -23,7 +24,10 @@ NO_IPV6 = Path("/proc/sys/net/ipv6/conf/default/disable_ipv6")
 _OWN_NAMESPACE = "/proc/thread-self/ns/net"
 _SIOCGIFFLAGS, _SIOCSIFFLAGS, _IFF_UP = 0x8913, 0x8914, 1
 _SIOCETHTOOL, _SET_TX_CHECKSUM = 0x8946, 0x17
+# Each namespace leaves an entry in /proc/sys/net that every later lookup in that mount must pass.
+_NAMESPACES_A_PROC = 128
 
+_made = count()
 _keeper = ThreadPoolExecutor(1, initializer=syscalls.unshare, initargs=(syscalls.CLONE_NEWNS,))
 
 
@@ -85,6 +89,8 @@ class Namespace:
 
 def _make_namespace(folder: Path, ipv6: bool) -> str:
     """Runs in the keeper. Returns the path by which other threads and processes see its mount."""
+    if not next(_made) % _NAMESPACES_A_PROC:
+        syscalls.mount("proc", "/proc")
     syscalls.unshare(syscalls.CLONE_NEWNET)
     if NO_IPV6.exists():  # or every interface would announce itself; this namespace only
         NO_IPV6.write_text("0" if ipv6 else "1")

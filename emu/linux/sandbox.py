@@ -29,10 +29,11 @@ def search_path() -> str:
 def python_command(module: str, *arguments: object) -> list[str]:
     """The command that runs one of our modules, whatever the current folder holds."""
     home = os.path.normpath(os.path.join(os.path.abspath(__file__), *[os.pardir] * 4))
-    code = f"import sys; sys.path.append({home!r}); "
+    # Collecting garbage among the imports would add a fifth to their time.
+    code = f"import gc, sys; gc.disable(); sys.path.append({home!r}); "
     if log := os.environ.get(LOG_VARIABLE):
         code += f"from hoplab.emu.linux.log_socket import log_to; log_to({log!r}); "
-    code += f"from {module} import main; main()"
+    code += f"from {module} import main; gc.freeze(); gc.enable(); main()"
     return [sys.executable, "-P", "-c", code, *map(str, arguments)]
 
 

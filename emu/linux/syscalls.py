@@ -1,6 +1,7 @@
 """The system calls that Python 3.11 lacks, or conda's Python, which is built for old kernels."""
 
 import ctypes
+import errno
 import os
 
 CLONE_NEWNS = 0x00020000
@@ -57,6 +58,15 @@ def copy_descriptor(pidfd: int, descriptor: int) -> int:
     copy: int = _libc.syscall(_SYS_PIDFD_GETFD, pidfd, descriptor, 0)
     _checked(copy, "pidfd_getfd")
     return copy
+
+
+def receive_many(descriptor: int, entries: int, most: int) -> int:
+    """Fill the entries at that address from a non-blocking socket, and return their number."""
+    count: int = _libc.recvmmsg(descriptor, ctypes.c_void_p(entries), most, 0, None)
+    if count < 0 and ctypes.get_errno() == errno.EAGAIN:
+        return 0
+    _checked(count, "recvmmsg")
+    return count
 
 
 def die_with_parent() -> None:

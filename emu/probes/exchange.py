@@ -11,7 +11,7 @@ from hoplab.controller.vlans import vlan_tag
 from hoplab.emu.links.settings import LinkSettings, Shaping
 from hoplab.emu.linux.frames import kernel_time
 from hoplab.emu.live import Job
-from hoplab.emu.probes.format import AFTER_SOURCE, AFTER_SOURCE_OFFSET, PROBE
+from hoplab.emu.probes.format import AFTER_SOURCE, AFTER_SOURCE_OFFSET, LEADER, PROBE
 from hoplab.emu.probes.sockets import HostSockets, host_sockets
 from hoplab.emu.probes.taps import HopRecord, Taps
 from hoplab.topo.forwarding.table import ForwardingTable
@@ -67,10 +67,13 @@ class TracedProbe:
         return elapsed / 1000 if elapsed >= 0 else None
 
 
-def exchange(job: Job, pairs: Sequence[Sequence[int]], observe: bool = True) -> list[TracedProbe]:
+def exchange(
+    job: Job, pairs: Sequence[Sequence[int]], observe: bool = True, warm: bool = False
+) -> list[TracedProbe]:
     """Send a probe for each pair. They travel apart, so that none waits for another.
 
     A pair whose path has a configured loss is probed until one arrives, or chance is ruled out.
+    If `warm`, each probe follows a leader that is not measured, and finds the caches filled.
     """
     table, shaping = job.lab.table(), job.lab.spec.shaping
     at = job.lab.topology.switch_of.tolist()
@@ -81,7 +84,7 @@ def exchange(job: Job, pairs: Sequence[Sequence[int]], observe: bool = True) -> 
         taps = stack.enter_context(Taps(job.lab, sockets.port)) if observe else None
         poller = stack.enter_context(select.epoll())
         sender = Sender(sockets, probes, poller, _built_by_scapy if observe else _packed)
-        _send_from(0, job, probes, sender, taps)
+        _send_from(0, job, probes, sender, taps, warm)
         for _ in range(RETRY_ROUNDS if shaping.lossy else 0):
             sender.await_arrival(RETRY_WAIT_SECONDS + shaping.flight_seconds)
             first = len(probes)
@@ -99,7 +102,12 @@ def exchange(job: Job, pairs: Sequence[Sequence[int]], observe: bool = True) -> 
 
 
 def _send_from(
-    first: int, job: Job, probes: list[TracedProbe], sender: "Sender", taps: Taps | None
+    first: int,
+    job: Job,
+    probes: list[TracedProbe],
+    sender: "Sender",
+    taps: Taps | None,
+    warm: bool = False,
 ) -> None:
     table, shaping = job.lab.table(), job.lab.spec.shaping
     timeout = SPACING_SECONDS if shaping.impaired else TIMEOUT_SECONDS
@@ -108,7 +116,9 @@ def _send_from(
             job.progress(f"probing: {sequence:,} of {len(probes):,} pairs")
             links = _links_of(probe, table, shaping) if shaping else []
             pause = max((link.frame_seconds(PROBE_FRAME_BYTES) for link in links), default=0)
-            link_free = time.monotonic() + pause
+            link_free = time.monotonic() + pause * (2 if warm else 1)
+            if warm:
+                sender.lead(probe, timeout)
             if shaping.of_host(probe.source):
                 probe.sent_ns = time.time_ns()
             sender.send(sequence)
@@ -194,7 +204,15 @@ class Sender:
             poller.register(descriptor, select.EPOLLIN)
 
     def send(self, sequence: int) -> None:
-        probe = self._probes[sequence]
+        self._send(self._probes[sequence], sequence)
+
+    def lead(self, probe: TracedProbe, seconds: float) -> None:
+        """Send a leader along the probe's path, and wait for it."""
+        self._send(probe, LEADER)
+        self.await_arrival(seconds, LEADER)
+        self._under_way.discard(LEADER)
+
+    def _send(self, probe: TracedProbe, sequence: int) -> None:
         payload, probe.left_ns = self._payloads[probe.source], time.time_ns()
         fields = probe.destination, probe.first_tag, sequence, probe.left_ns
         AFTER_SOURCE.pack_into(payload, AFTER_SOURCE_OFFSET, *fields)
@@ -229,7 +247,9 @@ class Sender:
         if len(payload) < PROBE.size:
             return
         source, _, _, sequence, sent = PROBE.unpack(payload)
-        if sequence < len(self._probes) and sent >= self._since:
+        if sequence == LEADER:
+            self._under_way.discard(LEADER)
+        elif sequence < len(self._probes) and sent >= self._since:
             probe = self._probes[sequence]
             if (probe.source, probe.destination) == (source, host):
                 probe.copies += 1

@@ -15,6 +15,7 @@ from hoplab.emu.probes.exchange import TracedProbe, exchange
 from hoplab.emu.probes.paths import Survivors
 from hoplab.emu.probes.results import HopCount, Latency, ProbeReport, Seconds, Trace
 from hoplab.emu.probes.unplanned import Findings, observe
+from hoplab.emu.sizing import require_room_for_probes
 from hoplab.topo.faults import NodeName
 from hoplab.topo.forwarding.table import ForwardingTable
 
@@ -31,12 +32,15 @@ def probe(
     table = lab.table() if lab.spec.plan else None
     faults = table.faults if table else lab.known_faults()
     network = Survivors(lab.topology, faults)
+    require_room_for_probes(min(network.pair_count, sample or network.pair_count))
     # Shuffled, so that neither warming caches nor a passing load favours some hop counts.
     pairs = network.pairs(sample, seed)
-    if table and lab.switches.first_packet_is_slow and not lab.spec.shaping.impaired:
-        exchange(job, pairs, observe=False)
+    warm = lab.switches.first_packet_is_slow and not lab.spec.shaping.impaired
     meter = Meter()
-    found = Findings(exchange(job, pairs)) if table else observe(job, pairs, network, wait)
+    if table:
+        found = Findings(exchange(job, pairs, warm=warm))
+    else:
+        found = observe(job, pairs, network, wait)
     resources, probes = meter.read(), found.probes
     delivered = [traced for traced in probes if traced.delivered]
     job.progress("checking the paths")

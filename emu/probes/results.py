@@ -70,7 +70,7 @@ class ProbeReport(Record):
 
     `pairs` were probed; `unreachable_pairs` are the live hosts that no path joins.
     `hop_cost_us` is what one more hop adds to the median latency: the emulator's own cost, which
-    grows with `mean_degree`. If `valid` is false, `reasons` says why not to trust the latencies.
+    under Open vSwitch grows with `mean_degree`. Unless `valid`, `reasons` says what to doubt.
     `lost_attempts` are probes that were lost and sent again. `max_stretch` is the most that a
     path's hops exceed the fewest in the surviving network, as a factor.
 

@@ -48,6 +48,11 @@ class SwitchBackEnd(ABC):
 
     @staticmethod
     @abstractmethod
+    def estimate_bytes(topology: Topology) -> int:
+        """The memory of a lab that the machine can hold, the kernel's included."""
+
+    @staticmethod
+    @abstractmethod
     def top_rate(datapath: Datapath) -> float:
         """About the most bits a second that these switches carry along a shaped path."""
 

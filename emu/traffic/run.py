@@ -16,6 +16,7 @@ from hoplab.emu.linux.meter import Meter
 from hoplab.emu.live import Job
 from hoplab.emu.probes.sockets import host_sockets
 from hoplab.emu.probes.taps import Taps
+from hoplab.emu.sizing import require_files
 from hoplab.emu.traffic.channels import Channels
 from hoplab.emu.traffic.counters import Counters, socket_drops
 from hoplab.emu.traffic.credits import Exchange
@@ -60,6 +61,9 @@ class TrafficRun:
     ) -> None:
         self.job, self.lab, self.options = job, job.lab, options
         lab = job.lab
+        # A counter on each channel, and two sockets in each host.
+        channels = 2 * (len(lab.topology.links) + lab.topology.endpoints)
+        require_files(f"traffic on {lab.topology.name}", channels + 2 * lab.topology.endpoints)
         self.timetable = Timetable(job, options.script_lines, options.seed, stack)
         planned = lab.table() if lab.spec.plan else None
         faults = planned.faults if planned else lab.known_faults()

@@ -1,4 +1,4 @@
-"""Sends a run's probes. On schedule, a process of its own does: the supervisor's threads lag."""
+"""Sends a run's probes. On schedule, processes of their own do: the supervisor's threads lag."""
 
 import json
 import logging
@@ -15,8 +15,9 @@ from hoplab.emu.probes.format import PROBE
 
 log = logging.getLogger(__name__)
 
-# The schedule is a file of 64-bit columns. The process fills in the last.
+# The schedule is a file of 64-bit columns. The senders fill in the last.
 COLUMNS = ("due", "source", "destination", "tag", "flow", "sent")
+SHORTEST_SLEEP_NS = 100_000  # waking costs as much as a packet, so closer ones leave together
 
 # IPv4 and UDP. The kernel fills in IP's length and checksum, and a source of 0. UDP needs none.
 _HEADERS = struct.Struct("!B7xBB2xI4sHHH2x")
@@ -48,23 +49,26 @@ class ProbeWriter:
         return stamp
 
 
-def send(columns: list[memoryview], writer: ProbeWriter, stop: int) -> None:
-    """Send a schedule, from a start on standard input until `stop` nanoseconds after it."""
+def send(columns: list[memoryview], writer: ProbeWriter, stop: int, hosts: range) -> None:
+    """Send the probes of `hosts`, from a start on standard input until `stop` ns after it."""
     *plan, sent = columns
     print("ready", flush=True)
     start = int(input())
     for sequence, (due, *probe) in enumerate(zip(*plan, strict=True)):
+        if probe[0] not in hosts:
+            continue
         now = time.monotonic_ns() - start
         if now < due:
-            time.sleep((due - now) / 1e9)
+            time.sleep(max(due - now, SHORTEST_SLEEP_NS) / 1e9)
         elif now > stop:
             return
         sent[sequence] = writer.send(sequence, *probe)
 
 
 def main() -> None:
-    """Send a schedule. Arguments: its file, the port, the size and the stop of `send`.
+    """Send a share of a schedule: that of every so many hosts.
 
+    Arguments: its file, the port, the size, the stop of `send`, the first host and the step.
     The first line of standard input has the hosts' descriptors and addresses, as JSON.
     """
     path, *numbers = sys.argv[1:]
@@ -74,6 +78,7 @@ def main() -> None:
     count = len(cells) // len(COLUMNS)
     columns = [cells[start : start + count] for start in range(0, len(cells), count)]
     sockets = [socket.socket(fileno=descriptor) for descriptor in descriptors]
-    port, size, stop = map(int, numbers)
-    log.info("sending %d probes from %d hosts", count, len(sockets))
-    send(columns, ProbeWriter(sockets, addresses, port, size), stop)
+    port, size, stop, first, step = map(int, numbers)
+    hosts = range(first, len(sockets), step)
+    log.info("sending the probes of %d hosts", len(hosts))
+    send(columns, ProbeWriter(sockets, addresses, port, size), stop, hosts)

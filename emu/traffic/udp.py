@@ -1,6 +1,7 @@
 """Load by probes: taking delivery of them, and sending them on schedule."""
 
 import json
+import os
 import select
 import socket
 import tempfile
@@ -13,17 +14,19 @@ import numpy as np
 
 from hoplab.common.errors import MachineError
 from hoplab.emu.linux.buffers import enlarge_send_buffer
-from hoplab.emu.linux.frames import kernel_time
+from hoplab.emu.linux.receiving import Receiver
 from hoplab.emu.linux.sandbox import python_command
 from hoplab.emu.live import LiveLab
-from hoplab.emu.probes.format import PROBE
+from hoplab.emu.probes.format import PROBE, PROBE_FIELDS
 from hoplab.emu.probes.sockets import HostSockets
 from hoplab.emu.traffic.observed import Paths
 from hoplab.emu.traffic.packets import Packets
 from hoplab.emu.traffic.sender import COLUMNS, ProbeWriter
 
 TICK_SECONDS = 0.002
+STREAM_TICK_SECONDS = 0.005  # nothing waits for these arrivals, and larger batches cost less
 GRACE_SECONDS = 0.5  # for a sender that is behind, before the rest stays unsent
+RATE_A_SENDER = 8000  # packets a second; they take up to a third of its core
 BURST = 256  # from one socket, before the others have their turn
 
 
@@ -34,29 +37,26 @@ class Inbox:
         self._packets = packets
         self._poller = stack.enter_context(select.epoll())
         self._since = time.time_ns()
-        self._sockets = {udp.fileno(): (host, udp) for host, udp in sockets.of.items()}
-        for descriptor in self._sockets:
-            self._poller.register(descriptor, select.EPOLLIN)
+        self._receiver = Receiver(PROBE.size)
+        self._host_of = np.zeros(1 + max(udp.fileno() for udp in sockets.of.values()), np.int32)
+        for host, udp in sockets.of.items():
+            self._host_of[udp.fileno()] = host
+            self._poller.register(udp, select.EPOLLIN)
 
     def collect(self, wait: float = 0) -> list[int]:
         """The sequence numbers of the probes that have arrived since the last call."""
         packets, fresh = self._packets, []
-        destination, arrived = packets.destination.data, packets.arrived_ns.data
-        for descriptor, _ in self._poller.poll(wait):
-            host, udp = self._sockets[descriptor]
-            for _ in range(BURST):
-                try:
-                    payload, ancillary, _, _ = udp.recvmsg(PROBE.size, 64)
-                except BlockingIOError:
-                    break
-                *_, sequence, sent = PROBE.unpack(payload.ljust(PROBE.size, b"\0"))
-                if sent < self._since or sequence >= len(arrived) or destination[sequence] != host:
-                    continue
-                if arrived[sequence]:
-                    packets.duplicates += 1
-                else:
-                    arrived[sequence] = kernel_time(ancillary)
-                    fresh.append(sequence)
+        ready = [descriptor for descriptor, _ in self._poller.poll(wait)]
+        for got in self._receiver.read(ready, BURST):
+            probes = got.data.view(PROBE_FIELDS)[:, 0]
+            numbers = probes["sequence"].astype(np.int64)
+            ours = (probes["sent_ns"] >= self._since) & (numbers < len(packets))
+            ours[ours] = packets.destination[numbers[ours]] == self._host_of[got.descriptor[ours]]
+            numbers, first = np.unique(numbers[ours], return_index=True)
+            new = packets.arrived_ns[numbers] == 0
+            packets.arrived_ns[numbers[new]] = got.time_ns[ours][first[new]]
+            packets.duplicates += int(ours.sum() - new.sum())
+            fresh += numbers[new].tolist()
         return fresh
 
 
@@ -76,7 +76,11 @@ def probe_writer(lab: LiveLab, port: int, size: int, flows: int, stack: ExitStac
 
 
 class Stream:
-    """The sender process, ready to start. It notes its times in `packets.sent_ns` as it goes."""
+    """The sender processes, ready to start. They note their times in `packets.sent_ns` as they go.
+
+    The kernel forwards a packet on the core that sent it, so a heavy load takes several senders,
+    each with its own hosts.
+    """
 
     def __init__(
         self,
@@ -93,27 +97,36 @@ class Stream:
         for index, column in enumerate((packets.due, *packets.headers(table))):
             columns[index] = column
         packets.sent_ns = np.asarray(columns[-1])
-        arguments = file.name, writer.port, writer.size, stop
-        command = python_command("hoplab.emu.traffic.sender", *arguments)
-        self._process = stack.enter_context(
-            Popen(command, stdin=PIPE, stdout=PIPE, pass_fds=descriptors, text=True)
-        )
-        stack.callback(self.stop)
-        print(json.dumps([descriptors, writer.addresses]), file=self._process.stdin, flush=True)
-        if not (self._process.stdout and self._process.stdout.readline()):
+        rate = 1e9 * (len(packets) - 1) / max(1, int(packets.due[-1]))
+        count = min(1 + int(rate / RATE_A_SENDER), len(os.sched_getaffinity(0)), packets.hosts)
+        self._processes: list[Popen[str]] = []
+        for first in range(count):
+            arguments = file.name, writer.port, writer.size, stop, first, count
+            command = python_command("hoplab.emu.traffic.sender", *arguments)
+            process = Popen(command, stdin=PIPE, stdout=PIPE, pass_fds=descriptors, text=True)
+            self._processes.append(stack.enter_context(process))
+            stack.callback(process.kill)
+        self._tell(json.dumps([descriptors, writer.addresses]))
+        if not all(process.stdout and process.stdout.readline() for process in self._processes):
             raise MachineError("the sender of the probes did not start")
 
     def start(self, start_ns: int) -> None:
         """Begin at that time of the monotonic clock."""
-        print(start_ns, file=self._process.stdin, flush=True)
+        self._tell(str(start_ns))
 
     def step(self) -> bool:
         """Wait for a tick. False once there is nothing more to send."""
-        time.sleep(TICK_SECONDS)
-        if code := self._process.poll():
+        time.sleep(STREAM_TICK_SECONDS)
+        codes = [process.poll() for process in self._processes]
+        if code := next(filter(None, codes), None):
             raise MachineError(f"the sender of the probes ended with code {code}")
-        return code is None
+        return None in codes
 
     def stop(self) -> None:
-        self._process.kill()
-        self._process.wait()
+        for process in self._processes:
+            process.kill()
+            process.wait()
+
+    def _tell(self, line: str) -> None:
+        for process in self._processes:
+            print(line, file=process.stdin, flush=True)

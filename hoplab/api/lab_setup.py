@@ -8,7 +8,7 @@ from hoplab.common.errors import MachineError, warn
 from hoplab.common.text import read_bytes
 from hoplab.controller.addressing import addressing_of
 from hoplab.controller.apps.choice import is_file
-from hoplab.emu import machine
+from hoplab.emu import machine, sizing
 from hoplab.emu.links.planning import plan_shaping
 from hoplab.emu.linux.namespaces import NO_IPV6
 from hoplab.emu.linux.programs import program
@@ -28,6 +28,10 @@ def prepare(name: str, options: LabOptions) -> Callable[[], LabSpec]:
         datapath = choose_datapath(options.datapath, topology, isinstance(options, RunOptions))
     sharing = BACK_ENDS[datapath].switches_per_namespace(topology)
     faults = options.dead
+    if isinstance(options, RunOptions):
+        pairs = topology.endpoints * (topology.endpoints - 1)
+        lab_bytes = BACK_ENDS[datapath].estimate_bytes(topology)
+        sizing.require_room_for_probes(min(pairs, options.pairs or pairs), lab_bytes)
     for message in addressing_of(topology).warnings:
         warn(message)
     top_rate = BACK_ENDS[datapath].top_rate(datapath)

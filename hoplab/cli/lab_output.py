@@ -169,8 +169,9 @@ def _probe_facts(report: "ProbeReport") -> Iterator[tuple[str, str]]:
         latency = (f"{name} {cell(us)} us" for name, us in vars(report.latency_us).items())
         yield "latency", ", ".join(latency)
     if report.hop_cost_us is not None:
-        cost = f"{report.hop_cost_us:.0f} us at mean degree {report.mean_degree:.1f}"
-        yield "hop cost", f"{cost} (the emulator's own; it grows with degree)"
+        cost = f"{report.hop_cost_us:.1f} us at mean degree {report.mean_degree:.1f}"
+        growth = "" if report.datapath == "bpf" else "; it grows with degree"
+        yield "hop cost", f"{cost} (the emulator's own{growth})"
     used = report.resources
     cpu = f"{used.lab_cpu_percent:.0f}% of {used.cores} cores"
     yield "resources", f"{cpu}, {used.memory_mb:,.0f} MB in {used.processes:,} processes"

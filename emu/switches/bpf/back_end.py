@@ -49,6 +49,10 @@ class BpfSwitches(SwitchBackEnd):
         return sizing.switches_per_namespace(topology)
 
     @staticmethod
+    def estimate_bytes(topology: Topology) -> int:
+        return sizing.estimate_bytes(topology)
+
+    @staticmethod
     def top_rate(datapath: Datapath) -> float:
         return TOP_RATE
 
@@ -57,7 +61,7 @@ class BpfSwitches(SwitchBackEnd):
 
     @property
     def first_packet_is_slow(self) -> bool:
-        return False
+        return True  # a hop takes three times as long while the CPU's caches lack its switch
 
     def take_ports(self, progress: Callable[[str], None]) -> None:
         indexes = {}

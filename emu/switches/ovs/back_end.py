@@ -53,6 +53,10 @@ class OpenVSwitch(SwitchBackEnd):
         return sizing.switches_per_daemon(topology)
 
     @staticmethod
+    def estimate_bytes(topology: Topology) -> int:
+        return sizing.estimate_bytes(topology, sizing.switches_per_daemon(topology))
+
+    @staticmethod
     def top_rate(datapath: Datapath) -> float:
         return TOP_RATES[datapath]
 
