@@ -1,4 +1,4 @@
-"""The controller's process. Its arguments are two descriptors: the switches' and the lab's."""
+"""The controller's process. Its argument is the descriptor of its channel to the lab."""
 
 import os
 import socket
@@ -7,17 +7,19 @@ import threading
 import traceback
 from collections.abc import Callable
 from multiprocessing.connection import Connection
+from multiprocessing.reduction import recv_handle
 
 from hoplab.controller.app import serve_switches
+from hoplab.controller.mapped import receive_mapped
 from hoplab.controller.messages import Start
 from hoplab.controller.reconciler import Reconciler
 from hoplab.controller.watcher import Watcher
 
 
 def main() -> None:
-    listener = socket.socket(fileno=int(sys.argv[1]))
-    lab = Connection(int(sys.argv[2]))
-    start = lab.recv()
+    lab = Connection(int(sys.argv[1]))
+    listener = socket.socket(fileno=recv_handle(lab))
+    start = receive_mapped(lab)
     watcher = (Reconciler if isinstance(start, Start) else Watcher)(start, lab.send)
 
     def take_requests() -> None:

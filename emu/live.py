@@ -130,7 +130,3 @@ class Job:
 
     lab: LiveLab
     progress: Callable[[str], None]
-
-
-class Cancelled(Exception):
-    """The caller of a job has gone."""

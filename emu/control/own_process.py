@@ -1,19 +1,20 @@
 """Hoplab's controller process, as the lab holds it: started, restarted and listened to."""
 
 import logging
-import subprocess
 import threading
 import time
 from abc import abstractmethod
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from multiprocessing.connection import Connection, Pipe
+from multiprocessing.connection import Connection
+from multiprocessing.reduction import send_handle
 from pathlib import Path
 
 from hoplab.common.errors import NetworkError
+from hoplab.controller.mapped import send_mapped
 from hoplab.controller.messages import Activity, Converged, FlowDump, Read, Request, Watch
+from hoplab.emu.control.launch import LOG_FILE, launch
 from hoplab.emu.control.plane import ControlPlane
-from hoplab.emu.linux.sandbox import python_command
 from hoplab.emu.linux.workers import Worker
 from hoplab.topo.topology import Topology
 
@@ -120,22 +121,19 @@ class OwnProcess(ControlPlane):
                 self._converged = self._channel = None
                 self.restarts += 1
                 self._changed.notify_all()
-        lines = (self._private / "controller.log").read_text(errors="replace").splitlines()
+        lines = (self._private / LOG_FILE).read_text(errors="replace").splitlines()
         with self._changed:
             cause = (lines or ["it is killed"])[-1]
             self._given_up = f"the controller keeps stopping: {cause}; `repair` starts it again"
             self._changed.notify_all()
 
     def _run_once(self, reconnect: float | None) -> None:
-        ours, theirs = Pipe()
-        descriptors = self._listener.fileno(), theirs.fileno()
-        command = python_command("hoplab.controller.__main__", *descriptors)
-        with theirs, (self._private / "controller.log").open("ab") as output:
-            process = subprocess.Popen(command, pass_fds=descriptors, stdout=output, stderr=output)
+        process, ours = launch(self._private)
         self._worker = Worker(NAME, process, spared=True)
         (self._private / "controller.pid").write_text(f"{process.pid}\n")
         with ours, suppress(EOFError, OSError):
-            ours.send(self._first_message(reconnect))
+            send_handle(ours, self._listener.fileno(), process.pid)
+            send_mapped(ours, self._first_message(reconnect))
             self._channel = ours
             while True:
                 message = ours.recv()

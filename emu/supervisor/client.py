@@ -16,6 +16,7 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 import psutil
 
 from hoplab.common.errors import InputError, MachineError, warn
+from hoplab.controller.mapped import send_mapped
 from hoplab.emu.linux.sandbox import python_command
 from hoplab.emu.linux.syscalls import pidfd_open
 from hoplab.emu.linux.workers import LOOK_SECONDS, is_stopped
@@ -55,9 +56,10 @@ class Client:
             try:
                 spec = make_spec()
                 try:
-                    for request in Call(start_lab, (spec,)), stay:
-                        ours.send(request)
-                        self._await(ours)
+                    send_mapped(ours, Call(start_lab, (spec,)))
+                    self._await(ours)
+                    ours.send(stay)
+                    self._await(ours)
                 except (EOFError, OSError):
                     log.seek(0)
                     lines = log.read().decode(errors="replace").splitlines() or ["it was ended"]

@@ -9,18 +9,22 @@ import time
 import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from importlib import import_module
 from logging.handlers import QueueHandler, QueueListener
 from multiprocessing.connection import Connection, wait
 from pathlib import Path
 from queue import SimpleQueue
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from hoplab.common.errors import HoplabError, MachineError, speaking
+from hoplab.common.errors import Cancelled, HoplabError, MachineError, speaking
 from hoplab.common.logs import LOGGER
+from hoplab.emu.control.launch import launch_ahead
 from hoplab.emu.linux.log_socket import read_log
 from hoplab.emu.linux.sandbox import LOG_VARIABLE, OUTSIDE_VARIABLE, search_path
-from hoplab.emu.live import Cancelled, Job, LiveLab
 from hoplab.emu.supervisor.protocol import Call, Done, Failed, Working, greet
+
+if TYPE_CHECKING:
+    from hoplab.emu.live import LiveLab
 
 log = logging.getLogger(__name__)
 
@@ -69,11 +73,15 @@ class Caller(logging.Handler):
             LOGGER.removeHandler(handler)
             listener.stop()
 
-    def answer(self, perform: Callable[[Call], Any]) -> None:
+    def answer(
+        self,
+        perform: Callable[[Call], Any],
+        receive: Callable[[Connection], Call] = Connection.recv,
+    ) -> None:
         """Receive the call, and send what `perform` makes of it, or its error."""
         reply: Done | Failed
         try:
-            call: Call = self.channel.recv()
+            call = receive(self.channel)
             with self._hearing(), speaking(call.terms):
                 reply = Done(perform(call))
         except (Cancelled, EOFError):
@@ -103,13 +111,15 @@ class Supervisor:
             os._exit(0)
 
     def start(self, channel: Connection, lab_log: socket.socket) -> None:
+        from hoplab.controller.mapped import receive_mapped
+
         creator = Caller(channel)
 
         def build(call: Call) -> None:
             threading.Thread(target=read_log, args=[lab_log], daemon=True).start()
             self.lab = call.operation(*call.arguments, self.private, creator.progress)
 
-        creator.answer(build)
+        creator.answer(build, receive_mapped)
         try:
             self.detached = bool(self.lab and channel.recv())
             channel.send(Done(None))
@@ -124,6 +134,8 @@ class Supervisor:
         def operate(call: Call) -> Any:
             if not self.lab:
                 raise MachineError("the lab is still starting: wait for `hoplab up` to return")
+            from hoplab.emu.live import Job
+
             log.debug("running %s", call.operation.__name__)
             return call.operation(Job(self.lab, caller.progress), *call.arguments, **call.keywords)
 
@@ -144,6 +156,8 @@ def main() -> None:
         Path("/proc/self/autogroup").write_text(str(NICENESS))
     for descriptor in channel, creator, log_descriptor, os.environ[OUTSIDE_VARIABLE]:
         os.set_inheritable(int(descriptor), False)
+    launch_ahead(Path(private))
+    import_module("hoplab.emu.supervisor.startup")  # only now, so that both processes load at once
     supervisor = Supervisor(Path(private))
     threading.Thread(target=supervisor.watch, args=[int(creator)], daemon=True).start()
     listener = socket.socket(socket.AF_UNIX)

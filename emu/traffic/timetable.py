@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import groupby
 
-from hoplab.common.errors import InputError, NetworkError
+from hoplab.common.errors import Cancelled, InputError, NetworkError
 from hoplab.controller.messages import Converged
-from hoplab.emu.live import Cancelled, Job
+from hoplab.emu.live import Job
 from hoplab.emu.operations.faults import (
     all_working,
     break_parts,

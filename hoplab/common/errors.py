@@ -58,6 +58,10 @@ class MachineError(HoplabError):
     exit_code = 3
 
 
+class Cancelled(Exception):
+    """The caller of a lab's job has gone."""
+
+
 class HoplabWarning(UserWarning):
     """Something that the user must know of a result, such as what reading a file changed."""
 

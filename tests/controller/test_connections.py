@@ -3,19 +3,22 @@
 import select
 import socket
 import struct
-import subprocess
 from contextlib import ExitStack
 from multiprocessing.connection import Pipe
+from multiprocessing.reduction import send_handle
+from pathlib import Path
 
+import numpy as np
 import psutil
 import pytest
 from os_ken.ofproto import ofproto_v1_3 as ofp
 
 from hoplab.controller.addressing import addressing_of
 from hoplab.controller.compiler import Compiler
+from hoplab.controller.mapped import MAPPED_BYTES, receive_mapped, send_mapped
 from hoplab.controller.messages import Activity, Converged, Drain, FlowDump, Read, Start
 from hoplab.controller.watcher import ASKED_AT_ONCE
-from hoplab.emu.linux.sandbox import python_command
+from hoplab.emu.control.launch import launch
 from hoplab.topo.faults import NO_FAULTS, Faults
 from hoplab.topo.scenario import Scenario
 from tests.controller.fake_network import Switch
@@ -79,15 +82,11 @@ class Controller:
     def __init__(self, net, path, stack):
         self.plan, self.path, self.activities = Scenario(net).plan, path, []
         topology = self.plan.routed.topology
-        self.channel, theirs = map(stack.enter_context, Pipe())
-        listener = stack.enter_context(
-            socket.create_server(path, family=socket.AF_UNIX, backlog=999)
-        )
-        descriptors = listener.fileno(), theirs.fileno()
-        command = python_command("hoplab.controller.__main__", *descriptors)
-        self.process = stack.enter_context(subprocess.Popen(command, pass_fds=descriptors))
+        self.process, self.channel = map(stack.enter_context, launch(Path(path).parent))
         stack.callback(self.process.kill)
-        self.channel.send(Start(topology, None, self.plan, (), 0))
+        with socket.create_server(path, family=socket.AF_UNIX, backlog=999) as listener:
+            send_handle(self.channel, listener.fileno(), 0)
+        send_mapped(self.channel, Start(topology, None, self.plan, (), 0))
         addressing = addressing_of(topology)
         self.peers = [
             Peer(path, switch.datapath_id, list(addressing.interfaces(node)))
@@ -165,3 +164,22 @@ def test_broken_connections_and_a_fault_during_a_drain(start):
     assert all(controller.peers[node].holds() == wanted[node] for node in (0, 1, 2))
     # A switch that is read again loses the rules that a user gave it.
     assert {peer.times_read for peer in controller.peers} == {1}
+
+
+def test_a_large_array_is_passed_on_without_a_copy():
+    def passed(message):
+        near, far = Pipe()
+        with near, far:
+            send_mapped(near, message)
+            return receive_mapped(far)
+
+    def file_under(array):
+        lines = map(str.split, Path("/proc/self/maps").read_text().splitlines())
+        return next(line[4] for line in lines if line[0].startswith(f"{array.ctypes.data:x}-"))
+
+    large = np.arange(MAPPED_BYTES, dtype=np.int32).reshape(4, -1)
+    first, other, small = passed((large, large[::-1].copy(), large[0, :9].copy()))
+    second, part = passed((first, first[:2]))
+    assert np.array_equal(second, large) and np.array_equal(other[::-1], large)
+    assert np.array_equal(part, large[:2]) and small.tolist() == [*range(9)]
+    assert file_under(first) == file_under(second) != file_under(other)

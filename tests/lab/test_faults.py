@@ -128,6 +128,19 @@ def test_forwarding_outlives_the_controller_which_then_reconciles(lab):
     assert lab.status().controller_restarts == restarts + 1
 
 
+def test_a_users_rule_stays_through_rerouting_until_its_switch_restarts(lab):
+    def users_rules():
+        return [rule for rule in lab.rules(switches=[0]).switches[0].rules if rule.priority == 999]
+
+    shell(lab, "s0", "ovs-ofctl -O OpenFlow13 add-flow s0 priority=999,dl_vlan=77,actions=drop")
+    assert lab.fail("link", 0, 1).rules_changed
+    assert lab.repair().rules_changed
+    assert len(users_rules()) == 1
+    lab.fail("node", 0)
+    lab.repair()
+    assert not users_rules()
+
+
 def test_a_refused_rule_is_an_error(lab):
     limit = "--id=@t create Flow_Table flow_limit=1 overflow_policy=refuse"
     shell(lab, "s0", f"ovs-vsctl -- {limit} -- set Bridge s0 flow_tables:2=@t")
