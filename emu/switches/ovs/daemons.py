@@ -131,17 +131,17 @@ class Daemon:
         """Empty the datapath's flow cache, which credits the rules with its packets.
 
         By itself the cache follows new rules only some milliseconds after they are confirmed.
-        A purge passes over a flow that another thread holds, as the revalidator does just after a
-        change of rules, so what it leaves is deleted from the datapath directly.
+        `revalidator/purge` passes over a flow that another thread holds, as the revalidator does
+        just then. Enabling megaflows, which are on anyway, stops those threads and then purges.
         """
         if not self._switchd or not self.running:
             return
+        request = {"id": 0, "method": "upcall/enable-megaflows", "params": []}
         with suppress(ConnectionError, FileNotFoundError), socket.socket(socket.AF_UNIX) as control:
             control.settimeout(START_SECONDS)
             control.connect(str(self._control_socket(self._switchd.process)))
-            for method in "revalidator/purge", "dpctl/del-flows":
-                control.sendall(json.dumps({"id": 0, "method": method, "params": []}).encode())
-                control.recv(4096)
+            control.sendall(json.dumps(request).encode())
+            control.recv(4096)
 
     def drops(self) -> dict[int, int]:
         """The frames that a userspace daemon was too slow to read, by the inode of the socket.
