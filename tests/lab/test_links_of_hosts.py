@@ -175,11 +175,11 @@ def test_without_root_a_queue_may_be_longer_than_any_sockets_buffer():
     bits = queue * 1518 * 8 // 3  # a second, so that a full queue takes three
     script = f"""
         hoplab up path:2 --name mine --rate {bits}bit --queue {queue} >/dev/null
-        hoplab traffic mine --pair 0-1 --load 3 --steady --seconds 2 --json
+        hoplab traffic mine --pair 0-1 --load 3 --steady --seconds 3 --json
         hoplab down mine >/dev/null
     """
     report = assert_measured(
-        lambda: json.loads(as_nobody(script, "666").stdout),
+        lambda: json.loads(as_nobody(script, "666", niceness=-9).stdout),  # as fast as root's labs
         lambda report: report["drops"]["queues"] and report["latency_us"]["max"] > 2.9e6,
     )
     assert report["delivered"] > queue

@@ -30,11 +30,11 @@ def opened(folder, scratch):
     return keep, cover, f"mkdir -p {there}; mount --bind {spare} {there}"
 
 
-def as_nobody(script, tun_mode):
+def as_nobody(script, tun_mode, niceness=0):
     """Runs a shell script, in which `hoplab` is the command line, as the user nobody."""
     needed = {Path(sys.prefix), Path(sys.base_prefix), Path(hoplab.__file__).parent.parent}
     keep, cover, restore = zip(*(opened(f, Path("/mnt")) for f in sorted(needed)), strict=True)
-    user = f"setpriv --reuid {NOBODY} --regid {NOBODY} --clear-groups"
+    user = f"nice -n {niceness} setpriv --reuid {NOBODY} --regid {NOBODY} --clear-groups"
     script = f'set -e; hoplab() {{ {shlex.join(HOPLAB)} "$@"; }}; {script}'
     setup = [
         "set -e; umask 022; mount -t tmpfs none /mnt",
