@@ -139,7 +139,7 @@ class Scenario(Network):
         from hoplab.topo.routing import built_in
 
         users = callable(self.routing) or names_function(self.routing_name)
-        return (None, None) if users else built_in(self.routing_name)
+        return (None, None) if users else built_in(self.routing_name, "my.py:route")
 
     @property
     def routes_anew(self) -> bool:

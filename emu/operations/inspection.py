@@ -46,6 +46,7 @@ class LabStatus(Record):
     name: str
     network: str
     routing: str | None
+    path_choice: str | None
     controller: str
     datapath: Datapath
     switches: int
@@ -94,6 +95,7 @@ def status(job: "Job") -> LabStatus:
         name=lab.spec.name,
         network=topology.name,
         routing=lab.routing(),
+        path_choice=lab.spec.path_choice,
         controller=lab.spec.controller_name,
         datapath=lab.spec.datapath,
         switches=topology.nodes,

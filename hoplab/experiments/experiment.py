@@ -22,7 +22,7 @@ from hoplab.topo.analysis.patterns import traffic_pattern
 from hoplab.topo.faults import parse_faults
 from hoplab.topo.forwarding.tabulate import require_table_size
 from hoplab.topo.loading import network
-from hoplab.topo.routing import ROUTINGS
+from hoplab.topo.routing import built_in
 from hoplab.topo.scenario import LinkSpeeds
 from hoplab.topo.topology import Topology
 
@@ -143,8 +143,8 @@ def _try_pattern(name: str, topology: Topology) -> None:
     kind, _, of_routing = name.partition(":")
     if kind != "worst-case":  # that needs a table, and is defined on every network
         traffic_pattern(name, topology)
-    elif of_routing and of_routing not in ROUTINGS:
-        raise unknown("routing", of_routing, ROUTINGS)
+    elif of_routing:
+        built_in(of_routing)
 
 
 def _try_point(point: SweepPoint, topology: Topology, files: Mapping[str, str] = {}) -> None:
@@ -166,5 +166,5 @@ def _check_labels(labels: Mapping[str, str], points: Sequence[SweepPoint]) -> No
 def _require_routing(name: str) -> None:
     if names_function(name):
         load_function(name)
-    elif name not in ROUTINGS:
-        raise unknown("routing", name, [*ROUTINGS, DEFAULT, "my.py:route"])
+    else:
+        built_in(name, DEFAULT, "my.py:route")

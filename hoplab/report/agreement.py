@@ -46,6 +46,15 @@ class Trio:
         return {name: loads for name, loads in found.items() if loads}
 
     @property
+    def same_paths(self) -> tuple[str, ...]:
+        """The back ends whose packets take the predicted paths. A lab draws once for each pair."""
+        predicted = self.samples.get("analysis", [])
+        kind = predicted[0].row.get("loads_are", "exact") if predicted else "exact"
+        if kind == "exact":
+            return tuple(SOURCES)
+        return "analysis", "simulator" if kind == "expected" else "lab"
+
+    @property
     def seeds(self) -> list[int]:
         return list(dict.fromkeys(s.point.seed for group in self.samples.values() for s in group))
 
@@ -145,7 +154,8 @@ def _column_order(name: str) -> tuple[int, ...]:
 
 
 def _hops(trio: Trio) -> dict[str, Cell]:
-    return _compared({name: mean_of(steady(group), "hops") for name, group in trio.samples.items()})
+    found = {name: mean_of(steady(group), "hops") for name, group in trio.samples.items()}
+    return _compared(found, trio.same_paths)
 
 
 def predicted_limit(analysis: Sequence[Sample], run: Sample) -> Mean | None:
@@ -173,15 +183,15 @@ def _throughput(trio: Trio) -> dict[str, Cell]:
     if "analysis" in found:
         *_, runs = trio.samples.values()
         found["analysis"] = predicted_limit(trio.samples["analysis"], runs[0])
+    if "simulator" not in (judged := trio.same_paths):  # only an upper bound is predicted
+        return _compared(found, ())
     if trio.parameter("switching") != "wormhole" and trio.parameter("server") in (None, "link"):
-        return _compared(found)
+        return _compared(found, judged)
     # Blocking or a shared server keeps these below the links' bound: a gap is no disagreement.
-    return _compared(found, judged=("analysis", "lab"))
+    return _compared(found, [name for name in judged if name != "simulator"])
 
 
-def _compared(
-    found: dict[str, Mean | None], judged: Sequence[str] = tuple(SOURCES)
-) -> dict[str, Cell]:
+def _compared(found: dict[str, Mean | None], judged: Sequence[str]) -> dict[str, Cell]:
     """The values, and how far each lies from the one before it."""
     means = {name: mean for name, mean in found.items() if mean}
     row = {SOURCES[name]: mean.cell for name, mean in means.items()}
@@ -204,7 +214,8 @@ def _link_loads(trio: Trio) -> dict[str, Cell]:
         row[source] = Mean(busiest, None, trio.invalid(name), left_out).cell
         gaps = [_worst_gap(s["analysis"], s[name]) for s in runs if "analysis" in s]
         if gaps and name != "analysis":
-            row[f"{source} vs predicted"] = _percent(max(gaps), not trio.invalid(name))
+            judge = name in trio.same_paths and not trio.invalid(name)
+            row[f"{source} vs predicted"] = _percent(max(gaps), judge)
     runs_in_lab = steady(trio.samples.get("lab", []))
     if "measured" in row and all("loads_as_predicted" in run.row for run in runs_in_lab):
         equal = sum(run.row["loads_as_predicted"] is True for run in runs_in_lab)

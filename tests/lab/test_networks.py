@@ -54,6 +54,29 @@ def test_every_router_runs(net, options):
     assert report.pairs == report.delivered == report.paths_as_planned == verdict.pairs > 0
 
 
+@pytest.mark.parametrize(
+    ("net", "routing", "said"),
+    [
+        ("dragonfly:2,1,hosts=2", "valiant", "drawn for each pair by the seed"),
+        ("torus:3x3", "o1turn", "drawn for each pair by the seed"),
+        ("wagner", "adaptive", "first choices"),
+    ],
+)
+def test_a_choice_for_each_packet_becomes_one_for_each_pair(net, routing, said):
+    options = {"routing": routing, "seed": 3}
+    with hoplab.Lab(net, **options) as lab:
+        for dead in ([], ["0-1"]):
+            if dead:
+                lab.fail("link", 0, 1)
+            report = lab.probe()
+            assert report.pairs == report.delivered == report.paths_as_planned > 0
+            assert lab.trace(0, 7).path == hoplab.route(net, 0, 7, fail_links=dead, **options).path
+        lab.repair()
+        counted = lab.traffic(pattern="worst-case:minimal", packets=2)
+        assert counted.loads_as_predicted
+        assert report.path_choice == counted.path_choice == lab.status().path_choice == said
+
+
 def test_the_readable_report(cli):
     outcome = cli("run", "ring:4", "--fail-link", "0-1", "--fail-link", "2-3")
     assert outcome.code == 0

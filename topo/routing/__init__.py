@@ -40,12 +40,15 @@ UGAL_THRESHOLD = 16  # flits, unless the name gives one
 THRESHOLD = Whole(0, 1_000_000)
 
 
-def built_in(name: str) -> tuple[str, int | None]:
-    """The key of `ROUTINGS` in a name such as `ugal:threshold=30`, and UGAL's threshold."""
+def built_in(name: str, *others: str) -> tuple[str, int | None]:
+    """The key of `ROUTINGS` in a name such as `ugal:threshold=30`, and UGAL's threshold.
+
+    A refusal also offers the `others`.
+    """
     key, colon, argument = name.partition(":")
     if key != "ugal":
         if name not in ROUTINGS:
-            raise unknown("routing", name, [*ROUTINGS, "my.py:route"])
+            raise unknown("routing", name, [*ROUTINGS, *others])
         return name, None
     word, _, value = argument.partition("=")
     if colon and word.strip() != "threshold":
@@ -69,6 +72,6 @@ def load_routing(routing: Routing | None, topology: Topology, seed: int = 0) -> 
         return UserRouting(topology, routing, name, seed)
     if names_function(name):
         return UserRouting(topology, name, name, seed)
-    entry = ROUTINGS[built_in(name)[0]]
+    entry = ROUTINGS[built_in(name, "my.py:route")[0]]
     build: Callable[[Topology, int], RoutingFunction] = resolve_name(f"{__name__}.{entry}")
     return build(topology, seed)

@@ -91,21 +91,25 @@ def _diameter(network: Network) -> Row:
     return {"diameter": upper, "exact_diameter": lower == upper}
 
 
-def prediction(case: Case, scenario: Scenario) -> Measurement:
+def prediction(case: Case, scenario: Scenario, *, in_lab: bool = False) -> Measurement:
     """The mean hops, the links' loads at an offered load of 1, and the loads that saturate.
 
     `saturation_throughput` holds where a host's link without a rate is unlimited, as in a lab;
-    `one_port_throughput` where it carries 1.
+    `one_port_throughput` where it carries 1. Unless `in_lab`, packets draw and choose their own
+    paths: an adaptive routing's throughputs are then upper bounds, and the rest is at no load.
     """
     from hoplab.topo.analysis.loads import loads
+    from hoplab.topo.analysis.selection import limits_of
     from hoplab.topo.analysis.throughput import throughput
 
     topology, faults = scenario.topology, scenario.dead
     pattern = scenario.pattern_called(case.pattern).surviving(faults, required=False)
     if not pattern.sent.any():
         return Measurement(values={})
-    load = loads(scenario.table, pattern.demand()).link
-    limits, unit = throughput(topology, load, pattern.sent, pattern.received), topology.unit_rate
+    table, demand = scenario.table if in_lab else scenario.packet_table, pattern.demand()
+    load, unit = loads(table, demand).link, topology.unit_rate
+    hosts = pattern.sent, pattern.received
+    limits = throughput(topology, load, *hosts) if in_lab else limits_of(table, demand, load, hosts)
     rated = limits.mbit_per_s and unit and float(f"{limits.mbit_per_s * 1e6 / unit:.6g}")
     values = {
         "hops": round(float(load.sum() / pattern.sent.sum()), 6),

@@ -156,7 +156,7 @@ def _search(case: Case, options: LabOptions) -> list[Measurement]:
     from hoplab.api.lab import Lab
     from hoplab.emu.links.planning import plan_shaping
 
-    guess = prediction(case, options).values.get("saturation_throughput")
+    guess = prediction(case, options, in_lab=True).values.get("saturation_throughput")
     if not isinstance(guess, float):
         raise InputError("nothing can saturate: no link with a rate carries this pattern")
     topology = with_short_queues(options.topology, plan_shaping(options.topology, options.slowdown))
