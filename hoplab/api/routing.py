@@ -63,7 +63,25 @@ class Route(Record):
 
 @dataclass(frozen=True)
 class Check(Record):
-    """The verdicts and loads over all ordered pairs of live hosts; see docs/routing.md."""
+    """The verdicts and loads over all ordered pairs of live hosts; see docs/routing.md.
+
+    `pairs` are connected, `delivered` of them arrive by every choice, and no path joins the
+    `unreachable` ones. `failure` is the first lost packet. `max_stretch` is the worst ratio of a
+    path to the shortest surviving one.
+
+    `deadlock_free` needs all pairs to arrive. A `cycle` of links, each in its class of
+    `cycle_classes`, stands against it. `virtual_channels` counts the classes. `no_escape` is a
+    (switch, destination) that offers no hop in the `escape_classes`.
+
+    `loads_are` exact, expected, or those of the first choices or the minimal paths. `node_load`
+    leaves out a path's first and last switch. Without a pattern, and unless the routing splits
+    flows, the loads' bounds are for one path between each two switches.
+
+    `throughput_bound` holds a host's link without a rate to 1, as the wormhole simulator does;
+    `throughput_mbit_per_s` does not. `bottleneck` limits the latter, or without rates the former.
+    All are None if packets are lost. Under an adaptive routing some selection of paths reaches
+    `throughput_attainable`. `paths` join the `path_hosts`, as a lab would plan them.
+    """
 
     network: str
     routing: str

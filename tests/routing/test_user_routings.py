@@ -19,6 +19,8 @@ def test_the_example_routings(capsys):
     assert_minimal(plan("levi", routing=f"{EXAMPLE}:route"))
     ring = hoplab.check("ring:8", routing=f"{EXAMPLE}:clockwise")
     assert (ring.max_stretch, ring.deadlock_free, ring.virtual_channels) == (7, True, 2)
+    mesh = hoplab.check("mesh:3x4", routing=f"{EXAMPLE}:any_way")
+    assert (mesh.max_stretch, mesh.deadlock_free, mesh.escape_classes) == (1, True, (1,))
     runpy.run_path(str(EXAMPLE), run_name="__main__")
     assert "levi: 870 of 870 pairs" in capsys.readouterr().out
 
