@@ -1,12 +1,11 @@
 """Store-and-forward switching: whole packets in first-come, first-served queues."""
 
-from collections.abc import Callable
 from threading import Event
 from typing import NamedTuple
 
 import numpy as np
 
-from hoplab.common.kernels import stage, staged_kernel
+from hoplab.common.kernels import StagedKernel, stage
 from hoplab.sim.arrays import NONE, WORK_PER_CALL, Records, layout, records
 from hoplab.sim.directed_links import DirectedLinks
 from hoplab.sim.engine import Engine
@@ -244,15 +243,10 @@ def _run_event(queues: Queues, until: int) -> bool:
     return True
 
 
-@staged_kernel
-def run_events(sources: str) -> Callable[[Queues, int], bool]:
+@StagedKernel
+def run_events(queues: Queues, until: int) -> bool:
     """Handles some of the events before `until`, and tells whether none is left."""
-
-    def run(queues: Queues, until: int) -> bool:
-        _ = sources
-        work = 0
-        while work < WORK_PER_CALL and _run_event(queues, until):
-            work += 4
-        return work < WORK_PER_CALL
-
-    return run
+    work = 0
+    while work < WORK_PER_CALL and _run_event(queues, until):
+        work += 4
+    return work < WORK_PER_CALL

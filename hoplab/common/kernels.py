@@ -1,21 +1,24 @@
 """Hot loops, compiled by Numba and cached on disk. Numba loads with the first compilation.
 
-A `Kernel` is one function, which starts interpreted. A `staged_kernel` is built of `stage`s in
+A `Kernel` is one function, which starts interpreted. A `StagedKernel` is built of `stage`s in
 several files, and is always compiled.
 """
 
 import hashlib
 import os
 import stat
+import sys
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from importlib.resources import files
 from pathlib import Path
+from threading import Lock
 from typing import Any, Generic, ParamSpec, TypeVar, cast
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
+State = TypeVar("State")
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 INTERPRETED_STEPS = 1_000_000  # about as many as run while Numba loads
@@ -23,6 +26,8 @@ INTERPRETED_STEPS = 1_000_000  # about as many as run while Numba loads
 # Stages allocate nothing, so they can do without Numba's reference counts, which would
 # otherwise be updated for every array of the state at every call of a stage.
 _STAGED: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+_unregistered: list[Callable[..., Any]] = []  # the stages that Numba has not heard of yet
+_loading = Lock()
 
 
 class Kernel(Generic[Arguments, Result]):
@@ -48,30 +53,92 @@ class Kernel(Generic[Arguments, Result]):
 
     def compiled(self) -> Callable[Arguments, Result]:
         if self._compiled is None:
-            from numba import extending
-
-            options = _STAGED if self._parts else {}
             for part in self._parts:
-                cast(Any, extending).register_jitable(forceinline=True, **options)(part)
-            self._compiled = _cached(self.interpreted, **options)
+                _register(part)
+            self._compiled = _cached(self.interpreted, **(_STAGED if self._parts else {}))
         return self._compiled
 
 
 def stage(function: Function) -> Function:
-    """Compile a part of a `staged_kernel`. Only such kernels and other stages can call it."""
-    return _compile(function, forceinline=True, no_cpython_wrapper=True, **_STAGED)
+    """Mark a part of a `StagedKernel`. Only such kernels and other stages should call it."""
+    _unregistered.append(function)
+    return function
 
 
-def staged_kernel(build: Callable[[str], Function]) -> Function:
-    """Compile the function that `build` returns, to run without the GIL.
+class StagedKernel(Generic[State]):
+    """Decorates a function of a state and a number, which is compiled to run without the GIL.
 
-    Numba's cache notices changes to a kernel's own file and closure, but not to the stages in
-    other files. So `build` is given a digest of its layer's sources, for the kernel to close over.
+    The state is a named tuple of arrays, integers and more such tuples. Neither the function nor
+    its stages may allocate. So its machine code stands alone, and once that is cached,
+    it runs without Numba, whose loading takes a second and 100 MB.
     """
-    layer = files(".".join(build.__module__.split(".")[:2]))
-    sources = [Path(__file__), *sorted(Path(str(layer)).rglob("*.py"))]
-    digest = hashlib.sha256(b"".join(map(Path.read_bytes, sources))).hexdigest()
-    return _cached(build(digest), nogil=True, **_STAGED)
+
+    def __init__(self, function: Callable[[State, int], bool]) -> None:
+        self._function = function
+        self._layer = Path(str(files(".".join(function.__module__.split(".")[:2]))))
+        compiler = map(Path(__file__).with_name, ("kernels.py", "machine_code.py", "blocks.py"))
+        paths = [*compiler, *sorted(self._layer.rglob("*.py"))]
+        self._sources = _digest(*map(Path.read_bytes, paths))
+        self._loaded: dict[object, Callable[[list[int], int], bool]] = {}
+
+    def __call__(self, state: State, number: int) -> bool:
+        from hoplab.common.machine_code import load, pack
+
+        words: list[int] = []
+        layout = pack(state, words)
+        with _loading:
+            if layout not in self._loaded:
+                self._loaded[layout] = load(self._code(layout))
+        return self._loaded[layout](words, number)
+
+    def _code(self, layout: object) -> bytes:
+        """The object code: from the first cache that has it, or else compiled, and cached.
+
+        A file begins with a digest of its code and of the sources, so one that is stale, damaged
+        or half written is replaced.
+        """
+        from hoplab.common.machine_code import processor
+
+        variant = _digest(repr((str(self._layer), layout, sys.platform, processor())).encode())
+        file_name = f"{self._function.__name__}-{variant.hex()[:16]}.kernel"
+        for folder in _cache_folders(self._layer):
+            with suppress(OSError):
+                stored = (folder / file_name).read_bytes()
+                code = stored[len(variant) :]
+                if stored.startswith(_digest(self._sources, variant, code)):
+                    return code
+        from hoplab.common.blocks import object_code
+
+        while _unregistered:
+            _register(_unregistered.pop())
+        code = object_code(self._function, layout, **_STAGED)
+        for folder in _cache_folders(self._layer):
+            with suppress(OSError):
+                folder.mkdir(parents=True, exist_ok=True)
+                (folder / file_name).write_bytes(_digest(self._sources, variant, code) + code)
+                break
+        return code
+
+
+def _digest(*parts: bytes) -> bytes:
+    return hashlib.sha256(b"".join(parts)).digest()
+
+
+def _cache_folders(layer: Path) -> Iterator[Path]:
+    """Where Numba would cache: the folder that the user names, or the first that is writable."""
+    if named := os.environ.get("NUMBA_CACHE_DIR"):
+        yield Path(named)
+    else:
+        yield layer / "__pycache__"
+        yield Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), "hoplab")
+    with suppress(OSError):
+        yield Path(private_cache())
+
+
+def _register(part: Callable[..., Any]) -> None:
+    from numba import extending
+
+    cast(Any, extending).register_jitable(forceinline=True, **_STAGED)(part)
 
 
 def _compile(function: Function, **options: object) -> Function:
@@ -98,6 +165,8 @@ def _cached(function: Function, **options: object) -> Function:
 
 def private_cache() -> str:
     """A temporary folder that only this user can write, since the cache holds code."""
+    if sys.platform == "win32":
+        raise PermissionError("Windows has no user ids to tell a private folder by")
     folder = Path(tempfile.gettempdir(), f"hoplab-kernels-{os.geteuid()}")
     folder.mkdir(mode=0o700, exist_ok=True)
     found = folder.lstat()

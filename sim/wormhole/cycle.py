@@ -1,8 +1,6 @@
 """The kernel: the stages of a cycle, in order."""
 
-from collections.abc import Callable
-
-from hoplab.common.kernels import stage, staged_kernel
+from hoplab.common.kernels import StagedKernel, stage
 from hoplab.sim.arrays import NONE, WORK_PER_CALL
 from hoplab.sim.heap import next_event_time
 from hoplab.sim.packets import next_offer_time
@@ -16,21 +14,6 @@ from hoplab.sim.wormhole.routers import (
     send_outputs,
 )
 from hoplab.sim.wormhole.state import STEPS, State
-
-
-@stage
-def _run_cycle(state: State, now: int) -> None:
-    receive_credits(state, now)
-    create_packets(state, now)
-    end_startups(state, now)
-    inject_flits(state, now)
-    receive_flits(state, now)
-    send_outputs(state, now)
-    steps = state.router.steps
-    for step in range(now * steps // STEPS, (now + 1) * steps // STEPS):
-        allocate_channels(state)
-        cross_switches(state, now, step)
-    receive_copies(state, now)
 
 
 @stage
@@ -48,19 +31,24 @@ def _next_cycle(state: State, now: int) -> int:
     return max(now + 1, int(min(timed, next_event_time(state.outputs), soonest)))
 
 
-@staged_kernel
-def run_cycles(sources: str) -> Callable[[State, int], bool]:
+@StagedKernel
+def run_cycles(state: State, until: int) -> bool:
     """Runs some of the cycles before `until`, and tells whether it got there."""
-
-    def run(state: State, until: int) -> bool:
-        _ = sources
-        counts = state.counts[0]
-        work = 0
-        while counts.now < until and work < WORK_PER_CALL:
-            counts.retry = until
-            _run_cycle(state, counts.now)
-            counts.now = _next_cycle(state, counts.now)
-            work += len(state.flits.lines) + counts.sending + counts.heads + counts.moving
-        return bool(counts.now >= until)
-
-    return run
+    counts = state.counts[0]
+    work = 0
+    while counts.now < until and work < WORK_PER_CALL:
+        now, counts.retry = counts.now, until
+        receive_credits(state, now)
+        create_packets(state, now)
+        end_startups(state, now)
+        inject_flits(state, now)
+        receive_flits(state, now)
+        send_outputs(state, now)
+        steps = state.router.steps
+        for step in range(now * steps // STEPS, (now + 1) * steps // STEPS):
+            allocate_channels(state)
+            cross_switches(state, now, step)
+        receive_copies(state, now)
+        counts.now = _next_cycle(state, now)
+        work += len(state.flits.lines) + counts.sending + counts.heads + counts.moving
+    return bool(counts.now >= until)

@@ -1,5 +1,8 @@
 import pickle
+import subprocess
+import sys
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 import pytest
@@ -74,6 +77,44 @@ def test_percentiles_survive_thinning(monkeypatch):
 def test_a_looping_router_is_refused():
     with pytest.raises(hoplab.NetworkError, match="loops"):
         hoplab.simulate("ring:4", 0.1, routing=lambda topology, node, destination, tag: node ^ 1)
+
+
+def test_a_cached_kernel_runs_without_numba():
+    hoplab.simulate("mesh:4x4", 0.1, cycles=100)
+    code = "import hoplab, sys; hoplab.simulate('mesh:4x4', 0.1, cycles=100)"
+    code += "; print({'numba', 'scipy', 'networkx'} & sys.modules.keys())"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
+
+
+class Sums(NamedTuple):
+    grid: np.ndarray
+    twice: bool
+    total: np.ndarray
+
+
+def add_up(sums, row):
+    for column in range(sums.grid.shape[1]):
+        sums.total[0] += sums.grid[row, column] * (1 + sums.twice)
+    return sums.total[0] > 20
+
+
+def test_a_damaged_or_stale_kernel_is_compiled_again(tmp_path, monkeypatch):
+    def run():
+        sums = Sums(np.arange(6, dtype=np.int16).reshape(2, 3), True, np.zeros(1))
+        assert kernels.StagedKernel(add_up)(sums, 1)
+        assert sums.total[0] == 24
+        (file,) = (tmp_path / "cache").iterdir()
+        return file, file.stat().st_mtime_ns
+
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path / "cache"))
+    monkeypatch.setattr(kernels, "files", lambda layer: tmp_path)
+    file, _ = first = run()
+    assert run() == first
+    file.write_bytes(file.read_bytes()[:-100] + bytes(100))
+    damaged = file, file.stat().st_mtime_ns
+    assert (mended := run()) != damaged
+    (tmp_path / "stages.py").write_text("# changed")
+    assert run() != mended
 
 
 def test_a_shared_cache_folder_is_not_trusted(tmp_path, monkeypatch):
