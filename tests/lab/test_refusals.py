@@ -49,6 +49,16 @@ def test_a_small_machine_shares_daemons_and_then_refuses(monkeypatch):
         sizing.switches_per_daemon(network)
 
 
+def test_the_kernel_datapaths_handler_threads_count_towards_the_size(monkeypatch):
+    network, ovs = hoplab.network("hypercube:8"), back_end.OpenVSwitch
+    monkeypatch.setattr(os, "cpu_count", lambda: 64)
+    monkeypatch.setattr(sizing, "available_bytes", lambda: sizing.estimate_bytes(network, 1))
+    for in_kernel, sharing in (False, 1), (True, 2):
+        monkeypatch.setattr(back_end, "has_kernel_datapath", lambda has=in_kernel: has)
+        assert ovs.switches_per_namespace(network) == sharing
+    assert ovs.estimate_bytes(network) > 1.4 * sizing.estimate_bytes(network, 2)
+
+
 def test_a_missing_program_names_its_package(cli, monkeypatch, tmp_path):
     monkeypatch.setattr(programs, "search_path", lambda: str(tmp_path))
     monkeypatch.setattr(machine, "_check_namespaces", lambda: programs.Need("", True, False, ""))

@@ -50,11 +50,12 @@ class OpenVSwitch(SwitchBackEnd):
 
     @staticmethod
     def switches_per_namespace(topology: Topology) -> int:
-        return sizing.switches_per_daemon(topology)
+        return sizing.switches_per_daemon(topology, _handlers())
 
     @staticmethod
     def estimate_bytes(topology: Topology) -> int:
-        return sizing.estimate_bytes(topology, sizing.switches_per_daemon(topology))
+        sharing = OpenVSwitch.switches_per_namespace(topology)
+        return sizing.estimate_bytes(topology, sharing, _handlers())
 
     @staticmethod
     def top_rate(datapath: Datapath) -> float:
@@ -122,6 +123,11 @@ class OpenVSwitch(SwitchBackEnd):
 
     def _daemon(self, node: int) -> Daemon:
         return self._daemons[node // self.spec.switches_per_namespace]
+
+
+def _handlers() -> int:
+    """A daemon's handler threads, at most. The kernel datapath has one a core whatever is set."""
+    return (os.cpu_count() or 1) if has_kernel_datapath() else 1
 
 
 def _check_tun(needed: bool) -> Need:
