@@ -17,12 +17,14 @@ from hoplab.emu.switches.choice import BACK_ENDS
 class Diagnosis(Record):
     """Whether a lab can start (`ok`), on which `datapath`, and each thing that it needs.
 
-    `datapaths` tells of each datapath whether a small lab worked on it.
+    `datapath` is that of `up`, and `run_datapath` that of `run`. `datapaths` tells of each whether
+    a small lab worked on it.
     """
 
     ok: bool
     datapath: Datapath
     checks: tuple[Need, ...]
+    run_datapath: Datapath | None = None
     datapaths: tuple[Need, ...] = ()
 
 

@@ -14,6 +14,7 @@ from tests.experiments.helpers import rows
 from tests.lab.helpers import FIXED_TREE, SHORTEST_PATH
 from tests.lab.test_mpi import SIZES as MPI_PROGRAMS_THAT_ARE_RUN
 from tests.lab.test_tcp import EXAMPLES as TCP
+from tests.manual import swept
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 TOPOLOGIES = [EXAMPLES / "campus.py", EXAMPLES / "my_topo.py"]
@@ -52,7 +53,7 @@ def marked(path):
 
 
 @pytest.mark.usefixtures("in_process")
-@pytest.mark.parametrize("file", [marked(path) for path in EXPERIMENTS])
+@pytest.mark.parametrize("file", [marked(path) for path in EXPERIMENTS if path not in swept()])
 def test_experiments(file, tmp_path):
     copy = shutil.copytree(EXAMPLES, tmp_path / "examples") / file.name
     if file.name == "agreement.toml":  # at full length it takes minutes

@@ -8,6 +8,7 @@ import subprocess
 import pytest
 
 from hoplab.emu.linux.programs import PROGRAMS
+from hoplab.emu.switches.bpf import program
 from hoplab.emu.switches.ovs import daemons
 from tests.checkout import CHECKOUT, SOURCE_FOLDERS
 from tests.lab.helpers import eventually
@@ -242,5 +243,5 @@ def test_the_scripts_install_every_package_that_hoplab_asks_for():
     env = {**os.environ, "checkout": str(CHECKOUT)}
     lines = subprocess.check_output(["sh", "-c", lists], env=env, text=True).splitlines()
     lab, others = ({need.partition(":")[2] for need in line.split()} for line in lines)
-    for package, use in (PROGRAMS | daemons.PROGRAMS).values():
+    for package, use in (PROGRAMS | daemons.PROGRAMS | program.PROGRAMS).values():
         assert package in (lab | others if "optional" in use else lab)

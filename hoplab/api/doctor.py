@@ -15,9 +15,11 @@ def doctor(*, quick: bool = False) -> Diagnosis:
     Each datapath must carry packets through a lab of two switches. `quick` starts no lab.
     """
     found = diagnose(choose_datapath("auto"))
+    found = replace(found, run_datapath=choose_datapath("auto", prefer_bpf=True))
     if quick:
         return found
-    trials = tuple(_trial(name, needed=name == found.datapath) for name in BACK_ENDS)
+    taken = found.datapath, found.run_datapath
+    trials = tuple(_trial(name, needed=name in taken) for name in BACK_ENDS)
     ok = found.ok and not any(trial.blocks_labs for trial in trials)
     return replace(found, ok=ok, datapaths=trials)
 

@@ -178,5 +178,7 @@ def _show_diagnosis(diagnosis: "Diagnosis") -> None:
         ("datapath", "works", "detail"),
         ((trial.name, "yes" if trial.ok else "no", trial.detail) for trial in diagnosis.datapaths),
     )
-    verdict = f"can run, on the {diagnosis.datapath} datapath" if diagnosis.ok else "cannot run"
-    print(f"\nLabs {verdict}.")
+    verdict = f"can run, on the {diagnosis.datapath} datapath"
+    if diagnosis.run_datapath != diagnosis.datapath:
+        verdict += f"; `run` takes {diagnosis.run_datapath}"
+    print(f"\nLabs {verdict if diagnosis.ok else 'cannot run'}.")

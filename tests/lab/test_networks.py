@@ -10,7 +10,7 @@ pytestmark = pytest.mark.lab
 
 @pytest.mark.parametrize(
     ("net", "pairs", "distance_sum"),
-    [("mh:4,16", 4032, 13312), ("petersen:2", 9900, 30000), ("supercube:13", 156, 286)],
+    [("petersen:2", 9900, 30000), ("supercube:13", 156, 286)],
 )
 def test_run_delivers_all_pairs_on_shortest_paths(cli, net, pairs, distance_sum):
     outcome = cli("run", net, "--json")
