@@ -46,7 +46,8 @@ def find_saturation(simulator: Simulator) -> Saturation:
         def passes(load: float) -> bool:
             if load not in points:
                 points[load] = measure(simulator, load)
-            return points[load].status == "stable" and (points[load].latency or 0) <= max_latency
+            stable = points[load].status == "stable" and load <= simulator.proven_bound
+            return stable and (points[load].latency or 0) <= max_latency
 
         known = {load: passes(load) for load in points}
         return SEARCH.bracket(passes, guess, LOWEST_SHARE * guess, simulator.max_load, known)[0]

@@ -60,7 +60,7 @@ def links_between(topology: Topology, tails: Ints, heads: Ints) -> Ints:
 def next_hops_of(table: ForwardingTable) -> NextHops:
     """The arrays are shared with the table wherever their layout allows."""
     topology, phases = table.topology, table.two_phase
-    first_tags = table.first_tag[..., None] if table.first_tags is None else table.first_tags
+    first_tags = table.offered_tags
     port = np.require(table.port, requirements=["C", "W"])
     next_tag, first_tags = (
         np.require(part, table.next_tag.dtype, ["C", "W"])
@@ -92,7 +92,7 @@ def detours_of(table: ForwardingTable) -> int:
     """Whether packets go by way of an intermediate: never, always, or when queues advise it."""
     if table.two_phase is None:
         return NO_DETOURS
-    return VALIANT if table.two_phase.threshold is None else UGAL
+    return VALIANT if table.valiant else UGAL
 
 
 def most_choices(table: ForwardingTable) -> int:
@@ -129,10 +129,11 @@ def _classes(table: ForwardingTable) -> tuple[int, ...]:
 def begin_route(next_hops: NextHops, packet: Row, node: int) -> bool:
     """Draws the packet's first tag and its intermediate. True if `choose_path` must follow.
 
-    Only a `randomised` table needs it.
+    Only a `randomised` table needs it. A packet for another host of the switch stays there. One
+    for its own host takes Valiant's two phases, so that all permutations load the links alike.
     """
     goal, here = next_hops.switch_of[packet.destination], next_hops.switches[node]
-    if goal == node:
+    if goal == node and (next_hops.detours != VALIANT or packet.source != packet.destination):
         return False
     if next_hops.detours != NO_DETOURS:
         via = next_hops.switches[here.low + _draw(packet, INTERMEDIATE, here.high - here.low)]

@@ -12,7 +12,7 @@ from hoplab.sim.arrays import Records
 from hoplab.sim.cut_through.packet_links import PacketLinks
 from hoplab.sim.cut_through.switching import CutThrough
 from hoplab.sim.engine import Engine
-from hoplab.sim.next_hops import UGAL, detours_of, vc_classes
+from hoplab.sim.next_hops import detours_of, vc_classes
 from hoplab.sim.options import SimulateOptions
 from hoplab.sim.packets import new_packets
 from hoplab.sim.store_and_forward import QueuedLinks, StoreAndForward
@@ -21,6 +21,7 @@ from hoplab.sim.wormhole.flit_links import MAX_LANES, FlitLinks
 from hoplab.sim.wormhole.scripts import Script, write_script
 from hoplab.sim.wormhole.switching import Wormhole, run_alone
 from hoplab.sim.wormhole.zero_load import mean_tail_lag
+from hoplab.topo.analysis.selection import MAX_ROUNDS, limits_of
 from hoplab.topo.broadcast import build_schedule
 from hoplab.topo.forwarding.table import ForwardingTable
 from hoplab.topo.forwarding.tabulate import require_table_size
@@ -75,12 +76,26 @@ class Simulator:
     def throughput_bound(self) -> float:
         """The load at which the unicasts fill a link or server; no higher one can be stable.
 
-        Where packets choose their hops, only the loads on the hosts' links are certain.
+        Where packets choose their hops, it is a quick bound that holds whatever they choose.
         """
-        needed = self.traffic.link_loads / self.links.capacity * (1 - self.traffic.broadcast_share)
-        if self.detours == UGAL or self.table.live_choices < self.table.port.shape[3]:
-            needed[self.links.between] = 0
-        busiest = self.links.busiest(needed)
+        return self._bound(rounds=0)
+
+    @cached_property
+    def proven_bound(self) -> float:
+        """As `throughput_bound`, but as tight as that of `check`, which may take seconds."""
+        return self._bound(MAX_ROUNDS)
+
+    def _bound(self, rounds: int) -> float:
+        traffic, between = self.traffic, self.links.between
+        needed, busiest = traffic.link_loads / self.links.capacity, 0.0
+        if self.table.adaptive:
+            present, no_hosts = self.table.topology.adjacency >= 0, np.zeros(traffic.hosts)
+            idle = np.zeros(present.shape)
+            idle[present], needed[between] = traffic.link_loads[between], 0
+            demand = traffic.pattern.demand()
+            limits = limits_of(self.table, demand, idle, (no_hosts, no_hosts), rounds)
+            busiest = 1 / (limits.links_only or math.inf)
+        busiest = max(busiest, self.links.busiest(needed)) * (1 - traffic.broadcast_share)
         return float(f"{1 / busiest:.6g}") if busiest else math.inf
 
     def offers(self, rng: np.random.Generator, load: float, start: int, until: int) -> Records:

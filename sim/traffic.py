@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from hoplab.sim.arrays import Records
 from hoplab.sim.packets import EVERYONE, new_packets
-from hoplab.topo.analysis.loads import loads
+from hoplab.topo.analysis.loads import Floats, loads
 from hoplab.topo.analysis.pattern import Pattern
 from hoplab.topo.forwarding.table import ForwardingTable
 from hoplab.topo.topology import Ints
@@ -33,10 +33,18 @@ class Traffic:
         self.pattern = pattern.surviving(table.faults, share=share)
         self.weights = self.pattern.sent
         self.hosts, self.senders = len(self.weights), float(self.weights.sum())
-        between = loads(table, self.pattern.demand()).link
+        between = loads(table, self.pattern.demand(), self._sent_to_self()).link
         self.mean_hops = float(between.sum()) / self.senders
         between = between[table.topology.adjacency >= 0]
         self.link_loads = np.concatenate([between, self.pattern.sent, self.pattern.received])
+
+    def _sent_to_self(self) -> Floats:
+        """What the hosts of each switch send to themselves."""
+        pattern, topology = self.pattern, self.table.topology
+        source, destination, weight = pattern.extra
+        own = pattern.even * (pattern.aim == pattern.group) * pattern.self_traffic
+        own += np.bincount(source, weight * (source == destination), self.hosts)
+        return np.bincount(topology.switch_of, own, topology.edge_switches).astype(np.float64)
 
     def bernoulli(self, rng: np.random.Generator, rate: float, start: int, until: int) -> Records:
         """In each cycle, the busiest hosts create a packet with probability `rate`."""

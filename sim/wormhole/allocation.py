@@ -3,6 +3,7 @@
 from hoplab.common.kernels import stage
 from hoplab.sim.arrays import NONE, Row
 from hoplab.sim.next_hops import (
+    UGAL,
     arrived,
     begin_route,
     choose_path,
@@ -12,6 +13,7 @@ from hoplab.sim.next_hops import (
     vc_row,
 )
 from hoplab.sim.packets import enqueue
+from hoplab.sim.wormhole.flit_links import TICKS
 from hoplab.sim.wormhole.state import State
 
 LAST_RESORT = 1e-12  # scales the room of an escape hop below that of any other
@@ -72,12 +74,19 @@ def _follow_table(state: State, number: int, packet: Row, node: int) -> bool:
 
 @stage
 def _queue(state: State, link: int) -> float:
-    """The flits, for each lane, that have been sent to a link and whose credits are not back."""
-    port, flits = state.ports[link], 0
+    """The cycles that a link needs for the flits that ask for it, or whose credits are not back."""
+    port = state.ports[link]
+    flits = port.asked
     for number in range(port.channel, port.channel + port.lanes * state.router.vcs):
         flits += state.router.buffer - state.channels[number].credits
-    queue: float = flits / port.lanes
+    queue: float = flits * (port.period / TICKS)
     return queue
+
+
+@stage
+def first_choice(state: State, number: int) -> Row:
+    """The port of the first hop that the front packet may take."""
+    return state.ports[state.channels[state.options[number, 0].channel].port]
 
 
 @stage
@@ -101,6 +110,8 @@ def allocate_channels(state: State) -> None:
         channel = state.channels[number]
         if channel.options == 0:
             _route(state, number)
+            if state.next_hops.detours == UGAL:
+                first_choice(state, number).asked += channel.left
         choice = _select(state, number)
         if choice == NONE:
             state.heads[kept] = number

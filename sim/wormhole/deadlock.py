@@ -8,9 +8,15 @@ from hoplab.topo.topology import Ints
 
 
 def waiting_cycle(state: State, buffer: int) -> list[int]:
-    """The `stuck_cycle` of a wormhole network."""
-    full = np.flatnonzero(state.channels["flits"] == buffer)
-    return stuck_cycle(len(state.channels), *_waits(state, full))
+    """The `stuck_cycle` of a wormhole network.
+
+    A head that needs room for its whole packet also waits for a buffer that is only partly full.
+    """
+    room = buffer - state.channels["flits"]
+    most_needed = min(buffer, state.router.packet_flits) if state.constants.escapes else 1
+    waiter, awaited, need = _waits(state, np.flatnonzero(room < most_needed))
+    blocked = ~np.isin(waiter, waiter[room[awaited] >= need])
+    return stuck_cycle(len(state.channels), waiter[blocked], awaited[blocked])
 
 
 def stuck_cycle(channels: int, waiter: Ints, awaited: Ints) -> list[int]:
@@ -34,8 +40,8 @@ def stuck_cycle(channels: int, waiter: Ints, awaited: Ints) -> list[int]:
     return [channel for channel, _ in nx.find_cycle(nx.DiGraph(list(awaits.items())), min(awaits))]
 
 
-def _waits(state: State, full: Ints) -> tuple[Ints, Ints]:
-    """Every pair of a full channel and a channel that its front packet could go on to."""
+def _waits(state: State, full: Ints) -> tuple[Ints, Ints, Ints]:
+    """Each channel of `full`, each that its front packet could go on to, and the room it needs."""
     out = state.channels["out"][full]
     holding, heads = full[out != NONE], full[out == NONE]
     head, choice = np.nonzero(
@@ -48,4 +54,5 @@ def _waits(state: State, full: Ints) -> tuple[Ints, Ints]:
     return (
         np.concatenate([holding, heads[head[option]]]),
         np.concatenate([out[out != NONE], options["channel"][option] + offset]),
+        np.concatenate([np.ones_like(holding), options["need"][option].clip(1)]),
     )

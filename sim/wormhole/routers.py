@@ -5,7 +5,9 @@ import numpy as np
 from hoplab.common.kernels import stage
 from hoplab.sim.arrays import NONE, Row
 from hoplab.sim.heap import next_event_time, pop, push
+from hoplab.sim.next_hops import UGAL
 from hoplab.sim.packets import dequeue, discard, finish
+from hoplab.sim.wormhole.allocation import first_choice
 from hoplab.sim.wormhole.delay_lines import after, is_due, post
 from hoplab.sim.wormhole.flit_links import TICKS
 from hoplab.sim.wormhole.hosts import happen
@@ -155,6 +157,9 @@ def _copy_flit(state: State, channel: Row, now: int) -> None:
 def _pass_tail(state: State, number: int, channel: Row, out: Row, now: int) -> None:
     """Frees the next channel, and ends the packet if that was its last."""
     out.held = False
+    if state.next_hops.detours == UGAL:
+        flits = state.router.packet_flits - state.pool.packets[channel.packet].short
+        first_choice(state, number).asked -= flits
     if out.port >= state.constants.first_sink:
         discard(state.pool, channel.packet)
     elif out.port >= state.constants.first_ejection:

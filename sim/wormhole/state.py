@@ -33,6 +33,7 @@ PORT = layout(
     free="i8",  # the tick from which another flit may enter it
     period="i8",
     carried="i8",  # flits so far
+    asked="i8",  # under UGAL, the flits of the packets at the fronts of buffers that it will carry
     lanes="i4",
     turns="i4",
     flit_line="u4",

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from hoplab.sim.next_hops import VALIANT, detours_of, next_hops_of
+from hoplab.sim.next_hops import next_hops_of
 from hoplab.sim.traffic import Traffic
 from hoplab.sim.wormhole.flit_links import FlitLinks
 
@@ -26,7 +26,7 @@ def _over_paths(links: FlitLinks, traffic: Traffic) -> float:
     round trip and period so far. In an idle network UGAL takes the minimal path.
     """
     table, rng = traffic.table, np.random.default_rng(0)
-    phases = table.two_phase if detours_of(table) == VALIANT else None
+    phases = table.valiant
     exact = traffic.hosts <= MAX_EXACT_HOSTS and not phases and table.first_tags is None
     if exact:
         source, destination, weight = traffic.pattern.flows()
@@ -38,7 +38,8 @@ def _over_paths(links: FlitLinks, traffic: Traffic) -> float:
     period = np.maximum(links.period[links.up][source], links.period[links.down][destination])
     goal, tag = last, table.first_tag[at, last]
     if phases:
-        goal = np.where(at == last, last, phases.intermediates[rng.integers(*phases.span[at].T)])
+        via = phases.intermediates[rng.integers(*phases.span[at].T)]
+        goal = np.where((at == last) & (source != destination), last, via)
         tag = table.first_tag[at, goal]
     elif table.first_tags is not None:
         tags = table.first_tags[at, last]

@@ -24,13 +24,16 @@ class Loads(Record):
     link: Floats
 
 
-def loads(table: ForwardingTable, demand: Floats | None = None) -> Loads:
+def loads(
+    table: ForwardingTable, demand: Floats | None = None, round_trips: Floats | None = None
+) -> Loads:
     """The loads of a unit for each delivered pair of hosts, or of a `demand` between switches.
 
     A hashed table splits equally at every node, and a randomised one gives the expected loads.
-    An adaptive one takes its first choices, which for UGAL are the minimal paths.
+    An adaptive one takes its first choices, which for UGAL are the minimal paths. Under Valiant's
+    routing, each switch's `round_trips` go to an intermediate and come back.
     """
-    counter = LoadCounter(table, demand)
+    counter = LoadCounter(table, demand, round_trips)
     for graph in state_graphs(table):
         counter.add(graph)
     return counter.loads()
@@ -39,9 +42,14 @@ def loads(table: ForwardingTable, demand: Floats | None = None) -> Loads:
 class LoadCounter:
     """Sums the loads over destinations."""
 
-    def __init__(self, table: ForwardingTable, demand: Floats | None = None) -> None:
+    def __init__(
+        self,
+        table: ForwardingTable,
+        demand: Floats | None = None,
+        round_trips: Floats | None = None,
+    ) -> None:
         self._table = table
-        self._demand = demand
+        self._demand, self._round_trips = demand, round_trips
         self._hosts = table.faults.live_counts(table.topology).astype(np.float64)
         self._link = np.zeros(table.topology.adjacency.shape)
         self._sent = np.zeros(table.topology.nodes)
@@ -54,6 +62,8 @@ class LoadCounter:
         else:
             demand = self._demand[:, graph.destination]
         demand = demand * (graph.longest() > 0)
+        if self._phases and self._round_trips is not None:
+            demand[graph.destination] = self._round_trips[graph.destination]
         self._sent[: len(demand)] += demand
         self._send(graph, self._phases.turning(demand) if self._phases else demand, self._link)
 
