@@ -9,6 +9,7 @@ Records: TypeAlias = NDArray[Any]
 Row: TypeAlias = Any  # one element of `Records`; a kernel reads and writes its fields in place
 
 NONE = -1
+index = np.uint32  # an unsigned index needs no test for being negative
 WORK_PER_CALL = 4_000_000  # a kernel returns after about this many steps, so that Ctrl-C is seen
 
 

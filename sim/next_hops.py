@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hoplab.common.kernels import stage
-from hoplab.sim.arrays import NONE, Records, Row, layout, records
+from hoplab.sim.arrays import NONE, Records, Row, index, layout, records
 from hoplab.topo.forwarding.table import ForwardingTable
 from hoplab.topo.topology import Ints, Topology
 
@@ -181,7 +181,7 @@ def arrived(next_hops: NextHops, packet: Row, node: int) -> bool:
         if not _same_region(next_hops, node, packet.via):
             return False
         _head_for_destination(next_hops, packet, node)
-    return bool(node == next_hops.switch_of[packet.destination])
+    return bool(node == next_hops.switch_of[index(packet.destination)])
 
 
 @stage
@@ -194,8 +194,8 @@ def open_choices(next_hops: NextHops, packet: Row, node: int) -> tuple[int, int]
 @stage
 def hop(next_hops: NextHops, packet: Row, node: int, choice: int) -> tuple[int, int]:
     """The link and the new tag of one choice."""
-    state = packet.tag, node, _goal(next_hops, packet), choice
-    way = next_hops.exits[node, next_hops.port[state]]
+    state = index(packet.tag), index(node), index(_goal(next_hops, packet)), index(choice)
+    way = next_hops.exits[index(node), index(next_hops.port[state])]
     return way.link, next_hops.next_tag[state]
 
 
@@ -207,7 +207,8 @@ def vc_row(next_hops: NextHops, packet: Row, tag: int) -> int:
 
 @stage
 def _goal(next_hops: NextHops, packet: Row) -> int:
-    goal: int = next_hops.switch_of[packet.destination] if packet.via == NONE else packet.via
+    last = next_hops.switch_of[index(packet.destination)]
+    goal: int = last if packet.via == NONE else packet.via
     return goal
 
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hoplab.common.kernels import stage
-from hoplab.sim.arrays import NONE, Records, Row, layout, records
+from hoplab.sim.arrays import NONE, Records, Row, index, layout, records
 from hoplab.topo.topology import Ints
 
 EVERYONE = -1  # the destination of a broadcast, or of any offer that stands for a whole script
@@ -28,6 +28,7 @@ PACKET = layout(
     via="i4",  # the intermediate switch that it is heading for, or NONE
     diverted="?",  # it has had an intermediate, or has taken an escape channel
 )
+BYTES = np.dtype((np.void, PACKET.itemsize))  # copied whole, and not field by field
 STOCK = layout(free="i8", finished="i8", released="i8")
 
 
@@ -60,7 +61,7 @@ def with_offers(pool: Pool, offers: Records, spare: int = 0) -> Pool:
     pool.stock["free"] -= len(offers)
     pool.stock["released"] = 0
     ids = pool.free[pool.stock["free"][0] :][: len(offers)].copy()
-    pool.packets[ids] = offers
+    pool.packets.view(BYTES)[ids] = offers.view(BYTES)
     return pool._replace(offers=ids)
 
 
@@ -69,7 +70,7 @@ def collect(pool: Pool) -> Records:
     ids = pool.finished[: pool.stock["finished"][0]]
     pool.stock["finished"] = 0
     _give_back(pool, ids)
-    return pool.packets.take(ids)
+    return pool.packets.view(BYTES).take(ids).view(PACKET)
 
 
 def _grown(pool: Pool, more: int) -> Pool:
@@ -133,11 +134,11 @@ def discard(pool: Pool, packet: int) -> None:
 @stage
 def enqueue(items: Records, queue: Row, item: int) -> None:
     """Appends to a queue: any record with `first` and `last`, of items that have `next`."""
-    items[item].next = NONE
+    items[index(item)].next = NONE
     if queue.first == NONE:
         queue.first = item
     else:
-        items[queue.last].next = item
+        items[index(queue.last)].next = item
     queue.last = item
 
 
@@ -145,5 +146,5 @@ def enqueue(items: Records, queue: Row, item: int) -> None:
 def dequeue(items: Records, queue: Row) -> int:
     """Removes the first item of a queue that is not empty."""
     item: int = queue.first
-    queue.first = items[item].next
+    queue.first = items[index(item)].next
     return item

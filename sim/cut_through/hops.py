@@ -3,8 +3,8 @@
 import numpy as np
 
 from hoplab.common.kernels import stage
-from hoplab.sim.arrays import NONE, Row
-from hoplab.sim.cut_through.state import State, index
+from hoplab.sim.arrays import NONE, Row, index
+from hoplab.sim.cut_through.state import State
 from hoplab.sim.next_hops import (
     arrived,
     begin_route,

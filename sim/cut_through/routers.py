@@ -7,10 +7,10 @@ port looks at its requests only when its alarm says that one of them may have be
 import numpy as np
 
 from hoplab.common.kernels import stage
-from hoplab.sim.arrays import NONE, Row
+from hoplab.sim.arrays import NONE, Row, index
 from hoplab.sim.cut_through.events import ALARM, CREDIT, FRONT, schedule, take
 from hoplab.sim.cut_through.hops import has_room, route
-from hoplab.sim.cut_through.state import ASLEEP, State, index
+from hoplab.sim.cut_through.state import ASLEEP, State
 from hoplab.sim.packets import dequeue, enqueue, finish, next_offer_time, release
 from hoplab.sim.wormhole.flit_links import TICKS
 

@@ -26,7 +26,6 @@ from hoplab.topo.topology import Ints
 
 ASLEEP = 1 << 62  # the alarm of a port that waits for a request or a credit
 EVENTS_A_PORT = 10  # the most that one round of a cycle adds, beside one for each channel
-index = np.uint32  # an unsigned index needs no test for being negative
 
 PORT = layout(
     write="i8",  # the tick from which the crossbar may give it another packet

@@ -1,7 +1,7 @@
 """The stages of a packet's head in a router: routing, and taking a virtual channel."""
 
 from hoplab.common.kernels import stage
-from hoplab.sim.arrays import NONE, Row
+from hoplab.sim.arrays import NONE, Row, index
 from hoplab.sim.next_hops import (
     UGAL,
     arrived,
@@ -23,7 +23,7 @@ LAST_RESORT = 1e-12  # scales the room of an escape hop below that of any other
 def _route(state: State, number: int) -> None:
     """Notes the hops that the front packet may take."""
     channel = state.channels[number]
-    packet, port = state.pool.packets[channel.packet], state.ports[channel.port]
+    packet, port = state.pool.packets[index(channel.packet)], state.ports[channel.port]
     channel.keeper = NONE
     if packet.leg != NONE:
         leg, vcs = state.scripts.legs[packet.script, packet.leg], state.vc_range[0]
@@ -37,8 +37,8 @@ def _route(state: State, number: int) -> None:
     elif _follow_table(state, number, packet, port.node):
         return
     if packet.script == NONE or not state.scripts.slots[packet.script].worms:
-        host = state.hosts[packet.destination]
-        last_port = host.exit + port.side % host.exits
+        host = state.hosts[index(packet.destination)]
+        last_port = host.exit + (port.side % host.exits if host.exits > 1 else 0)
     else:
         channel.keeper = state.scripts.messages[packet.script, packet.message].arrives
         last_port = state.constants.first_sink + channel.port
@@ -63,7 +63,7 @@ def _follow_table(state: State, number: int, packet: Row, node: int) -> bool:
         return False
     for choice in range(*open_choices(next_hops, packet, node)):
         link, tag = hop(next_hops, packet, node, choice)
-        vcs = state.vc_range[vc_row(next_hops, packet, tag)]
+        vcs = state.vc_range[index(vc_row(next_hops, packet, tag))]
         option = _add_option(state, number, link, tag, vcs.start, vcs.count)
         if state.constants.escapes:
             option.escape = next_hops.escapes[tag]
@@ -92,8 +92,8 @@ def first_choice(state: State, number: int) -> Row:
 @stage
 def _add_option(state: State, number: int, out: int, tag: int, start: int, count: int) -> Row:
     """Offers `count` virtual channels from `start` on, in each lane of the port `out`."""
-    channel, port = state.channels[number], state.ports[out]
-    option = state.options[number, channel.options]
+    channel, port = state.channels[number], state.ports[index(out)]
+    option = state.options[number, index(channel.options)]
     option.channel, option.count = port.channel + start * port.lanes, count * port.lanes
     option.tag, option.need, option.escape = tag, 0, False
     channel.options += 1
@@ -114,11 +114,11 @@ def allocate_channels(state: State) -> None:
                 first_choice(state, number).asked += channel.left
         choice = _select(state, number)
         if choice == NONE:
-            state.heads[kept] = number
+            state.heads[index(kept)] = number
             kept += 1
         else:
-            _take_channel(state, channel, state.options[number, choice])
-            state.moving[counts.moving] = number
+            _take_channel(state, channel, state.options[number, index(choice)])
+            state.moving[index(counts.moving)] = number
             counts.moving += 1
     counts.heads = kept
 
@@ -131,17 +131,17 @@ def _select(state: State, number: int) -> int:
     """
     best, most, choices = NONE, 0.0, state.channels[number].options
     for choice in range(choices):
-        option = state.options[number, choice]
+        option = state.options[number, index(choice)]
         credits = 0
         for candidate in range(option.channel, option.channel + option.count):
-            if _is_free(state.channels[candidate], option):
+            if _is_free(state.channels[index(candidate)], option):
                 if choices == 1:
                     return 0
-                credits += 1 + state.channels[candidate].credits
+                credits += 1 + state.channels[index(candidate)].credits
         if credits > 0:
             room = 1.0
             if state.next_hops.by_credits:
-                room = credits / state.ports[state.channels[option.channel].port].lanes
+                room = credits / state.ports[state.channels[index(option.channel)].port].lanes
             if option.escape:
                 room *= LAST_RESORT
             if room > most:
@@ -160,11 +160,11 @@ def _take_channel(state: State, channel: Row, option: Row) -> None:
     while True:
         channel.turn = channel.turn + 1 if channel.turn + 1 < option.count else 0
         channel.out = option.channel + channel.turn
-        out = state.channels[channel.out]
+        out = state.channels[index(channel.out)]
         if _is_free(out, option):
             break
     out.held = True
-    packet = state.pool.packets[channel.packet]
+    packet = state.pool.packets[index(channel.packet)]
     packet.extra += state.ports[out.port].extra
     if out.port < state.constants.first_injection:
         packet.tag = option.tag

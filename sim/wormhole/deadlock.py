@@ -15,7 +15,9 @@ def waiting_cycle(state: State, buffer: int) -> list[int]:
     room = buffer - state.channels["flits"]
     most_needed = min(buffer, state.router.packet_flits) if state.constants.escapes else 1
     waiter, awaited, need = _waits(state, np.flatnonzero(room < most_needed))
-    blocked = ~np.isin(waiter, waiter[room[awaited] >= need])
+    leaves = np.zeros(len(room), np.bool_)
+    leaves[waiter[room[awaited] >= need]] = True
+    blocked = ~leaves[waiter]
     return stuck_cycle(len(state.channels), waiter[blocked], awaited[blocked])
 
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hoplab.common.kernels import stage
-from hoplab.sim.arrays import Records, Row, layout, records
+from hoplab.sim.arrays import Records, index, layout, records
 from hoplab.topo.topology import Ints
 
 LINE = layout(delay="i4", start="u4", end="u4", front="u4", back="u4")
@@ -50,20 +50,20 @@ def post(wires: DelayLines, number: int, now: int, channel: int) -> None:
     line = wires.lines[number]
     back = line.back
     entry = wires.entries[back]
-    line.back = after(line, back)
+    line.back = after(back, line.start, line.end)
     entry.due, entry.channel = now + line.delay, channel
 
 
 @stage
-def is_due(wires: DelayLines, line: Row, place: int, now: int) -> bool:
-    """Whether the line has an entry at `place`, which arrives in this cycle."""
-    return bool(place != line.back and wires.entries[place].due == now & LOW_BITS)
+def is_due(wires: DelayLines, place: int, back: int, now: int) -> bool:
+    """Whether a line has an entry at `place`, which arrives in this cycle."""
+    return bool(place != back and wires.entries[place].due == np.uint32(now))
 
 
 @stage
-def after(line: Row, place: int) -> np.uint32:
-    """The next place in the line's ring."""
-    return np.uint32(place + 1 if place + 1 < line.end else line.start)
+def after(place: int, start: int, end: int) -> np.uint32:
+    """The next place in a line's ring. Its bounds come as values, which stay in registers."""
+    return index(place + 1 if place + 1 != end else start)
 
 
 @stage

@@ -1,7 +1,7 @@
 """The stages at the hosts: creating packets, following scripts, injecting flits."""
 
 from hoplab.common.kernels import stage
-from hoplab.sim.arrays import NONE, Row
+from hoplab.sim.arrays import NONE, Row, index
 from hoplab.sim.heap import next_event_time, pop, push
 from hoplab.sim.next_hops import mix
 from hoplab.sim.packets import (
@@ -24,11 +24,11 @@ STARTED = -1  # in place of when a packet was created: its message has paid the 
 def create_packets(state: State, now: int) -> None:
     """Queues the packets of this cycle at their sources, and begins its scripts and batches."""
     while next_offer_time(state.pool) <= now:
-        index = release(state.pool)
-        if state.pool.packets[index].destination == EVERYONE:
-            _begin_script(state, index, now)
+        item = release(state.pool)
+        if state.pool.packets[item].destination == EVERYONE:
+            _begin_script(state, item, now)
         else:
-            _submit(state, index, now)
+            _submit(state, item, now)
     while next_event_time(state.starts) <= now:
         slot, batch = pop(state.starts)
         _start_batch(state, slot, batch)
@@ -100,8 +100,8 @@ def _start_batch(state: State, slot: int, number: int) -> None:
 @stage
 def _cut_packet(state: State, slot: int, number: int) -> int:
     """A packet of the message's next flits."""
-    message, index = state.scripts.messages[slot, number], borrow(state.pool)
-    packet = state.pool.packets[index]
+    message, item = state.scripts.messages[slot, number], borrow(state.pool)
+    packet = state.pool.packets[item]
     packet.short = max(0, state.router.packet_flits - message.unsent)
     message.unsent -= state.router.packet_flits - packet.short
     packet.source, packet.destination = (
@@ -113,31 +113,31 @@ def _cut_packet(state: State, slot: int, number: int) -> int:
     if state.next_hops.randomised:  # else a message is one flow, whose packets share a hash
         packet.salt = mix(message.salt + message.unsent) >> 1
     packet.created = STARTED if state.scripts.slots[slot].in_turns else 0
-    return index
+    return item
 
 
 @stage
-def _submit(state: State, index: int, cycle: int) -> None:
+def _submit(state: State, item: int, cycle: int) -> None:
     """Gives a packet to an idle port of its source, or else to the source's queue."""
-    packet, counts = state.pool.packets[index], state.counts[0]
+    packet, counts = state.pool.packets[item], state.counts[0]
     host = state.hosts[packet.source]
     packet.time = cycle
     counts.created += state.router.packet_flits - packet.short
     for number in range(host.injector, host.injector + host.injectors):
         if state.injectors[number].packet == NONE:
-            _load(state, number, index, cycle)
+            _load(state, number, item, cycle)
             return
-    enqueue(state.pool.packets, host, index)
+    enqueue(state.pool.packets, host, item)
 
 
 @stage
-def _load(state: State, number: int, index: int, cycle: int) -> None:
+def _load(state: State, number: int, item: int, cycle: int) -> None:
     """The port is busy with the packet from `cycle` on, first with the start-up delay.
 
     A message pays that delay once, so the port of a later packet passes all those in start-up.
     """
-    injector, counts, packet = state.injectors[number], state.counts[0], state.pool.packets[index]
-    injector.packet, injector.channel = index, NONE
+    injector, counts, packet = state.injectors[number], state.counts[0], state.pool.packets[item]
+    injector.packet, injector.channel = item, NONE
     injector.left = state.router.packet_flits - packet.short
     startup = 0 if packet.created == STARTED else state.router.startup
     injector.start = max(cycle, int(packet.time)) + startup
@@ -164,14 +164,14 @@ def inject_flits(state: State, now: int) -> None:
     kept = 0
     for place in range(counts.sending):
         number = state.sending[place]
-        injector = state.injectors[number]
-        port = state.ports[state.constants.first_injection + number]
+        injector = state.injectors[index(number)]
+        port = state.ports[index(state.constants.first_injection + number)]
         if injector.start <= now and port.free < (now + 1) * TICKS:
             _inject(state, injector, port, now)
         else:
             counts.retry = min(counts.retry, max(injector.start, port.free // TICKS))
         if injector.left > 0:
-            state.sending[kept] = number
+            state.sending[index(kept)] = number
             kept += 1
         else:
             _end_packet(state, number, now + 1)
@@ -182,8 +182,8 @@ def inject_flits(state: State, now: int) -> None:
 def _inject(state: State, injector: Row, port: Row, now: int) -> None:
     if injector.channel == NONE:
         _open_channel(state, injector, port)
-    if injector.channel != NONE and state.channels[injector.channel].credits > 0:
-        state.channels[injector.channel].credits -= 1
+    if injector.channel != NONE and state.channels[index(injector.channel)].credits > 0:
+        state.channels[index(injector.channel)].credits -= 1
         injector.left -= 1
         port.free = max(port.free, now * TICKS) + port.period
         port.carried += 1

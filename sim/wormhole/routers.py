@@ -1,9 +1,7 @@
 """The stages in the routers: arrival, switch allocation and traversal."""
 
-import numpy as np
-
 from hoplab.common.kernels import stage
-from hoplab.sim.arrays import NONE, Row
+from hoplab.sim.arrays import NONE, Row, index
 from hoplab.sim.heap import next_event_time, pop, push
 from hoplab.sim.next_hops import UGAL
 from hoplab.sim.packets import dequeue, discard, finish
@@ -11,17 +9,17 @@ from hoplab.sim.wormhole.allocation import first_choice
 from hoplab.sim.wormhole.delay_lines import after, is_due, post
 from hoplab.sim.wormhole.flit_links import TICKS
 from hoplab.sim.wormhole.hosts import happen
-from hoplab.sim.wormhole.state import State
+from hoplab.sim.wormhole.state import STEPS, State
 
 
 @stage
 def receive_credits(state: State, now: int) -> None:
     """The credits due in this cycle arrive."""
     for line in state.credits.lines:
-        place = line.front
-        while is_due(state.credits, line, place, now):
+        place, back, start, end = line.front, line.back, line.start, line.end
+        while is_due(state.credits, place, back, now):
             state.channels[state.credits.entries[place].channel].credits += 1
-            place = after(line, place)
+            place = after(place, start, end)
         line.front = place
 
 
@@ -29,14 +27,14 @@ def receive_credits(state: State, now: int) -> None:
 def receive_flits(state: State, now: int) -> None:
     """The flits due in this cycle enter their buffers."""
     for line in state.flits.lines:
-        place = line.front
-        while is_due(state.flits, line, place, now):
+        place, back, start, end = line.front, line.back, line.start, line.end
+        while is_due(state.flits, place, back, now):
             number = state.flits.entries[place].channel
             channel = state.channels[number]
             channel.flits += 1
             if channel.packet == NONE:
                 _next_packet(state, number)
-            place = after(line, place)
+            place = after(place, start, end)
         line.front = place
 
 
@@ -45,9 +43,9 @@ def _next_packet(state: State, number: int) -> None:
     """A head has reached the front of its buffer."""
     channel, counts = state.channels[number], state.counts[0]
     channel.packet = dequeue(state.pool.packets, channel)
-    channel.left = state.router.packet_flits - state.pool.packets[channel.packet].short
+    channel.left = state.router.packet_flits - state.pool.packets[index(channel.packet)].short
     channel.options = 0
-    state.heads[counts.heads] = number
+    state.heads[index(counts.heads)] = number
     counts.heads += 1
 
 
@@ -73,22 +71,25 @@ def cross_switches(state: State, now: int, step: int) -> None:
     for place in range(counts.moving):
         number = state.moving[place]
         channel = state.channels[number]
-        out = state.channels[np.uint32(channel.out)]
+        out = state.channels[index(channel.out)]
         source, target = state.ports[channel.port], state.ports[out.port]
-        ready = channel.flits > 0 and out.credits > 0
-        if not (ready and _wins_switch(state, source, target, now, step)):
-            state.moving[waiting] = number
+        if (
+            channel.flits == 0
+            or out.credits == 0
+            or not _wins_switch(state, source, target, now, step)
+        ):
+            state.moving[index(waiting)] = number
             waiting += 1
             continue
         post(state.credits, source.credit_line, now, number)
         _move_flit(state, channel, out, target, now)
         if channel.left > 0:
-            state.served[served] = number
+            state.served[index(served)] = number
             served += 1
         else:
             _pass_tail(state, number, channel, out, now)
     for place in range(served):
-        state.moving[waiting + place] = state.served[place]
+        state.moving[index(waiting + place)] = state.served[place]
     if waiting < counts.moving:
         counts.retry = now + 1
     counts.moving = waiting + served
@@ -105,7 +106,7 @@ def _wins_switch(state: State, source: Row, target: Row, now: int, step: int) ->
     source.read = max(source.read, step * source.turns) + 1
     if busy:
         return False
-    if target.queue:
+    if state.router.steps > STEPS:
         if target.written >= (step + 1) * target.lanes:
             return False
         target.written = max(target.written, step * target.lanes) + 1
@@ -120,7 +121,7 @@ def _move_flit(state: State, channel: Row, out: Row, target: Row, now: int) -> N
     target.carried += 1
     if out.port < state.constants.first_injection:  # hosts and sinks always have room
         out.credits -= 1
-        if target.queue and _departure(target, now) > now:
+        if state.router.steps > STEPS and _departure(target, now) > now:
             push(state.outputs, _departure(target, now), out.port, channel.out)
         else:
             post(state.flits, target.flit_line, now, channel.out)
@@ -138,7 +139,7 @@ def _departure(port: Row, now: int) -> int:
 @stage
 def _copy_flit(state: State, channel: Row, now: int) -> None:
     """A worm's copy never holds the worm up, but takes its turn on a link that has a rate."""
-    slot = state.pool.packets[channel.packet].script
+    slot = state.pool.packets[index(channel.packet)].script
     host = state.hosts[state.scripts.events[slot, channel.keeper].host]
     port, start = state.ports[host.exit], now * TICKS
     if host.rated:
@@ -158,14 +159,14 @@ def _pass_tail(state: State, number: int, channel: Row, out: Row, now: int) -> N
     """Frees the next channel, and ends the packet if that was its last."""
     out.held = False
     if state.next_hops.detours == UGAL:
-        flits = state.router.packet_flits - state.pool.packets[channel.packet].short
+        flits = state.router.packet_flits - state.pool.packets[index(channel.packet)].short
         first_choice(state, number).asked -= flits
     if out.port >= state.constants.first_sink:
         discard(state.pool, channel.packet)
     elif out.port >= state.constants.first_ejection:
         port = state.ports[out.port]
         arrival = _departure(port, now) + state.router.hop_delay + port.extra
-        packet = state.pool.packets[channel.packet]
+        packet = state.pool.packets[index(channel.packet)]
         if packet.script == NONE:
             finish(state.pool, channel.packet, arrival)
         else:
