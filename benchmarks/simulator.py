@@ -13,12 +13,12 @@ import sys
 import tempfile
 import time
 from pathlib import Path
-from statistics import median
+from statistics import mean, median
 
 import hoplab
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
-from tests.sim.booksim_figures import CASES, HOSTS_CASES
+from tests.sim.booksim_figures import CASES, ROUTING_CASES
 
 SETTINGS = {
     "topology": "mesh",
@@ -139,15 +139,20 @@ def agreement(binary):
         figure = f"latency {latency:+.1%} at worst, saturation load {saturation:+.1%}"
         met = abs(latency) <= 0.05 and abs(saturation) <= 0.1
         yield report(f"{case.net}, {case.pattern}, {case.vcs} channels", figure, "5%, 10%", met)
-    for case in HOSTS_CASES:
-        options = {"self_traffic": True, **case.options}
-        result = hoplab.simulate(case.net, list(case.latency), **options)
-        latency = max((p.latency / case.latency[p.offered] - 1 for p in result.points), key=abs)
-        (full,) = hoplab.simulate(case.net, 1, cycles=2500, warmup=2500, **options).points
-        overload = full.accepted / case.overload - 1
-        figure = f"latency {latency:+.1%} at worst, accepted at load 1 {overload:+.1%}"
-        met = abs(latency) <= 0.05 and abs(overload) <= 0.1
-        yield report(f"{case.net}, {result.pattern}", figure, "5%, 10%", met)
+    for case in ROUTING_CASES:
+        points = hoplab.simulate(case.net, list(case.latency), **case.options).points
+        latencies = [p.latency / case.latency[p.offered] - 1 for p in points]
+        accepted = mean(
+            hoplab.simulate(case.net, 1, seed=seed, **case.overload_periods, **case.options)
+            .points[0]
+            .accepted
+            for seed in range(ROUNDS)
+        )
+        overload = accepted / (case.overload or accepted) - 1
+        figure = f"latency {min(latencies):+.1%} to {max(latencies):+.1%}, accepted at load 1 "
+        figure += f"{overload:+.1%}" if case.overload else f"{accepted:.3f}"
+        target = "10% worse" if case.routing in ("ugal", "adaptive") else "5%, 10%"
+        yield report(case.name, figure, target, case.agrees(latencies, overload))
 
 
 def main():

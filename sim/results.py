@@ -60,6 +60,11 @@ class Point(Record):
     and `network_load` (packets seen per node, ends included) are over the unicasts. So are the
     shares that went by way of an intermediate switch (`non_minimal`) and that took an escape
     channel (`escaped`), which are None under routings that have no such thing.
+
+    `population` is the packets under way, averaged over time, under store-and-forward switching.
+    `dropped` counts the measured packets that full queues dropped. `flit_hops` and `cpu_seconds`
+    are the work and the time of the whole run, without building the table or the kernel.
+    Unless the status is `stable`, the latencies cover only the measured packets that arrived.
     """
 
     offered: float | None

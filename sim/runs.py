@@ -162,7 +162,12 @@ class _Run:
 def measure(
     simulator: Simulator, load: float, cancelled: Event | None = None, cycles: int | None = None
 ) -> Point:
-    """The steady state at `load`. The load stays on until the measured packets have arrived."""
+    """The steady state at `load`. The load stays on until the measured packets have arrived.
+
+    The run is saturated if its queues grow or overflow, if the load is above the throughput bound,
+    or if the measured packets have not arrived after as many cycles again. A backlog of
+    MAX_BACKLOG packets ends it early, and `accepted` then covers the time that it ran.
+    """
     warmup, cycles = _periods(simulator, load, cycles or simulator.options.cycles)
     edges = warmup + np.arange(BATCHES + 1) * cycles // BATCHES
     run = _Run(simulator, load, edges.astype(float), cancelled)
@@ -206,7 +211,10 @@ def measure_packets(
 
 
 def _periods(simulator: Simulator, load: float, cycles: int | None) -> tuple[int, int]:
-    """The warm-up and the measured cycles: the user's, or else enough for each batch to count."""
+    """The warm-up and the measured cycles: the user's, or else enough for each batch to count.
+
+    A batch then covers `settling_cycles`, and MIN_BATCH_PACKETS messages of the rarer kind.
+    """
     settling, warmup = settling_cycles(simulator, load), simulator.options.warmup
     if cycles is None:
         rate = load / simulator.mean_flits * simulator.traffic.senders

@@ -21,7 +21,7 @@ LAST_RESORT = 1e-12  # scales the room of an escape hop below that of any other
 
 @stage
 def _route(state: State, number: int) -> None:
-    """Notes the hops that the front packet may take."""
+    """Notes the hops that the front packet may take. A script's path uses the first class."""
     channel = state.channels[number]
     packet, port = state.pool.packets[index(channel.packet)], state.ports[channel.port]
     channel.keeper = NONE

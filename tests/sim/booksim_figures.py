@@ -49,24 +49,73 @@ CASES = [
 ]
 
 
-class HostsCase(NamedTuple):
-    """Several hosts a switch. `overload` is what is accepted at an offered load of 1.
+DRAGONFLY, HYPERX = "dragonfly:4,2,wiring=absolute,hosts=2", "hyperx:4x4,hosts=4"
+LONG_LINKS = {"buffer": 256, "links": ["local:delay=10cy", "global:delay=100cy"]}
 
-    `latency` is by load, up to 70% of that. `options` are further keywords of `simulate`.
+
+class RoutingCase(NamedTuple):
+    """`overload` is what is accepted at an offered load of 1; None where BookSim2 deadlocked.
+
+    `latency` is by load, up to 70% of that. BookSim2's `valiant` on the HyperX delivers a packet
+    that passes its destination in the first phase, which saves 0.12 hops. Its adaptive routings
+    choose by other rules than ours, which need only be as good.
     """
 
     net: str
-    options: dict
+    routing: str
+    pattern: str
+    vcs: int
     zero_load: float
-    overload: float
+    overload: float | None
     latency: dict[float, float]
 
+    @property
+    def name(self):
+        return f"{self.net.partition(':')[0]}, {self.routing}, {self.pattern}"
 
-DRAGONFLY = "dragonfly:4,2,wiring=absolute,hosts=2"
-LONG = {"routing": "minimal", "buffer": 256, "links": ["local:delay=10cy", "global:delay=100cy"]}
-HOSTS_CASES = [
-    HostsCase("hyperx:4x4,hosts=4", {"vcs": 4}, 16.5, 0.639, {0.02: 16.64, 0.26: 24.35}),
-    HostsCase("kary-ntree:4,3", {"vcs": 4}, 22.125, 0.667, {0.02: 22.85, 0.27: 32.41}),
-    HostsCase(DRAGONFLY, LONG, 119.667, 0.615, {0.02: 121.07, 0.22: 125.85, 0.4: 139.59}),
-    HostsCase(DRAGONFLY, LONG | {"pattern": "next-group"}, 132, 0.117, {0.02: 132.82, 0.05: 134.9}),
+    @property
+    def options(self):
+        """The keywords of `simulate`."""
+        own = {"routing": self.routing, "pattern": self.pattern, "vcs": self.vcs}
+        return own | {"self_traffic": True} | (LONG_LINKS if self.net == DRAGONFLY else {})
+
+    @property
+    def overload_periods(self):
+        """BookSim2's, since the accepted load drifts beyond saturation."""
+        return dict.fromkeys(("warmup", "cycles"), 2500 if self.net == DRAGONFLY else 1500)
+
+    def agrees(self, latencies, overload):
+        """Whether these relative differences from BookSim2 are within the targets."""
+        if self.routing in ("ugal", "adaptive"):
+            return max(latencies) <= 0.1 and overload >= -0.1
+        return max(map(abs, latencies)) <= 0.05 and abs(overload) <= 0.1
+
+
+ROUTING_CASES = [
+    RoutingCase(
+        DRAGONFLY,
+        "minimal",
+        "uniform",
+        2,
+        119.667,
+        0.615,
+        {0.02: 121.07, 0.22: 125.85, 0.25: 126.31, 0.4: 139.59},
+    ),
+    RoutingCase(DRAGONFLY, "minimal", "next-group", 2, 132.0, 0.117, {0.02: 132.82, 0.05: 134.9}),
+    RoutingCase(DRAGONFLY, "ugal", "uniform", 3, 119.667, 0.59, {0.02: 119.64, 0.24: 139.91}),
+    RoutingCase(DRAGONFLY, "ugal", "next-group", 3, 132.0, 0.186, {0.02: 145.31, 0.07: 161.59}),
+    RoutingCase(HYPERX, "minimal", "uniform", 4, 16.5, 0.639, {0.02: 16.64, 0.26: 24.35}),
+    RoutingCase(HYPERX, "valiant", "uniform", 4, 20.227, 0.348, {0.02: 21.31, 0.14: 28.2}),
+    RoutingCase(HYPERX, "ugal", "uniform", 4, 16.5, 0.554, {0.02: 16.89, 0.22: 22.99}),
+    RoutingCase(HYPERX, "ugal", "bit-complement", 4, 18.0, 0.271, {0.02: 18.75, 0.11: 22.83}),
+    RoutingCase(
+        "kary-ntree:4,3", "minimal", "uniform", 4, 22.125, 0.667, {0.02: 22.85, 0.27: 32.41}
+    ),
+    RoutingCase(
+        "kary-ntree:4,3", "adaptive", "uniform", 4, 22.125, 0.673, {0.02: 22.43, 0.27: 31.02}
+    ),
+    RoutingCase(
+        "mesh:8x8", "valiant", "uniform", 4, 43.5, 0.164, {0.02: 46.11, 0.05: 50.23, 0.07: 53.04}
+    ),
+    RoutingCase("mesh:8x8", "valiant", "transpose", 4, 43.5, None, {0.02: 45.43, 0.05: 49.68}),
 ]

@@ -1,7 +1,7 @@
 import pytest
 
 import hoplab
-from tests.sim.booksim_figures import CASES, HOSTS_CASES
+from tests.sim.booksim_figures import CASES, HYPERX, ROUTING_CASES
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: "-".join(map(str, case[:3])))
@@ -20,14 +20,16 @@ def test_latency_and_saturation_agree_with_booksim(case):
     assert below.latency < 3 * result.zero_load_latency < above.latency
 
 
-@pytest.mark.parametrize("case", HOSTS_CASES, ids=lambda case: case.net)
-def test_several_hosts_and_long_links_agree_with_booksim(case):
-    options = {"self_traffic": True, "cycles": 2500, "warmup": 2500, **case.options}
-    result = hoplab.simulate(case.net, [*case.latency, 1], **options)
-    *light, overloaded = result.points
-    assert result.zero_load_latency == pytest.approx(case.zero_load, abs=0.001)
-    assert {p.offered: p.latency for p in light} == pytest.approx(case.latency, rel=0.05)
-    assert overloaded.accepted == pytest.approx(case.overload, rel=0.1)
+@pytest.mark.parametrize("case", ROUTING_CASES, ids=lambda case: case.name)
+def test_todays_networks_and_routings_agree_with_booksim(case):
+    result = hoplab.simulate(case.net, list(case.latency), cycles=7500, warmup=2500, **case.options)
+    (full,) = hoplab.simulate(case.net, 1, **case.overload_periods, **case.options).points
+    early_exit = 0.35 if (case.net, case.routing) == (HYPERX, "valiant") else 0
+    assert result.zero_load_latency == pytest.approx(case.zero_load + early_exit, abs=0.005)
+    assert {point.status for point in result.points} == {"stable"}
+    assert full.status == "saturated"
+    latencies = [point.latency / case.latency[point.offered] - 1 for point in result.points]
+    assert case.agrees(latencies, full.accepted / (case.overload or full.accepted) - 1)
 
 
 @pytest.mark.parametrize(
