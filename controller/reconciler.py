@@ -33,6 +33,7 @@ class Reconciler(Watcher):
         self._pinned = start.pinned
         self._converged: Converged | None = None
         self._rules_sent = 0
+        self._hurried = False  # a fault cut the last round short, and may have ended since
 
     def run(self) -> None:
         """Compile, wait for the switches, and then follow every change, for ever."""
@@ -60,7 +61,7 @@ class Reconciler(Watcher):
         switches = self._connected()
         faults = self._faults(switches)
         last = self._converged
-        known = all(switch.held is not None for switch in switches.values())
+        known = not self._hurried and all(switch.held is not None for switch in switches.values())
         if (
             known
             and last
@@ -82,8 +83,10 @@ class Reconciler(Watcher):
         wanted = compiler.compile(plan.table(faults), self._pinned)
         self._read(switches, [node for node, switch in switches.items() if switch.held is None])
         held = {node: switch.held for node, switch in switches.items() if switch.held is not None}
-        steps, may_hurry = [wanted], True
-        if (plan.deadlock_free or plan.anew) and staging.is_needed(held, wanted):
+        steps, may_hurry, self._hurried = [wanted], True, False
+        # Only plain rerouting keeps the meaning of every tag.
+        retags = plan.deadlock_free or plan.anew or plan.healthy is not plan.routed
+        if retags and staging.is_needed(held, wanted):
             stage, *spare = staging.free_stages(held.values()) or staging.STAGES[:1]
             steps, may_hurry = [staging.staged(wanted, stage), wanted], bool(spare)
         rerouted_at = 0.0
@@ -99,10 +102,9 @@ class Reconciler(Watcher):
             if any(update.clean for update in updates.values()):
                 if not self._drain(faults, rerouted_at, may_hurry):
                     for switch, update in updates.items():
-                        left = update.clean
-                        switch.held = step[switch.node].adding(
-                            left.delete_rules, left.delete_groups
-                        )
+                        left = update.clean.delete_rules, update.clean.delete_groups
+                        switch.held = step[switch.node].adding(*left)
+                    self._hurried = True
                     break
                 self._apply({switch: update.clean for switch, update in updates.items()})
             for switch in updates:

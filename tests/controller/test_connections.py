@@ -17,6 +17,7 @@ from hoplab.controller.addressing import addressing_of
 from hoplab.controller.compiler import Compiler
 from hoplab.controller.mapped import MAPPED_BYTES, receive_mapped, send_mapped
 from hoplab.controller.messages import Activity, Converged, Drain, FlowDump, Read, Start
+from hoplab.controller.rules import Priority
 from hoplab.controller.watcher import ASKED_AT_ONCE
 from hoplab.emu.control.launch import launch
 from hoplab.topo.faults import NO_FAULTS, Faults
@@ -40,6 +41,7 @@ class Peer(Switch):
         self.datapath_id, self.ports = datapath_id, ports
         self.data = self.bundle = b""
         self.times_read = 0
+        self.priorities = set()  # of all rules that it ever held
         self.socket = socket.socket(socket.AF_UNIX)
         self.socket.connect(path)
         self.socket.sendall(message(ofp.OFPT_HELLO)[:3])  # the rest follows the other's
@@ -69,6 +71,7 @@ class Peer(Switch):
             self.bundle += whole
             if len(whole) == 24 and whole[21] == ofp.ONF_BCT_COMMIT_REQUEST:
                 self.receive(self.bundle)
+                self.priorities |= {flow.priority for flow in self.flows.values()}
                 self.bundle = b""
                 return whole[:21] + bytes([ofp.ONF_BCT_COMMIT_REPLY]) + whole[22:]
         return b""
@@ -79,8 +82,8 @@ class Peer(Switch):
 
 
 class Controller:
-    def __init__(self, net, path, stack):
-        self.plan, self.path, self.activities = Scenario(net).plan, path, []
+    def __init__(self, scenario, path, stack):
+        self.plan, self.path, self.activities = scenario.plan, path, []
         topology = self.plan.routed.topology
         self.process, self.channel = map(stack.enter_context, launch(Path(path).parent))
         stack.callback(self.process.kill)
@@ -119,7 +122,8 @@ class Controller:
 @pytest.fixture
 def start(tmp_path_factory):
     with ExitStack() as stack:
-        yield lambda net: Controller(net, str(tmp_path_factory.mktemp("c") / "s"), stack)
+        path = str(tmp_path_factory.mktemp("c") / "s")
+        yield lambda net, **options: Controller(Scenario(net, **options), path, stack)
 
 
 def test_three_threads_serve_more_switches_than_are_asked_at_once(start, monkeypatch):
@@ -164,6 +168,15 @@ def test_broken_connections_and_a_fault_during_a_drain(start):
     assert all(controller.peers[node].holds() == wanted[node] for node in (0, 1, 2))
     # A switch that is read again loses the rules that a user gave it.
     assert {peer.times_read for peer in controller.peers} == {1}
+
+
+def test_a_randomised_routings_new_table_is_staged(start):
+    controller, dead = start("ring:5", routing="valiant"), Faults(frozenset({(0, 1)}))
+    controller.converge(NO_FAULTS)
+    controller.peers[0].set_port(2, live=False)
+    controller.converge(dead)
+    assert [peer.holds() for peer in controller.peers] == controller.wanted(dead)
+    assert controller.peers[0].priorities & set(range(Priority.STAGED, Priority.NO_HOST))
 
 
 def test_a_large_array_is_passed_on_without_a_copy():
