@@ -14,6 +14,7 @@ from hoplab.topo.forwarding.table import ForwardingTable
 from hoplab.topo.topology import Ints
 
 Floats: TypeAlias = NDArray[np.float64]
+COLUMNS_AT_ONCE = 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,6 +51,7 @@ class LoadCounter:
     ) -> None:
         self._table = table
         self._demand, self._round_trips = demand, round_trips
+        self._block, self._columns = -1, np.empty((0, 0))
         self._hosts = table.faults.live_counts(table.topology).astype(np.float64)
         self._link = np.zeros(table.topology.adjacency.shape)
         self._sent = np.zeros(table.topology.nodes)
@@ -60,7 +62,11 @@ class LoadCounter:
         if self._demand is None:
             demand = self._hosts * self._hosts[graph.destination]
         else:
-            demand = self._demand[:, graph.destination]
+            block, column = divmod(graph.destination, COLUMNS_AT_ONCE)
+            if block != self._block:  # one column alone would miss the cache in every row
+                columns = self._demand[:, block * COLUMNS_AT_ONCE :][:, :COLUMNS_AT_ONCE]
+                self._block, self._columns = block, columns.copy().T.copy()
+            demand = self._columns[column]
         demand = demand * (graph.longest() > 0)
         if self._phases and self._round_trips is not None:
             demand[graph.destination] = self._round_trips[graph.destination]

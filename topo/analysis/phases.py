@@ -1,6 +1,7 @@
 """Where the packets of a two-phase routing turn from their first phase to their second."""
 
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,6 +25,7 @@ class Phases:
         self.share = 1 / np.maximum(two_phase.span[:, 1] - two_phase.span[:, 0], 1)
         self.turn = np.full((edges, len(two_phase.intermediates)), -1, dtype=np.int16)
         self.hops = np.zeros_like(self.turn)
+        self._last: tuple[Any, Any] = 0.0, 0.0  # of `turning`: by kind, and by switch
         for i, graph in enumerate(state_graphs(table, first_phase=True)):
             sources = np.flatnonzero(graph.start >= 0)
             state = graph.start[sources]
@@ -48,18 +50,21 @@ class Phases:
         rows = (np.bincount(row[row >= 0], minlength=len(others)) for row in others[sources])
         return kind, np.array(list(rows)) * self.share[sources, None], at_once.sum(1) * self.share
 
-    @cached_property
-    def _chances(self) -> tuple[Ints, Ints, NDArray[np.float64]]:
-        chance = self.kinds[1]
-        kind, turn = np.nonzero(chance)
-        return kind, turn, chance[kind, turn]
-
     def turning(self, sent: NDArray[np.float64]) -> NDArray[np.float64]:
-        """How much of what each source has `sent` starts its second phase at each switch."""
-        kind, _, own = self.kinds
-        turning: NDArray[np.float64] = own * sent
-        by_kind = np.bincount(kind, sent).astype(np.float64)
-        _spread.sized(4 * len(self._chances[0]))(*self._chances, by_kind, turning)
+        """How much of what each source has `sent` starts its second phase at each switch.
+
+        Neighbouring destinations get nearly the same from each kind, so only changes are spread.
+        """
+        kind, chance, own = self.kinds
+        by_kind, (before, turned) = np.bincount(kind, sent), self._last
+        changed = np.flatnonzero(by_kind != before)
+        if len(changed) < np.count_nonzero(by_kind):
+            turned = turned + (by_kind - before)[changed] @ chance[changed]
+        else:
+            sending = np.flatnonzero(by_kind)
+            turned = by_kind[sending] @ chance[sending]
+        self._last = by_kind, turned
+        turning: NDArray[np.float64] = own * sent + turned
         return turning
 
     def longest(self, second: Ints) -> Ints:
@@ -68,18 +73,6 @@ class Phases:
         both = np.zeros_like(onward)
         _longest.sized(3 * self.turn.size * len(onward))(self.turn, self.hops, onward, both)
         return np.where(second > 0, both.T, 0).astype(second.dtype)
-
-
-@Kernel
-def _spread(
-    kind: Ints,
-    turn: Ints,
-    chance: NDArray[np.float64],
-    sent: NDArray[np.float64],
-    turning: NDArray[np.float64],
-) -> None:
-    for i in range(len(kind)):
-        turning[turn[i]] += chance[i] * sent[kind[i]]
 
 
 @Kernel

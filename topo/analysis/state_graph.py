@@ -4,6 +4,7 @@ The state of a packet at `node` with `tag` has the number `tag * nodes + node`.
 """
 
 from collections.abc import Iterator
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -43,8 +44,8 @@ class StateGraph(NamedTuple):
 
     def longest(self) -> Ints:
         """Each source's longest path, or 0 if it has none or one may fail."""
-        hops = np.where(self.starts >= 0, self.hops[self.starts], 0)
-        longest: Ints = hops.max(axis=0) * (hops.min(axis=0) >= 0)
+        hops = self.hops.take(self.starts) * (self.starts >= 0)
+        longest: Ints = reduce(np.maximum, hops) * (reduce(np.minimum, hops) >= 0)
         return longest
 
 
