@@ -21,7 +21,7 @@ from hoplab.cli.lab_output import (
     show_probes,
 )
 from hoplab.cli.options import Json, LabName, Net, flags
-from hoplab.cli.output import emit, print_facts, print_table, rescuing
+from hoplab.cli.output import emit, print_facts, print_table, rescuing, routed_by
 from hoplab.common.wording import count_of
 
 if TYPE_CHECKING:
@@ -75,7 +75,7 @@ def _show_status(lab: "LabStatus") -> None:
     in_order = names == [f"s{node}" for node in range(lab.switches)]
     listed = " ".join(names if len(names) <= MAX_LISTED else [*names[:MAX_LISTED], "..."])
     switches = f"s0 to {names[-1]}" if in_order else listed
-    routing = lab.routing or lab.controller
+    routing = routed_by(lab.routing or lab.controller, lab.path_choice)
     print_facts(
         [
             ("lab", lab.name),
