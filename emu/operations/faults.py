@@ -92,7 +92,11 @@ def restore(job: Job, faults: Faults) -> FaultReport:
     """Restore things, however they were broken, and return once traffic uses them again."""
     lab = job.lab
     with lab.changing:
-        before = lab.control.converged(allow_error=True)
+        # A report from before a switch's death would pass for that of its return.
+        dead = faults.nodes & lab.injected.nodes
+        before = lab.control.converged(
+            lambda seen: dead <= seen.faults.nodes, "notice the fault", allow_error=True
+        )
         start = time.monotonic()
         revived = restore_parts(lab, faults)
         after = _await_repair(job, revived)
