@@ -1,5 +1,9 @@
-"""Sizes of the switches' tables, and the CPU time to compile, repair and encode them."""
+"""Sizes of the switches' tables, and the CPU time to compile, repair and encode them.
 
+Networks that are named as arguments, such as petersen:4, are measured in place of the usual ones.
+"""
+
+import sys
 import time
 
 from hoplab.controller.changes import changes
@@ -63,8 +67,10 @@ def measure(net: str, most: int | None, to_compile: float | None, to_react: floa
 
 
 def main() -> None:
-    for net, targets in TARGETS.items():
-        measure(net, *targets)
+    for net in sys.argv[1:] or TARGETS:
+        measure(net, *TARGETS.get(net, (None, None, None)))
+    if sys.argv[1:]:
+        return
     print("hypercube:12")
     table = Scenario("hypercube:12").table
     start = time.process_time()

@@ -5,7 +5,7 @@ host's address, and one of each kind that no host has.
 """
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from functools import cache, lru_cache
+from functools import lru_cache
 from ipaddress import IPv4Address
 
 import numpy as np
@@ -64,7 +64,11 @@ class _Samples:
         destinations = destinations_of(topology)
         self.address, self.target = destinations.samples
         self.addresses = Addresses(self.address)
-        self.to_a_switch = packets_where(self.target != NOBODY)
+        self.to_any_switch = packets_where(self.target != NOBODY)
+        self.to_switch = [0] * topology.nodes
+        for packet, node in enumerate(self.target.tolist()):
+            if node != NOBODY:
+                self.to_switch[node] |= 1 << packet
         self.blocks = [patterns((block.match(0, -1),))[1] for block in destinations.blocks]
 
     def name(self, packets: Packets) -> IPv4Address:
@@ -84,15 +88,17 @@ def _prove_entries(table: ForwardingTable, node: int, switch: SwitchRules) -> No
             raise _differs(table, node, "addresses outside the lab")
     first_tag = table.first_tag[node].take(samples.target)
     first_tag[sorted(table.faults.hosts)] = -1
-    admitted = packets_where(first_tag >= 0) & samples.to_a_switch
+    admitted = packets_where(first_tag >= 0) & samples.to_any_switch
     asked = samples.addresses.all
     if len(table.topology.hosts_of(node)) == 1:  # a host's packets to itself never reach its switch
-        asked ^= packets_where(samples.target == node)
-    starting_with = cache(lambda tag: packets_where(first_tag == tag) & admitted)
+        asked ^= samples.to_switch[node]
+    starting_with: dict[int, Packets] = {}
     wrong, missed = 0, asked & admitted
     for rule, taken in Lookup(rules, samples.addresses).takers(0, asked):
         if rule and rule.actions:
-            wrong |= taken & ~starting_with(_tag_after(rule.actions, -1))
+            if (tag := _tag_after(rule.actions, -1)) not in starting_with:
+                starting_with[tag] = packets_where(first_tag == tag) & admitted
+            wrong |= taken & ~starting_with[tag]
         else:
             wrong |= taken & admitted if rule else taken
         missed &= ~taken
@@ -104,7 +110,7 @@ def _prove_routes(table: ForwardingTable, node: int, switch: SwitchRules, first_
     samples = _samples_of(table.topology)
     lookup = Lookup((r for r in switch.rules if r.table == FlowTable.ROUTE), samples.addresses)
     groups = {group.id: group for group in switch.groups}
-    here = packets_where(samples.target == node)
+    here = samples.to_switch[node]
     for tag in range(first_tag, table.tags):
         vlan_vid = VLAN_PRESENT + tag_vlan(tag)
         if wrong := _undelivered(table.topology, lookup, vlan_vid, here):
@@ -145,7 +151,7 @@ class _Wanted:
         self._numbers = addressing_of(table.topology).switches[node].link_ports
         self._more_than = [*map(packets_where, self._port >= 0), 0]
         self._taking: dict[tuple[int, int], Packets] = {}
-        self.asked = self._more_than[0] & samples.to_a_switch
+        self.asked = self._more_than[0] & samples.to_any_switch
 
     def exactly(self, hops: set[tuple[int, int]]) -> Packets:
         """The packets that have these hops, each an OpenFlow port and a new tag, and no other."""

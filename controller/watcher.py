@@ -28,7 +28,7 @@ class Watcher:
         self._inbox: SimpleQueue[Request | None] = SimpleQueue()
         self.addressing = addressing_of(start.topology)
         self._topology, self._timeout = start.topology, start.timeout
-        self._next_activity = 0.0
+        self._step, self._next_activity = "", 0.0
 
     def connected(self, switch: Switch) -> None:
         with self._lock:
@@ -73,8 +73,10 @@ class Watcher:
                 self._report(self._read(self._connected(), request.nodes))
 
     def _progress(self, text: str) -> None:
-        if (now := time.monotonic()) >= self._next_activity:
-            self._next_activity = now + ACTIVITY_SECONDS
+        """Report a new step at once, and its counts now and then."""
+        step, now = text.partition(":")[0], time.monotonic()
+        if step != self._step or now >= self._next_activity:
+            self._step, self._next_activity = step, now + ACTIVITY_SECONDS
             self._report(Activity(text))
 
     def _connected(self) -> dict[int, Switch]:
