@@ -22,10 +22,12 @@ def prepare(name: str, options: LabOptions) -> Callable[[], LabSpec]:
     topology = options.topology
     for file in filter(is_file, options.controllers):
         read_bytes(file, "controller app")
-    if options.needing_open_vswitch:
-        datapath = choose_datapath(options.datapath)
-    else:
-        datapath = choose_datapath(options.datapath, topology, isinstance(options, RunOptions))
+    datapath = choose_datapath(
+        options.datapath,
+        topology,
+        prefer_bpf=isinstance(options, RunOptions),
+        allow_bpf=not options.needing_open_vswitch,
+    )
     sharing = BACK_ENDS[datapath].switches_per_namespace(topology)
     faults = options.dead
     if isinstance(options, RunOptions):
