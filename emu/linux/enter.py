@@ -15,6 +15,7 @@ NO_NODE = "-"  # as the node: only the lab's own namespaces
 NODES_FOLDER = "nodes"  # has a link to the folder of each host and switch, under its name
 VARIABLES_FILE = "folder-variables"  # names the variables that are set to the node's folder
 ETC_FOLDER = "etc"  # has the files that nodes see in place of the machine's
+TOOLS_FOLDER = "tools"  # may have programs that they run in place of the machine's
 
 _NAME_CACHE = "/var/run/nscd"  # its daemon would answer from the machine's files
 _FORWARDED = (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTERM, signal.SIGUSR1)
@@ -84,7 +85,8 @@ def main() -> None:
     except OSError as error:
         os.write(2, f"hoplab: cannot enter {node}: {error.strerror}\n".encode())
         sys.exit(3)
-    os.environ["PATH"] = search_path()
+    tools = os.path.join(private, TOOLS_FOLDER)
+    os.environ["PATH"] = f"{tools}:{search_path()}" if os.path.isdir(tools) else search_path()
     for ignored_by_python in signal.SIGPIPE, signal.SIGXFSZ:
         signal.signal(ignored_by_python, signal.SIG_DFL)
     try:

@@ -11,6 +11,7 @@ from multiprocessing.connection import Connection, Pipe
 from pathlib import Path
 
 from hoplab.common.errors import MachineError
+from hoplab.emu.linux.enter import TOOLS_FOLDER
 from hoplab.emu.linux.programs import Need, run
 from hoplab.emu.linux.sandbox import python_command
 from hoplab.emu.linux.workers import Worker
@@ -19,6 +20,7 @@ from hoplab.emu.switches.back_end import SwitchBackEnd
 from hoplab.emu.switches.bpf import links, program, sizing
 from hoplab.emu.switches.bpf.agent import Power, Setup
 from hoplab.emu.switches.bpf.switch import SwitchSetup
+from hoplab.emu.switches.bpf.tools import write_tools
 from hoplab.emu.switches.ovs import daemons
 from hoplab.topo.topology import Topology
 
@@ -34,6 +36,7 @@ class BpfSwitches(SwitchBackEnd):
 
     def __init__(self, spec: LabSpec, private: Path) -> None:
         super().__init__(spec, private)
+        write_tools(private / TOOLS_FOLDER)
         self._log = private / "agent.log"
         self._stopped: set[int] = set()
         self._one_request = threading.Lock()

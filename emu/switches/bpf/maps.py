@@ -14,6 +14,7 @@ from hoplab.emu.switches.bpf.tables import Counter
 
 SEGMENT_BYTES = 1 << 22
 MAX_SEGMENTS = 1024
+MAX_RULES = 37_000  # about as many fill a segment, and a switch's image must fit one
 
 _MARGIN = (
     128  # unused at both ends of a segment: 0 is no image, and any step is read as the longest

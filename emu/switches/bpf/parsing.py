@@ -15,6 +15,8 @@ ADD, MODIFY, MODIFY_STRICT, DELETE, DELETE_STRICT = range(5)  # of rules
 ADD_GROUP, MODIFY_GROUP, DELETE_GROUP = range(3)
 ALL, SELECT, INDIRECT, FAILOVER = range(4)
 CHECK_OVERLAP, RESET_COUNTS = 2, 4
+INSTRUCTIONS = _GOTO_TABLE, _APPLY_ACTIONS = 1, 4
+ACTIONS = _OUTPUT, _PUSH_VLAN, _POP_VLAN, _GROUP, _SET_FIELD = 0, 17, 18, 22, 25
 
 KEY_BYTES = 32  # the first four words of the pipeline's `struct headers`
 MAX_BODY = 65_000  # of a rule or a group, which must fit a reply with its counters
@@ -24,7 +26,6 @@ _FLOW_MOD = struct.Struct("!QQBBHHHIIIH2x")
 _GROUP_MOD = struct.Struct("!HBxI")
 _BUCKET = struct.Struct("!HHII4x")
 _FIELD = struct.Struct("!HBB")  # class, field and whether it has a mask, length
-_GOTO_TABLE, _APPLY_ACTIONS = 1, 4
 _SEND_FLOW_REMOVED = 1
 
 
@@ -223,12 +224,19 @@ def _match(wire: bytes) -> Match:
     return Match(mask, value, wire, code, struct.pack("!8Q", *struct.unpack("=8Q", code)))
 
 
+def field_header(key: tuple[int, int], masked: bool = False) -> bytes:
+    """How one of `FIELDS` begins on the wire."""
+    size = 4 if key == (_BASIC, 0) else (FIELDS[key].bits + 7) // 8
+    masked &= FIELDS[key] is _VLAN or FIELDS[key].bits >= 32  # OpenFlow allows no others a mask
+    return _FIELD.pack(key[0], key[1] << 1 | masked, size << masked)
+
+
 def _field(wire: bytes) -> tuple[Field, int, int]:
     """A field with its mask and its value, both at its place in the key."""
     family, number, length = _FIELD.unpack_from(wire)
     if not (field := FIELDS.get((family, number >> 1))):
         raise Refusal(Error.UNSUPPORTED_FIELD)
-    size = 4 if field is _IN_PORT and family else (field.bits + 7) // 8
+    size = field_header((family, number >> 1))[3]
     if length != size << (number & 1) or len(wire) < _FIELD.size + length:
         raise Refusal(Error.BAD_LENGTH)
     value = int.from_bytes(wire[_FIELD.size :][:size])
@@ -245,7 +253,7 @@ def _code(mask: int, value: int) -> bytes:
 @lru_cache(_CACHED)
 def _instructions(wire: bytes) -> Instructions:
     found = dict(every := list(parts(wire)))
-    if found.keys() - {_APPLY_ACTIONS, _GOTO_TABLE} or len(found) < len(every):
+    if found.keys() - set(INSTRUCTIONS) or len(found) < len(every):
         raise Refusal(Error.UNSUPPORTED_INSTRUCTION)
     next_table = struct.unpack("B3x", found[_GOTO_TABLE])[0] if _GOTO_TABLE in found else None
     if next_table and next_table >= protocol.TABLES:
@@ -277,27 +285,26 @@ def _actions(wire: bytes) -> list[Action]:
 
 
 def _action(kind: int, body: bytes) -> Action:
-    match kind:
-        case 0:
-            (port,) = struct.unpack("!I8x", body)
-            reserved = protocol.IN_PORT, protocol.FLOOD, protocol.ALL_PORTS
-            if not 0 < port < protocol.MAX_PORT and port not in reserved:
-                raise Refusal(Error.UNSUPPORTED_PORT)
-            return "output", port
-        case 17:
-            (ether_type,) = struct.unpack("!H2x", body)
-            if ether_type not in (0x8100, 0x88A8):
-                raise Refusal(Error.BAD_ARGUMENT)
-            return "push_vlan", ether_type
-        case 18:
-            return "pop_vlan", 0
-        case 22:
-            return "group", struct.unpack("!I", body)[0]
-        case 25:
-            field, mask, value = _field(body)
-            if not field.settable:
-                raise Refusal(Error.FIELD_CANNOT_BE_SET)
-            if field is _VLAN and not value & _TAGGED[0]:
-                raise Refusal(Error.BAD_VALUE_TO_SET)
-            return "set", _code(mask, value)
-    raise Refusal(Error.UNSUPPORTED_ACTION)
+    if kind == _OUTPUT:
+        (port,) = struct.unpack("!I8x", body)
+        reserved = protocol.IN_PORT, protocol.FLOOD, protocol.ALL_PORTS
+        if not 0 < port < protocol.MAX_PORT and port not in reserved:
+            raise Refusal(Error.UNSUPPORTED_PORT)
+        return "output", port
+    if kind == _PUSH_VLAN:
+        (ether_type,) = struct.unpack("!H2x", body)
+        if ether_type not in (0x8100, 0x88A8):
+            raise Refusal(Error.BAD_ARGUMENT)
+        return "push_vlan", ether_type
+    if kind == _POP_VLAN:
+        return "pop_vlan", 0
+    if kind == _GROUP:
+        return "group", struct.unpack("!I", body)[0]
+    if kind != _SET_FIELD:
+        raise Refusal(Error.UNSUPPORTED_ACTION)
+    field, mask, value = _field(body)
+    if not field.settable:
+        raise Refusal(Error.FIELD_CANNOT_BE_SET)
+    if field is _VLAN and not value & _TAGGED[0]:
+        raise Refusal(Error.BAD_VALUE_TO_SET)
+    return "set", _code(mask, value)

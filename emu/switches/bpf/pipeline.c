@@ -74,7 +74,7 @@ enum operation {
     IF_LIVE,   /* to `b` if the interface `a` is down */
     COUNT,     /* add the frame to `packets` and `bytes` */
     SET,       /* give the masked headers `value` */
-    PUSH_VLAN, /* with the EtherType `a` */
+    PUSH_VLAN, /* with the EtherType `a`; a third tag ends the walk */
     POP_VLAN,
     OUTPUT,    /* send by the interface `a`, unless its port `b` is the input port */
     TURN_BACK, /* the same, but only if it is */
@@ -257,7 +257,7 @@ static long take_step(u32 count, struct context *context)
             h->tci = 0;
         break;
     case PUSH_VLAN:
-        if (h->inner_tpid) /* a third tag */
+        if (h->inner_tpid)
             return STOP;
         h->inner_tci = h->tci, h->inner_tpid = h->tpid;
         h->tci = PRESENT, h->tpid = swap(step->a);

@@ -4,8 +4,9 @@ import struct
 import time
 from collections.abc import Callable, Iterable, Iterator
 
-from hoplab.emu.switches.bpf import links, protocol
-from hoplab.emu.switches.bpf.parsing import FlowMod, Selection, read_match
+from hoplab.emu.switches.bpf import links, parsing, protocol
+from hoplab.emu.switches.bpf.maps import MAX_RULES
+from hoplab.emu.switches.bpf.parsing import FIELDS, FlowMod, Selection, read_match
 from hoplab.emu.switches.bpf.protocol import ALL_GROUPS, ANY, Error, Kind, Refusal
 from hoplab.emu.switches.bpf.switch import Switch, describe
 
@@ -104,10 +105,27 @@ def _port_descriptions(switch: Switch, _: bytes) -> Iterator[bytes]:
 
 
 def _table_features(switch: Switch, request: bytes) -> Iterator[bytes]:
-    """Only the tables' numbers. `ovs-ofctl` asks for these before it reads a rule."""
+    """What rules may match and do. `ovs-ofctl` asks for it before it reads a rule."""
     if request:  # which would change them
         raise Refusal(Error.UNSUPPORTED_STATISTICS)
-    return (struct.pack("!HB61x", 64, table) for table in range(protocol.TABLES))
+    masked, fields = (
+        b"".join(parsing.field_header(key, mask) for key in FIELDS if key[0])
+        for mask in (True, False)
+    )
+    settable = b"".join(parsing.field_header(key) for key in FIELDS if FIELDS[key].settable)
+    instructions, actions = (
+        b"".join(struct.pack("!HH", kind, 4) for kind in kinds)
+        for kinds in (parsing.INSTRUCTIONS, parsing.ACTIONS)
+    )
+    for table in range(protocol.TABLES):
+        later = bytes(range(table + 1, protocol.TABLES))
+        # Their kinds are 0, 2, 4 and so on. The two empty ones are for the instruction to write.
+        properties = instructions, later, b"", actions, masked, fields, b"", settable
+        rest = b"".join(
+            struct.pack("!HH", 2 * index, 4 + len(data)) + data + bytes((4 - len(data)) % 8)
+            for index, data in enumerate(properties)
+        )
+        yield struct.pack("!HB57xI", 64 + len(rest), table, MAX_RULES) + rest
 
 
 _ANSWERS: dict[int, Callable[[Switch, bytes], Iterable[bytes]]] = {
