@@ -49,8 +49,9 @@ def actions(rng, tags, room, ip, groups, most=5):
         choices = [output(rng), output(rng), rng.choice(["all", "flood", output(rng)])]
         choices.append(f"set_field:{rng.choice(MACS)}->{rng.choice(['eth_dst', 'eth_src'])}")
         choices.append(f"set_field:{rng.choice([0, 0, 2])}->in_port")
-        if usable := [number for number in groups if room or number not in PUSHING_GROUPS]:
-            choices += [f"group:{rng.choice(usable)}"] * 2
+        usable = [f"group:{number}" for number in groups if room or number not in PUSHING_GROUPS]
+        if usable := sorted({*usable} - {*chosen}):  # Open vSwitch cannot delete one used twice
+            choices += [rng.choice(usable)] * 2
         if room:
             choices += [f"push_vlan:{rng.choice([0x8100, 0x8100, 0x88A8])}"] * 4
         if tags:
