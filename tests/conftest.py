@@ -9,6 +9,8 @@ from functools import cache
 import pytest
 from hypothesis import settings
 
+pytest_plugins = ["tests.back_ends"]
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=30)
 settings.load_profile("seeded")
 

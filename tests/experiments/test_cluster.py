@@ -171,7 +171,7 @@ def test_a_lab_has_its_machine_to_itself(tmp_path, scheduler):
         results = [*workers.run(load_experiment(write(tmp_path, text)).tasks)]
     assert [result.point.backend for result in results] == ["analysis"] * 2 + ["lab"] * 2
     assert [result.rows()[0]["delivered"] for result in results[2:]] == [2, 6]
-    assert results[2].rows()[0]["datapath"] in ("user", "kernel")
+    assert results[2].rows()[0]["datapath"] in ("bpf", "user", "kernel")
     assert max(map(int, log.read_text().split())) <= 1  # no lab but the one that is being planned
 
 

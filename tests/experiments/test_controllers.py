@@ -48,6 +48,7 @@ def test_refusals(tmp_path, table, cause):
 
 
 @pytest.mark.lab
+@pytest.mark.ovs
 def test_an_app_runs_from_its_copy(tmp_path, in_process):
     write(tmp_path, APP, "apps/mine.py")
     write(tmp_path, "", "apps/helper.py")

@@ -12,7 +12,7 @@ import hoplab
 from tests.lab.apps.monitor_ports import CRASH, EXIT, REFUSED
 from tests.lab.helpers import HOPLAB, SHORTEST_PATH, eventually, hoplab_process, processes
 
-pytestmark = pytest.mark.lab
+pytestmark = [pytest.mark.lab, pytest.mark.ovs]
 
 APPS = Path(__file__).parent / "apps"
 MONITOR = APPS / "monitor.py"

@@ -22,7 +22,7 @@ def small():
 def assert_one_copy_each(result, hosts):
     """And nobody relayed before it had its own."""
     assert (result.reached, result.missed, result.duplicates) == (hosts, 0, 0)
-    assert result.datapath in ("kernel", "user")
+    assert result.datapath in ("bpf", "kernel", "user")
     times = {**dict(enumerate(result.arrivals_us)), result.source: 0}
     for step in result.schedule:
         for send in step:

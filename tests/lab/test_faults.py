@@ -18,7 +18,7 @@ CONTROLLER = '$(cat "$OVS_RUNDIR/../controller.pid")'
 
 
 @pytest.fixture(scope="module")
-def standing():
+def standing(back_end):
     with hoplab.Lab(NET) as lab:
         yield lab, held(lab)
 
@@ -46,6 +46,7 @@ def faults_become(lab, links=(), nodes=(), hosts=()):
     eventually(lambda: lab.status().faults.to_json() == wanted)
 
 
+@pytest.mark.both
 def test_broken_pairs_move_and_intact_ones_stay(lab, cli):
     intact, total = lab.trace(11, 0).path, sum(map(len, held(lab)))
     report = cli("fail", lab.name, "link", 0, 1, "--json").json
@@ -86,6 +87,7 @@ def test_a_dead_host_is_unreachable_while_its_switch_forwards(lab, cli):
     assert (outcome.code, "host 1 is dead" in outcome.err) == (1, True)
 
 
+@pytest.mark.both
 def test_a_link_taken_down_by_hand(lab):
     lab.exec("s1", "ip link set s1-eth2 down", check=True)
     faults_become(lab, links=[(0, 1)])
@@ -101,6 +103,7 @@ def test_links_taken_down_and_up_in_mininets_shell(lab):
     assert lab.probe().delivered == 12 * 11
 
 
+@pytest.mark.ovs
 def test_a_killed_switch_daemon(lab):
     shell(lab, "s5", 'kill -9 $(cat "$OVS_RUNDIR/ovs-vswitchd.pid")')
     faults_become(lab, nodes=[5])
@@ -108,6 +111,7 @@ def test_a_killed_switch_daemon(lab):
     assert not lab.rules(switches=[5]).switches[0].alive
 
 
+@pytest.mark.both
 def test_flapping(lab):
     flap = "ip link set s0-eth2 down; sleep 0.0$i; ip link set s0-eth2 up"
     shell(lab, "s0", f"for i in 0 1 2 3 4 5 6 7 8 9; do {flap}; done")
@@ -116,6 +120,7 @@ def test_flapping(lab):
     assert lab.repair("node", 1).faults.links == {(0, 1)}
 
 
+@pytest.mark.both
 def test_forwarding_outlives_the_controller_which_then_reconciles(lab):
     shell(lab, "s0", "ovs-ofctl -O OpenFlow13 del-flows s0 table=0,dl_vlan=2080")
     restarts = lab.status().controller_restarts
@@ -141,6 +146,7 @@ def test_a_users_rule_stays_through_rerouting_until_its_switch_restarts(lab):
     assert not users_rules()
 
 
+@pytest.mark.ovs
 def test_a_refused_rule_is_an_error(lab):
     limit = "--id=@t create Flow_Table flow_limit=1 overflow_policy=refuse"
     shell(lab, "s0", f"ovs-vsctl -- {limit} -- set Bridge s0 flow_tables:2=@t")
@@ -159,6 +165,7 @@ def test_without_bfd_a_silent_fault_is_warned_of_and_loses_packets(lab, cli):
     assert [0, 1] in outcome.json["lost"]
 
 
+@pytest.mark.ovs
 def test_bfd_finds_a_silent_fault():
     with hoplab.Lab("ring:4", bfd=True) as lab:
         assert (0, 1) in lab.fail("link", 0, 1, silent=True).faults.links
@@ -176,6 +183,7 @@ def test_bfd_finds_a_silent_fault():
                 time.sleep(0.04)
 
 
+@pytest.mark.ovs
 def test_faults_at_the_start_can_be_mended_and_daemons_shared(monkeypatch):
     monkeypatch.setattr(sizing, "MAX_DAEMONS", 3)
     with hoplab.Lab("hypercube:3", fail_nodes=[1], fail_links=["random:1"], seed=4) as lab:

@@ -14,7 +14,6 @@ import psutil
 import pytest
 
 import hoplab
-from hoplab.emu.switches.choice import choose_datapath
 from tests.lab.helpers import HOPLAB, REPEATS, eventually, hoplab_process
 
 pytestmark = pytest.mark.lab
@@ -49,6 +48,7 @@ def machine_state():
     )
 
 
+@pytest.mark.both
 def test_the_first_packets_arrive_in_labs_that_start_at_once():
     """Starting together provokes the races that starts one after another rarely meet."""
 
@@ -101,11 +101,11 @@ STAGES = {
         ("up", "switches starting", signal.SIGKILL),
     ],
 )
+@pytest.mark.ovs
 def test_an_interrupted_start_leaves_nothing(marked, command, stage, stop):
     import hoplab.emu.supervisor.runtime
 
-    start = [*HOPLAB, command, "hypercube:4", "--datapath", choose_datapath("auto")]
-    with subprocess.Popen(start, stderr=subprocess.PIPE) as process:
+    with subprocess.Popen([*HOPLAB, command, "hypercube:4"], stderr=subprocess.PIPE) as process:
         eventually(lambda: STAGES[stage](marked))
         process.send_signal(stop)
         assert b"Traceback" not in process.communicate()[1]

@@ -8,7 +8,7 @@ import pytest
 import hoplab
 from tests.lab.helpers import FIXED_TREE, SHORTEST_PATH, eventually
 
-pytestmark = pytest.mark.lab
+pytestmark = [pytest.mark.lab, pytest.mark.ovs]
 
 # It installs one rule and then does nothing, so that the tests can play its part.
 OLD_APP = """

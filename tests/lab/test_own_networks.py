@@ -69,7 +69,7 @@ def test_ordinary_programs_reach_every_subnet_and_the_usual_gateways_address(cam
 
 def test_the_users_names_are_taken_and_shown(campus, cli, tmp_path):
     assert campus.exec("web-1", "hostname").stdout == "web-1\n"
-    assert campus.exec("core", "ovs-vsctl list-br").stdout == "core\n"
+    assert "(core-eth1)" in campus.exec("core", "ovs-ofctl show core").stdout
     assert re.search(r"web-1 +192.168.1.10 +00:00:00:00:aa:01 +s7", cli("status", campus.name).out)
     assert "deliver to web-1" in cli("rules", campus.name, "--switch", "s7").out
     assert "link s7-edge-2" in cli("fail", campus.name, "link", "edge-2", "s7").out
@@ -113,7 +113,7 @@ def test_a_file_that_calls_its_switches_s1_to_s4(tmp_path):
         lab.repair()
         assert lab.fail("link", "s1", "s2").faults == at_prompt
         assert at_prompt.links == {(0, 1)}
-        assert lab.exec("s4", "ovs-vsctl list-br").stdout == "s4\n"
+        assert "(s4-eth1)" in lab.exec("s4", "ovs-ofctl show s4").stdout
 
 
 def test_names_that_no_interface_can_have():

@@ -12,7 +12,7 @@ import hoplab
 from hoplab.emu.links.settings import LinkSettings
 from tests.lab.helpers import HOPLAB
 
-pytestmark = pytest.mark.lab
+pytestmark = [pytest.mark.lab, pytest.mark.ovs]
 
 FIXED, OWN_CONTROLLER = "put them in the topology's file", "a controller of your own"
 # In order: a line, and a part of what it must print.

@@ -13,7 +13,7 @@ import hoplab
 from tests.lab.flooding_controller import flooding_controller
 from tests.lab.helpers import eventually
 
-pytestmark = pytest.mark.lab
+pytestmark = [pytest.mark.lab, pytest.mark.ovs]
 
 RYU_MANAGER = os.environ.get("RYU_MANAGER")
 

@@ -15,6 +15,7 @@ from tests.lab.helpers import HOPLAB
 
 pytestmark = [
     pytest.mark.lab,
+    pytest.mark.ovs,
     pytest.mark.skipif(os.geteuid() != 0, reason="every other lab test is rootless already"),
 ]
 

@@ -17,7 +17,7 @@ PAPER_PATH = (0, 1, 9, 11, 19, 23)
 
 
 @pytest.fixture(scope="module")
-def lab():
+def lab(back_end):
     with hoplab.Lab("mh:3,8", name="standing") as lab:
         yield lab
 
@@ -44,16 +44,18 @@ def link_packets(lab):
     )
 
 
-def test_all_pairs_are_delivered_on_observed_shortest_paths(lab):
+@pytest.mark.both
+def test_all_pairs_are_delivered_on_observed_shortest_paths(lab, back_end):
     report = lab.probe()
     assert (report.pairs, report.delivered, report.paths_as_planned) == (552, 552, 552)
     assert sum(row.hops * row.pairs for row in report.by_hops) == 1376  # the sum of distances
     assert 0 < report.latency_us.min <= report.latency_us.median <= report.latency_us.p99
     assert report.hop_cost_us > 0
-    assert report.resources.memory_mb > 100
-    assert report.resources.processes > 2 * 24
+    assert report.resources.memory_mb > 50
+    assert (report.datapath == "bpf") == (back_end == "bpf") == (report.resources.processes < 24)
 
 
+@pytest.mark.both
 def test_the_tag_changes_on_the_wire_as_in_the_paper(lab, cli):
     trace = cli("trace", lab.name, "1,000", "3,111", "--json").json
     assert tuple(trace["path"]) == PAPER_PATH
@@ -77,6 +79,7 @@ def test_a_path_is_observed_and_not_copied_from_the_plan(lab):
     assert kinds.count("foreign") == 1
 
 
+@pytest.mark.both
 def test_full_size_pings_take_the_routed_path_by_the_counters(lab):
     before = routed_packets(lab, 23)
     done = lab.exec("h0", "ping -q -c 40 -i 0.005 -M do -s 1472 10.1.0.23")
@@ -95,6 +98,7 @@ def test_latency_agrees_with_ping(lab):
     assert 1 / 3 < (there + back) / round_trip < 3
 
 
+@pytest.mark.both
 def test_ping_and_iperf_commands(lab, cli):
     ping = cli("ping", lab.name, "h0", "h23", "-c", 2, "-i", 0.01, "--json").json
     assert (ping["loss"], ping["received"]) == (0, 2)
@@ -103,6 +107,7 @@ def test_ping_and_iperf_commands(lab, cli):
     assert lab.iperf(0, 23, seconds=1, udp_mbit=1).mbit_per_s > 0.1
 
 
+@pytest.mark.both
 def test_the_switches_hold_the_planned_rules(lab, cli):
     held = cli("rules", lab.name, "--json").json["switches"]
     planned = cli("rules", "mh:3,8", "--json").json["switches"]
@@ -130,6 +135,7 @@ for frame in [
 """
 
 
+@pytest.mark.both
 def test_broadcast_arp_and_multicast_frames_go_nowhere(lab):
     def dropped():
         (switch,) = lab.rules(switches=[0]).switches
@@ -154,7 +160,7 @@ def test_exec_passes_streams_folder_and_exit_code(lab, tmp_path):
     )
     assert (done.returncode, done.stderr) == (7, "oops\n")
     assert done.stdout.split() == ["in", "h3", str(tmp_path), "h3-eth0", "lo"]
-    assert lab.exec("s3", "ovs-vsctl list-br").stdout == "s3\n"
+    assert "(s3-eth1)" in lab.exec("s3", "ovs-ofctl show s3").stdout
     assert lab.exec("h3", "no-such-program").returncode == 127
 
 
@@ -167,7 +173,7 @@ def test_a_running_program_gets_signals(lab):
 
 
 def test_the_shell_is_mininets_with_our_commands(lab):
-    script = "h0 ping -c 1 h5\nnet\npingpair\ntrace 0 23 --json\ns1 ovs-vsctl list-br\n"
+    script = "h0 ping -c 1 h5\nnet\npingpair\ntrace 0 23 --json\ns1 ovs-ofctl show s1\n"
     done = hoplab_process("shell", lab.name, input=script)
     assert (done.returncode, done.stderr) == (0, "")
     assert "64 bytes from 10.1.0.5" in done.stdout

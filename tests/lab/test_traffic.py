@@ -14,7 +14,7 @@ STREAM = {"host_rate": "200pps", "steady": True, "size": 200}
 
 
 @pytest.fixture(scope="module")
-def standing():
+def standing(back_end):
     with hoplab.Lab("torus:4x4", rate="2mbit") as lab:
         yield lab
 
@@ -91,6 +91,7 @@ def test_overloading_the_machine_is_not_valid(lab):
     assert sum(vars(report.drops).values()) == report.sent - report.delivered
 
 
+@pytest.mark.ovs
 def test_a_switch_that_falls_behind_is_told_from_a_full_queue(lab):
     with paused(lab, "s0", "ovs-vswitchd.pid"):
         report = lab.traffic(pairs=["0-1", "5-6"], host_rate="1500pps", seconds=0.3, steady=True)
@@ -130,6 +131,7 @@ def test_an_undetected_fault_lasts_until_its_repair(lab, cli, tmp_path):
     assert report["drops"]["faults"] == report["sent"] - report["delivered"] > 0
 
 
+@pytest.mark.both
 def test_failover_carries_tcp_at_full_mtu_without_the_controller(lab):
     with controller_stopped(lab):
         lab.exec("s0", "ip link set s0-eth2 down", check=True)

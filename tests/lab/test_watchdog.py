@@ -100,6 +100,7 @@ def mishap(lab, rng, links):
 
 
 @pytest.mark.lab
+@pytest.mark.ovs
 @pytest.mark.filterwarnings("ignore:nothing will detect")
 @pytest.mark.parametrize("kind", KINDS if REPEATS else ["user"])
 def test_the_status_agrees_with_ping_after_every_random_mishap(kind):
@@ -132,6 +133,7 @@ def lab():
 
 
 @pytest.mark.lab
+@pytest.mark.ovs
 def test_switches_that_stop_answering_are_dead_until_they_are_repaired(lab, cli):
     processes(lab, "relay_process")[0].suspend()
     beside(lab, "s2", "kill -STOP $(cat ovs-vswitchd.pid)")
@@ -149,6 +151,7 @@ def test_switches_that_stop_answering_are_dead_until_they_are_repaired(lab, cli)
 
 
 @pytest.mark.lab
+@pytest.mark.ovs
 def test_repair_does_not_wait_for_the_watchdog(lab):
     beside(lab, "s1", "ovs-vsctl del-controller s1")
     eventually(lambda: lab.status().faults.nodes == {1})
@@ -159,6 +162,7 @@ def test_repair_does_not_wait_for_the_watchdog(lab):
 
 
 @pytest.mark.lab
+@pytest.mark.ovs
 def test_a_stopped_controller_and_a_stopped_supervisor_are_named(lab, cli):
     with controller_stopped(lab):
         assert lab.status().process_problems == ("Hoplab's controller is stopped",)

@@ -2,9 +2,9 @@
 
 import errno
 import hashlib
-import os
 from collections.abc import Iterator
 from contextlib import suppress
+from os import close, geteuid
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -30,13 +30,13 @@ def needs() -> Iterator[Need]:
             yield Need("eBPF", False, True, str(error))
         else:
             for descriptor in program, *maps.descriptors:
-                os.close(descriptor)
+                close(descriptor)
             yield Need("eBPF", True, False, "the kernel takes the switches' program")
 
 
 def load(interfaces: int, switches: int) -> tuple[int, MapFiles]:
     """The descriptors of the program and its maps, for indexes below these two numbers."""
-    if os.geteuid() != 0:
+    if geteuid() != 0:
         raise MachineError("the bpf datapath needs root: run it with sudo")
     try:
         libbpf.library()

@@ -24,7 +24,8 @@ def shape(rng):
     always = []
     if tagged is not None:
         mask = rng.choice([0x1FFF, 0x1800, 0x1003, 0x1000]) if tagged else 0x1FFF
-        always.append(lambda: f"vlan_vid={tagged and (0x1000 | rng.choice(VLANS)) & mask:#x}/{mask}")
+        ids = [(0x1000 | vlan) & mask for vlan in VLANS] if tagged else [0]
+        always.append(lambda: f"vlan_vid={rng.choice(ids)}/{mask}")
         fields += [lambda: f"vlan_pcp={rng.choice(PRIORITIES)}"] if tagged else []
     if protocol:
         always.append(lambda: rng.choice(["tcp", "udp"]) if protocol == 2 else "ip")
