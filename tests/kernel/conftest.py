@@ -1,4 +1,4 @@
-"""Small labs on Open vSwitch's kernel datapath. The ordinary suite leaves this folder out."""
+"""Small labs on Open vSwitch's kernel datapath and on eBPF. The ordinary suite leaves this folder out."""
 
 import pytest
 
@@ -10,3 +10,8 @@ from tests.lab.conftest import runtime_folder  # noqa: F401
 def kernel_datapath():
     if hoplab.doctor(quick=True).datapath != "kernel":
         pytest.exit("this kernel has no openvswitch module: use `scripts/test --kernel`", 3)
+
+
+@pytest.fixture(scope="module", params=["kernel", "bpf"])
+def datapath(request):
+    return request.param

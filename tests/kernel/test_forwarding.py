@@ -10,8 +10,8 @@ FULL_MTU = 1500 - 28
 
 
 @pytest.fixture(scope="module")
-def ladder():
-    with hoplab.Lab(LADDER) as lab:
+def ladder(datapath):
+    with hoplab.Lab(LADDER, datapath=datapath) as lab:
         yield lab
 
 
@@ -21,13 +21,14 @@ def lab(ladder):
     ladder.repair()
 
 
-def test_all_pairs_arrive_by_their_planned_paths(lab):
+def test_all_pairs_arrive_by_their_planned_paths(lab, datapath):
     report = lab.probe()
-    assert report.datapath == "kernel"
+    assert report.datapath == datapath
     assert (report.pairs, report.delivered, report.paths_as_planned) == (30, 30, 30)
     assert report.duplicates == 0
     assert report.latency_us.min > 0
-    assert "push_vlan" in lab.exec("s0", "ovs-dpctl dump-flows", check=True).stdout
+    if datapath == "kernel":
+        assert "push_vlan" in lab.exec("s0", "ovs-dpctl dump-flows", check=True).stdout
 
 
 def test_the_tag_changes_on_the_wire(lab):
@@ -67,7 +68,9 @@ def test_a_dead_switch_is_avoided_until_it_is_repaired(lab):
     assert lab.trace(0, 5).path == before
 
 
-def test_a_killed_daemon_is_avoided_though_its_datapath_lives_on(lab):
+def test_a_killed_daemon_is_avoided_though_its_datapath_lives_on(lab, datapath):
+    if datapath == "bpf":
+        pytest.skip("eBPF switches have no daemon of their own")
     lab.probe()
     lab.exec("s3", ["sh", "-c", 'kill -KILL "$(cat "$OVS_RUNDIR/ovs-vswitchd.pid")"'], check=True)
     eventually(lambda: lab.status().faults.nodes == {3})
@@ -97,6 +100,6 @@ def test_counters_include_what_the_kernel_forwarded(lab):
     assert packets() >= before + 20
 
 
-def test_a_broadcast_follows_its_pinned_paths(lab):
+def test_a_broadcast_follows_its_pinned_paths(lab, datapath):
     result = hoplab.broadcast(LADDER, on="emu", lab=lab)
-    assert (result.datapath, result.reached, result.duplicates) == ("kernel", 5, 0)
+    assert (result.datapath, result.reached, result.duplicates) == (datapath, 5, 0)

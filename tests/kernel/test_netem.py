@@ -8,9 +8,10 @@ from tests.lab.helpers import assert_measured
 
 
 @pytest.fixture(scope="module")
-def lab():
+def lab(datapath):
     rate_only = {"2-3": {"delay": "0ms", "loss": "0%", "rate": "200kbit", "queue": 150}}
-    with hoplab.Lab("path:4", delay="20ms", rate="2mbit", loss="2%", links=rate_only) as lab:
+    links = {"delay": "20ms", "rate": "2mbit", "loss": "2%", "links": rate_only}
+    with hoplab.Lab("path:4", datapath=datapath, **links) as lab:
         yield lab
 
 

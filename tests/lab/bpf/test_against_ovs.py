@@ -1,6 +1,6 @@
 """The eBPF switch and Open vSwitch, given the same random tables and frames.
 
-HOPLAB_TEST_STEPS sets the number of tables, and HOPLAB_TEST_SEED chooses others.
+HOPLAB_TEST_REPEATS sets the number of tables, and HOPLAB_TEST_SEED chooses others.
 """
 
 import json
@@ -14,10 +14,10 @@ import pytest
 
 import hoplab
 from tests.lab.bpf import random_tables
+from tests.lab.helpers import REPEATS
 
 pytestmark = [pytest.mark.lab, pytest.mark.bpf]
 
-TABLES = int(os.environ.get("HOPLAB_TEST_STEPS", 12))
 SEED = int(os.environ.get("HOPLAB_TEST_SEED", 1))
 
 
@@ -32,14 +32,18 @@ def outcomes(datapath, rounds):
     return list(map(json.loads, done.stdout.splitlines()))
 
 
-def test_the_same_frames_leave_and_the_same_rules_count_them():
+def compare(tables):
     rng = random.Random(SEED)
     frames = [random_tables.frame(rng, number) for number in range(200)]
-    rounds = [(random_tables.rules(rng), rng.sample(frames, 80)) for _ in range(TABLES)]
+    rounds = [(random_tables.rules(rng), rng.sample(frames, 80)) for _ in range(tables)]
     with ThreadPoolExecutor() as pool:
         ours, theirs = pool.map(outcomes, ["bpf", "user"], [rounds] * 2)
     for (lines, _), own, other in zip(rounds, ours, theirs, strict=True):
         for part in "groups", "flows", "frames":
             assert own[part] == other[part], "\n".join(lines)
-    assert sum(len(each["frames"]) for each in ours) > 50 * TABLES
-    assert sum("n_packets=0," not in rule for each in ours for rule in each["flows"]) > 10 * TABLES
+    assert sum(len(each["frames"]) for each in ours) > 50 * tables
+    assert sum("n_packets=0," not in rule for each in ours for rule in each["flows"]) > 10 * tables
+
+
+def test_the_same_frames_leave_and_the_same_rules_count_them():
+    compare(REPEATS or 8)
