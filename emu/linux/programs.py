@@ -15,6 +15,7 @@ Programs: TypeAlias = Mapping[str, tuple[str, str]]
 
 PROGRAMS: Programs = {
     "ip": ("iproute2", "labs"),
+    "ovs-ofctl": ("openvswitch-switch", "raw rules and long queues"),
     "mnexec": ("mininet", "shell"),
     "ifconfig": ("net-tools", "shell"),
     "ping": ("iputils-ping", "ping"),

@@ -6,10 +6,12 @@ from pathlib import Path
 from typing import ClassVar
 
 from hoplab.emu.linux.namespaces import Namespace
-from hoplab.emu.linux.programs import Need
+from hoplab.emu.linux.programs import Need, run
 from hoplab.emu.linux.workers import Worker
 from hoplab.emu.spec import Datapath, LabSpec
 from hoplab.topo.topology import Topology
+
+OFCTL = "ovs-ofctl", "-O", "OpenFlow13"
 
 
 class SwitchBackEnd(ABC):
@@ -106,15 +108,21 @@ class SwitchBackEnd(ABC):
     def drops(self) -> dict[int, int]:
         """The packets that switches were too slow to read, by a key for each counter."""
 
-    @abstractmethod
+    def door(self, node: int) -> Path:
+        """The socket at which a switch answers OpenFlow clients, where `ovs-ofctl` expects it."""
+        return self.namespace(node).folder / f"{self.spec.addressing.switches[node].device}.mgmt"
+
     def dump(self, node: int) -> tuple[str, ...]:
-        """A switch's groups and rules, as its own tools print them."""
+        """A switch's groups and rules, as `ovs-ofctl` prints them."""
+        door = f"unix:{self.door(node)}"
+        text = "".join(run([*OFCTL, f"dump-{part}", door]) for part in ("groups", "flows"))
+        return tuple(line.strip() for line in text.splitlines() if line.startswith(" "))
 
     @abstractmethod
     def log(self, node: int) -> list[str]:
         """All that a switch has logged. Switches of one namespace may share a log."""
 
     @staticmethod
-    @abstractmethod
     def dpctl(switch: str, command: str) -> str:
         """What Mininet's `dpctl command` runs beside the switch with that device name."""
+        return " ".join([*OFCTL, command, switch])

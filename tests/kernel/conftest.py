@@ -1,4 +1,4 @@
-"""Small labs on Open vSwitch's kernel datapath and on eBPF. The ordinary suite leaves this folder out."""
+"""Small labs on the kernel and bpf datapaths. The ordinary suite leaves this folder out."""
 
 import pytest
 

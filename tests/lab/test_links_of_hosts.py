@@ -168,6 +168,7 @@ def test_a_queue_of_1000_fills_and_spares_other_ports_also_after_a_restart():
 
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="only root can act as another user")
+@pytest.mark.ovs
 def test_without_root_a_queue_may_be_longer_than_any_sockets_buffer():
     queue = 1000 + 2 * int(Path("/proc/sys/net/core/wmem_max").read_text()) // FRAME_CHARGE
     if queue > 6000 or as_nobody("unshare -Urnm mount -t tmpfs none /tmp", "666").returncode:

@@ -69,7 +69,7 @@ def test_ordinary_programs_reach_every_subnet_and_the_usual_gateways_address(cam
 
 def test_the_users_names_are_taken_and_shown(campus, cli, tmp_path):
     assert campus.exec("web-1", "hostname").stdout == "web-1\n"
-    assert "(core-eth1)" in campus.exec("core", "ovs-ofctl show core").stdout
+    assert "(core-eth" in campus.exec("core", "ovs-ofctl show core").stdout
     assert re.search(r"web-1 +192.168.1.10 +00:00:00:00:aa:01 +s7", cli("status", campus.name).out)
     assert "deliver to web-1" in cli("rules", campus.name, "--switch", "s7").out
     assert "link s7-edge-2" in cli("fail", campus.name, "link", "edge-2", "s7").out

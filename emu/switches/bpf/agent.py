@@ -11,6 +11,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
+from itertools import groupby
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import NamedTuple
@@ -68,11 +69,11 @@ class Agent:
         self._watch(lab.fileno(), self._obey)
         self._watch(self._doors.socket.fileno(), self._admit)
         self._watch(self._link_events.fileno(), self._follow_links)
-        for namespace in dict.fromkeys(switch.namespace for switch in setup.switches):
-            monitor = Monitor(namespace)
+        for namespace, own in groupby(setup.switches, lambda switch: switch.namespace):
+            monitor = Monitor(namespace, (index for s in own for index in s.interfaces.values()))
             self._monitors[monitor.socket.fileno()] = monitor
             self._link_events.register(monitor.socket, _READ)
-            self._update_ports(namespace, monitor.states())
+            self._update_ports(monitor.states())
         for switch in self._switches:
             if switch.node not in setup.stopped:
                 self._start(switch)
@@ -111,15 +112,11 @@ class Agent:
 
     def _follow_links(self) -> None:
         for descriptor, _ in self._link_events.poll(0, 64):
-            monitor = self._monitors[descriptor]
-            self._update_ports(monitor.namespace, monitor.changes())
+            self._update_ports(self._monitors[descriptor].changes())
 
-    def _update_ports(self, namespace: Path, states: Iterable[tuple[int, Port | None]]) -> None:
+    def _update_ports(self, states: Iterable[tuple[int, Port | None]]) -> None:
         for interface, port in states:
-            switch, number = self._ports.get(interface, (None, 0))
-            # A user's own interface may have the index of a port in another namespace.
-            if not switch or switch.setup.namespace != namespace:
-                continue
+            switch, number = self._ports[interface]
             if (before := switch.ports.get(number)) != port:
                 switch.update_port(number, port)
                 for session in list(self._sessions[switch]):
@@ -139,12 +136,12 @@ class Agent:
             self._open(switch, _Peer(connection, path))
 
     def _admit(self) -> None:
-        node, connection = self._doors.accept()
-        if self._switches[node].running:
-            connection.setblocking(False)
-            self._open(self._switches[node], _Peer(connection, None))
-        else:
-            connection.close()
+        for node, connection in self._doors.accept():
+            if self._switches[node].running:
+                connection.setblocking(False)
+                self._open(self._switches[node], _Peer(connection, None))
+            else:
+                connection.close()
 
     def _open(self, switch: Switch, peer: _Peer) -> None:
         session = Session(switch, hears_ports=peer.controller is not None)

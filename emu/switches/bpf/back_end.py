@@ -5,14 +5,15 @@ import socket
 import subprocess
 import sys
 import threading
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from multiprocessing.connection import Connection, Pipe
 from pathlib import Path
 
 from hoplab.common.errors import MachineError
 from hoplab.emu.linux.enter import TOOLS_FOLDER
-from hoplab.emu.linux.programs import Need, run
+from hoplab.emu.linux.namespaces import Namespace
+from hoplab.emu.linux.programs import Need
 from hoplab.emu.linux.sandbox import python_command
 from hoplab.emu.linux.workers import Worker
 from hoplab.emu.spec import Datapath, LabSpec
@@ -21,7 +22,6 @@ from hoplab.emu.switches.bpf import links, program, sizing
 from hoplab.emu.switches.bpf.agent import Power, Setup
 from hoplab.emu.switches.bpf.switch import SwitchSetup
 from hoplab.emu.switches.bpf.tools import write_tools
-from hoplab.emu.switches.ovs import daemons
 from hoplab.topo.topology import Topology
 
 TOP_RATE = 1e9  # one TCP flow of single frames over four switches; benchmarks/links.py measures it
@@ -38,6 +38,7 @@ class BpfSwitches(SwitchBackEnd):
         super().__init__(spec, private)
         write_tools(private / TOOLS_FOLDER)
         self._log = private / "agent.log"
+        self._setups: list[SwitchSetup] = []
         self._stopped: set[int] = set()
         self._one_request = threading.Lock()
         self._agent: Worker
@@ -67,25 +68,20 @@ class BpfSwitches(SwitchBackEnd):
         return True  # a hop takes three times as long while the CPU's caches lack its switch
 
     def take_ports(self, progress: Callable[[str], None]) -> None:
-        indexes = {}
-        for namespace in self.namespaces:
+        ports: dict[Namespace, list[int]] = {}
+        nodes, sharing = range(self.spec.topology.nodes), self.spec.switches_per_namespace
+        for namespace, first in zip(self.namespaces, nodes[::sharing], strict=True):
             with namespace.entered():
-                indexes[namespace] = {name: index for index, name in socket.if_nameindex()}
-        self._setups = []
-        for node, switch in enumerate(self.spec.addressing.switches):
-            namespace, names = self.namespace(node), self.spec.addressing.interfaces(node)
-            ports = {port: indexes[namespace][name] for port, name in names.items()}
-            self._setups.append(
-                SwitchSetup(switch.device, switch.datapath_id, namespace.path, ports)
-            )
-        highest = max(max(own.values()) for own in indexes.values())
-        loaded, self._maps = program.load(highest + 1, len(self._setups))
-        sharing = self.spec.switches_per_namespace
-        for first in range(0, len(self._setups), sharing):
-            progress(f"attaching the switches' program: {first:,} of {len(self._setups):,}")
-            own = self._setups[first : first + sharing]
-            with self.namespace(first).entered():
-                links.attach(loaded, [index for each in own for index in each.interfaces.values()])
+                indexes = {name: index for index, name in socket.if_nameindex()}
+            own = [self._setup(node, indexes) for node in nodes[first : first + sharing]]
+            ports[namespace] = [index for each in own for index in each.interfaces.values()]
+            self._setups += own
+        highest = max(index for own in ports.values() for index in own)
+        loaded, self._maps = program.load(highest + 1, len(nodes))
+        for done, (namespace, interfaces) in enumerate(ports.items()):
+            progress(f"attaching the switches' program: {done * sharing:,} of {len(nodes):,}")
+            with namespace.entered():
+                links.attach(loaded, interfaces)
         os.close(loaded)
 
     def start(self, controllers: Sequence[Path], progress: Callable[[str], None]) -> None:
@@ -124,20 +120,16 @@ class BpfSwitches(SwitchBackEnd):
         lines = _BACKLOGS.read_text().splitlines()
         return {cpu: int(line.split()[1], 16) for cpu, line in enumerate(lines)}
 
-    def dump(self, node: int) -> tuple[str, ...]:
-        ofctl, door = ["ovs-ofctl", "-O", "OpenFlow13"], f"unix:{self._setups[node].door}"
-        commands = ([*ofctl, command, door] for command in ("dump-groups", "dump-flows"))
-        text = "".join(run(command, programs=daemons.PROGRAMS) for command in commands)
-        return tuple(line.strip() for line in text.splitlines() if line.startswith(" "))
-
     def log(self, node: int) -> list[str]:
         """Lines that name no switch are about the agent itself."""
         own, lines = self._setups[node].device, self._log.read_text(errors="replace").splitlines()
         return [line for line in lines if line.split("|")[1:2] in ([], [own])]
 
-    @staticmethod
-    def dpctl(switch: str, command: str) -> str:
-        return f"ovs-ofctl -O OpenFlow13 {command} {switch}"
+    def _setup(self, node: int, indexes: Mapping[str, int]) -> SwitchSetup:
+        own, names = self.spec.addressing.switches[node], self.spec.addressing.interfaces(node)
+        ports = {port: indexes[name] for port, name in names.items()}
+        namespace = self.namespace(node).path
+        return SwitchSetup(own.device, own.datapath_id, namespace, self.door(node), ports)
 
     def _start_agent(self) -> None:
         self._channel, theirs = Pipe()
@@ -145,7 +137,7 @@ class BpfSwitches(SwitchBackEnd):
         descriptors = theirs.fileno(), *self._maps.descriptors
         with theirs, self._log.open("ab") as log:
             process = subprocess.Popen(command, pass_fds=descriptors, stdout=log, stderr=log)
-        self._agent = Worker("the switches' agent", process, self._setups[0].door)
+        self._agent = Worker("the switches' agent", process, self.door(0))
         (self.private / "agent.pid").write_text(f"{process.pid}\n")
         with suppress(OSError):  # `require_running` tells why
             stopped = frozenset(self._stopped)

@@ -27,12 +27,12 @@ class Doors:
         for each in theirs, *listeners:
             each.close()
 
-    def accept(self) -> tuple[int, socket.socket]:
-        """The index of the path that was called, and the connection."""
+    def accept(self) -> list[tuple[int, socket.socket]]:
+        """The index of the path that was called and the connection; none if files have run out."""
         index, descriptors, _, _ = socket.recv_fds(self.socket, 4, 1)
-        if not descriptors:
-            raise SystemExit("it can no longer take the calls of OpenFlow clients")
-        return int.from_bytes(index), socket.socket(fileno=descriptors[0])
+        if not index:
+            raise SystemExit("the process that takes the calls of OpenFlow clients has ended")
+        return [(int.from_bytes(index), socket.socket(fileno=each)) for each in descriptors]
 
 
 def _listen(path: Path) -> socket.socket:

@@ -50,21 +50,22 @@ class Port(NamedTuple):
 
 
 class Monitor:
-    """Follows the interfaces of one namespace. Making it moves this thread there."""
+    """Follows some interfaces of one namespace, by their indexes. It moves this thread there."""
 
-    def __init__(self, namespace: Path) -> None:
-        self.namespace = namespace
+    def __init__(self, namespace: Path, interfaces: Iterable[int]) -> None:
+        self._namespace, self._interfaces = namespace, frozenset(interfaces)
         _enter(namespace)
         self.socket = socket.socket(socket.AF_NETLINK, socket.SOCK_RAW | socket.SOCK_NONBLOCK)
         enlarge_receive_buffer(self.socket)
         self.socket.bind((0, _LINK_EVENTS))
 
     def states(self) -> Iterator[tuple[int, Port | None]]:
-        """Every interface's index and state."""
-        return (_state(_NEW_LINK, body) for body in _all_links(self.namespace))
+        """Every interface's index and state. None is that of a deleted one."""
+        found = dict(_state(_NEW_LINK, body) for body in _all_links(self._namespace))
+        return ((index, found.get(index)) for index in self._interfaces)
 
     def changes(self) -> Iterator[tuple[int, Port | None]]:
-        """The states that have come since the last call. None is that of a deleted interface."""
+        """The states that have come since the last call."""
         overflowed = False
         while True:
             try:
@@ -76,7 +77,8 @@ class Monitor:
                     raise
                 overflowed = True
             else:
-                yield from (_state(kind, body) for kind, body in events if not body[0])
+                states = (_state(kind, body) for kind, body in events if not body[0])  # no bridge's
+                yield from (state for state in states if state[0] in self._interfaces)
         if overflowed:
             yield from self.states()
 

@@ -23,12 +23,8 @@ class SwitchSetup(NamedTuple):
     device: str
     datapath_id: int
     namespace: Path
+    door: Path
     interfaces: Mapping[int, int]
-
-    @property
-    def door(self) -> Path:
-        """The socket at which `ovs-ofctl` looks for the switch."""
-        return self.namespace.parent / f"{self.device}.mgmt"
 
 
 def describe(number: int, port: Port) -> bytes:

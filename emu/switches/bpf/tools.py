@@ -4,7 +4,7 @@ import shlex
 from pathlib import Path
 
 from hoplab.emu.linux.programs import check_program
-from hoplab.emu.switches.ovs.daemons import PROGRAMS
+from hoplab.emu.switches.back_end import OFCTL
 
 _OF_DAEMONS = "ovs-vsctl", "ovs-appctl", "ovs-dpctl"
 _NO_DAEMON = (
@@ -19,8 +19,8 @@ def write_tools(folder: Path) -> None:
         tool: f"echo {shlex.quote('hoplab: ' + _NO_DAEMON.format(tool=tool))} >&2; exit 1"
         for tool in _OF_DAEMONS
     }
-    if (ofctl := check_program("ovs-ofctl", PROGRAMS)).ok:
-        scripts["ovs-ofctl"] = f'exec {shlex.quote(ofctl.detail)} -O OpenFlow13 "$@"'
+    if (ofctl := check_program(OFCTL[0])).ok:
+        scripts[OFCTL[0]] = f'exec {shlex.join([ofctl.detail, *OFCTL[1:]])} "$@"'
     folder.mkdir()
     for tool, script in scripts.items():
         (folder / tool).write_text(f"#!/bin/sh\n{script}\n")

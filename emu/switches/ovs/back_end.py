@@ -109,17 +109,8 @@ class OpenVSwitch(SwitchBackEnd):
         daemons = () if self.in_kernel else self._daemons
         return {inode: lost for daemon in daemons for inode, lost in daemon.drops().items()}
 
-    def dump(self, node: int) -> tuple[str, ...]:
-        ofctl, bridge = self._daemon(node).ofctl, self.spec.addressing.switches[node].device
-        text = ofctl("dump-groups", bridge) + ofctl("dump-flows", bridge)
-        return tuple(line.strip() for line in text.splitlines() if line.startswith(" "))
-
     def log(self, node: int) -> list[str]:
         return self._daemon(node).log()
-
-    @staticmethod
-    def dpctl(switch: str, command: str) -> str:
-        return f"ovs-ofctl -O OpenFlow13 {command} {switch}"
 
     def _daemon(self, node: int) -> Daemon:
         return self._daemons[node // self.spec.switches_per_namespace]

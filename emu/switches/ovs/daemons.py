@@ -17,14 +17,12 @@ from hoplab.emu.linux.namespaces import Namespace
 from hoplab.emu.linux.programs import program, run
 from hoplab.emu.linux.workers import Worker
 from hoplab.emu.spec import LabSpec
+from hoplab.emu.switches.back_end import OFCTL
 from hoplab.emu.switches.ovs.buffers import enlarge_output_buffer, enlarge_port_buffers, output_room
 
-PROGRAMS = {
-    **dict.fromkeys(
-        ("ovs-vswitchd", "ovsdb-server", "ovsdb-tool", "ovs-vsctl"), ("openvswitch-switch", "labs")
-    ),
-    "ovs-ofctl": ("openvswitch-switch", "raw rules and long queues"),
-}
+PROGRAMS = dict.fromkeys(
+    ("ovs-vswitchd", "ovsdb-server", "ovsdb-tool", "ovs-vsctl"), ("openvswitch-switch", "labs")
+)
 FOLDER_VARIABLES = "OVS_RUNDIR", "OVS_LOGDIR", "OVS_DBDIR", "OVS_SYSCONFDIR"
 LOGGED = "rconn", "connmgr"  # a switch logs its connections, and the errors that it sends
 START_SECONDS = 120
@@ -162,7 +160,7 @@ class Daemon:
 
     def ofctl(self, *arguments: str) -> str:
         """The output of `ovs-ofctl`, aimed at this daemon."""
-        return run(["ovs-ofctl", "-O", "OpenFlow13", *arguments], env=self._env, programs=PROGRAMS)
+        return run([*OFCTL, *arguments], env=self._env)
 
     def log(self, name: str = "ovs-vswitchd") -> list[str]:
         """The lines that one of the two programs has logged."""
