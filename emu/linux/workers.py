@@ -126,6 +126,13 @@ class Worker:
         return True
 
 
+def resume_descendants() -> None:
+    """Let the processes that workers have started go on too: a worker may wait for one."""
+    for process in filter(is_stopped, psutil.Process().children(recursive=True)):
+        with suppress(psutil.NoSuchProcess):
+            process.resume()
+
+
 def is_stopped(process: psutil.Process) -> bool:
     with suppress(psutil.NoSuchProcess):
         return process.status() in _STOPPED

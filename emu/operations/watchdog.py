@@ -12,7 +12,7 @@ from dataclasses import replace
 from itertools import islice
 
 from hoplab.common.errors import HoplabError
-from hoplab.emu.linux.workers import LOOK_SECONDS, Worker
+from hoplab.emu.linux.workers import LOOK_SECONDS, Worker, resume_descendants
 from hoplab.emu.live import Job, LiveLab
 from hoplab.emu.operations.faults import (
     FaultReport,
@@ -39,6 +39,7 @@ def repair(job: Job, kind: str, names: Sequence[NodeName], seed: int) -> FaultRe
     lab = job.lab
     named = name_faults(job, kind, names, seed) if kind != "all" or names else None
     revived = [name for name, worker in _workers(lab) if worker.resume()]
+    resume_descendants()
     _act(lab)
     with lab.changing:
         revived += lab.control.revive(lambda: job.progress("waiting for the controller"))

@@ -19,7 +19,7 @@ import psutil
 import pytest
 
 import hoplab
-from hoplab.emu.linux.workers import MAX_MISSES, Worker
+from hoplab.emu.linux.workers import MAX_MISSES, Worker, is_stopped
 from tests.lab.helpers import REPEATS, SHORTEST_PATH, controller_stopped, eventually, processes
 
 SEED = int(os.environ.get("HOPLAB_TEST_SEED", 1))
@@ -174,6 +174,21 @@ def test_a_stopped_controller_and_a_stopped_supervisor_are_named(lab, cli):
     outcome = cli("status", lab.name)
     supervisor.resume()
     assert outcome.code == 3 and f"kill -CONT {supervisor.pid}" in outcome.err
+
+
+@pytest.mark.lab
+@pytest.mark.bpf
+def test_repair_resumes_both_processes_of_the_ebpf_agent_and_replaces_a_killed_one():
+    with hoplab.Lab("ring:3", datapath="bpf") as lab:
+        agent = processes(lab, "bpf.agent")
+        for process in agent:
+            process.suspend()
+        eventually(lambda: all(map(is_stopped, agent)))
+        lab.repair()
+        assert len(agent) == 2 and not any(map(is_stopped, agent))
+        agent[0].kill()
+        eventually(lambda: lab.status().faults.nodes == {0, 1, 2})
+        assert not lab.repair().faults and lab.probe().delivered == 6
 
 
 DEAF = """
