@@ -41,9 +41,8 @@ def choose_datapath(
             OpenVSwitch.switches_per_namespace(topology)
         except MachineError as too_large:
             if lack := _bpf_lacks():
-                raise MachineError(
-                    f"{too_large}. Or take the smaller eBPF switches: {lack}"
-                ) from None
+                hint = f"eBPF switches take less, but {lack}"
+                raise MachineError(f"{too_large}. {hint}") from None
             return "bpf"
     if wanted != "user" and has_kernel_datapath():
         return "kernel"

@@ -16,6 +16,8 @@ from hoplab.emu.spec import LabSpec
 from hoplab.emu.switches.choice import BACK_ENDS, choose_datapath
 from hoplab.topo.faults import NO_FAULTS
 
+SLOW_TO_PLAN = 2000  # switches
+
 
 def prepare(name: str, options: LabOptions) -> Callable[[], LabSpec]:
     """Make the quick checks now, and return the slow step: planning the routes."""
@@ -45,6 +47,8 @@ def prepare(name: str, options: LabOptions) -> Callable[[], LabSpec]:
         program("tc")
 
     def make_spec() -> LabSpec:
+        if options.progress and topology.nodes > SLOW_TO_PLAN:
+            options.progress("planning the routes")
         control = options.own_controller or options.plan
         spec = LabSpec(
             name, topology, control, faults, datapath, sharing, options.bfd, shaping, options.ipv6

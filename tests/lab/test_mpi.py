@@ -152,6 +152,7 @@ def test_nothing_is_left_after_a_signal(lab, ending):
 
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="every other test here is rootless already")
+@pytest.mark.ovs
 def test_without_root():
     require("mpirun", "mpicc")
     script = f"""

@@ -3,7 +3,8 @@
 import errno
 import socket
 import struct
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
@@ -22,9 +23,10 @@ _CLSACT, _CLSACT_HANDLE, _OF_A_BLOCK, _BLOCK = 0xFFFFFFF1, 0xFFFF0000, 0xFFFFFFF
 _FIRST_FOR_EVERY_FRAME = 1 << 16 | socket.htons(3)
 _PROGRAM, _FLAGS, _DIRECT_ACTION = 6, 8, 1
 _NUMBER = struct.Struct("I")
+_NO_DESCRIPTOR = 0xFFFFFFFF
 
 
-def attach(program: int, interfaces: Iterable[int]) -> None:
+def attach(program: int, interfaces: Sequence[int]) -> None:
     """Run a program on all that enters these interfaces of this thread's namespace.
 
     They share one filter. It goes with the namespace, and the program with its last filter.
@@ -37,7 +39,19 @@ def attach(program: int, interfaces: Iterable[int]) -> None:
             channel.do(_NEW_QDISC, _TC.pack(index, _CLSACT_HANDLE, _CLSACT, 0) + qdisc, CREATE)
         place = _TC.pack(_OF_A_BLOCK, 0, _BLOCK, _FIRST_FOR_EVERY_FRAME)
         described = attribute(_KIND, b"bpf\0") + attribute(_OPTIONS, options)
-        channel.do(_NEW_FILTER, place + described, CREATE)
+        if interfaces:
+            channel.do(_NEW_FILTER, place + described, CREATE)
+
+
+def can_attach() -> bool:
+    """Whether the kernel has that qdisc and that filter. It is asked in a namespace of its own."""
+
+    def attach_no_program() -> None:
+        syscalls.unshare(syscalls.CLONE_NEWNET)
+        attach(_NO_DESCRIPTOR, [socket.if_nametoindex("lo")])
+
+    with ThreadPoolExecutor(1) as thread:
+        return not isinstance(thread.submit(attach_no_program).exception(), FileNotFoundError)
 
 
 class Port(NamedTuple):

@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 from hoplab.common.errors import MachineError
 from hoplab.common.kernels import private_cache
 from hoplab.emu.linux.programs import Need, check_program, run
-from hoplab.emu.switches.bpf import libbpf
+from hoplab.emu.switches.bpf import libbpf, links
 from hoplab.emu.switches.bpf.maps import MAX_SEGMENTS, MapFiles
 
 PROGRAMS = {"clang": ("clang", "the bpf datapath")}
@@ -32,6 +32,9 @@ def needs() -> Iterator[Need]:
             for descriptor in program, *maps.descriptors:
                 close(descriptor)
             yield Need("eBPF", True, False, "the kernel takes the switches' program")
+            if not links.can_attach():
+                cause = "the bpf datapath needs the kernel's modules sch_ingress and cls_bpf"
+                yield Need("tc filters", False, True, cause)
 
 
 def load(interfaces: int, switches: int) -> tuple[int, MapFiles]:

@@ -9,7 +9,7 @@ import hoplab
 from hoplab.api.lab_options import LabOptions, RunOptions
 from hoplab.api.lab_setup import prepare
 from hoplab.emu.linux import programs
-from hoplab.emu.switches.bpf import libbpf, program
+from hoplab.emu.switches.bpf import libbpf, links, program
 from hoplab.emu.switches.choice import VARIABLE, choose_datapath
 from hoplab.emu.switches.ovs import sizing
 
@@ -61,8 +61,9 @@ def without_clang(name, known):
         (libbpf, "library", failing(errno.ENOENT), "apt-get install libbpf1"),
         (libbpf, "load", failing(errno.EPERM), "--privileged"),
         (libbpf, "load", failing(errno.EINVAL), "Linux 5.17"),
+        (links, "attach", failing(errno.ENOENT), "cls_bpf"),
     ],
-    ids=["user", "compiler", "library", "container", "kernel"],
+    ids=["user", "compiler", "library", "container", "kernel", "modules"],
 )
 def test_a_machine_that_cannot_run_it(ovs, monkeypatch, owner, name, value, cause):
     monkeypatch.setattr(owner, name, value)
