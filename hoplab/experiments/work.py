@@ -1,6 +1,7 @@
 """What a worker does with a task."""
 
 import platform
+import sys
 import time
 from datetime import UTC, datetime
 from functools import cache
@@ -15,7 +16,7 @@ from hoplab.experiments.turns import machine_turn
 from hoplab.report.measurements import READING, Measurement, PointResult
 from hoplab.topo.loading import network
 
-RECORDED_PACKAGES = ("hoplab", "numpy", "scipy", "numba", "networkx")
+RECORDED_PACKAGES = ("numpy", "scipy", "numba", "networkx")
 
 
 def perform(task: Task) -> PointResult:
@@ -47,7 +48,8 @@ def stamped(result: PointResult, seconds: float) -> PointResult:
 @cache
 def versions() -> dict[str, str]:
     packages = {name: version(name) for name in RECORDED_PACKAGES}
-    return packages | {"python": platform.python_version()}
+    own = sys.modules["hoplab"].__version__  # a clone's metadata stays as it was installed
+    return {"hoplab": own, **packages, "python": platform.python_version()}
 
 
 def _measure(task: Task) -> list[Measurement]:
