@@ -4,7 +4,6 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from hoplab.api.lab_options import LabOptions
-from hoplab.api.lab_setup import prepare
 from hoplab.common.errors import MachineError, warn
 from hoplab.report.page import Illustration, Note
 from hoplab.report.tabular import Cell, ReportTable
@@ -61,6 +60,8 @@ def reproduce(run: PaperRun) -> Exhibits:
 def _obstacle() -> str | None:
     """Why this machine cannot run the labs."""
     try:
+        from hoplab.api.lab_setup import prepare  # refuses any system but Linux
+
         prepare("papers", LabOptions(MH_NETWORKS[0], datapath="bpf"))
     except MachineError as error:
         warn(f"the mesh-hypercube's lab was not run: {error}")
