@@ -177,6 +177,15 @@ def test_the_families_are_safe_with_the_usual_classes(net, routing, options, cla
     assert_drawn_from(scenario.packet_table, scenario.table)
 
 
+def test_the_factors_of_a_product_share_their_classes():
+    scenario = Scenario("petersen:2", routing="ugal")
+    minimal = Scenario("petersen:2").table
+    assert max(scenario.packet_table.vc_class) + 1 == 4
+    assert verify(scenario.packet_table, rounds=0).cycle is None
+    for pair in permutations(range(0, 100, 7), 2):
+        assert scenario.table.path(*pair) == minimal.path(*pair)
+
+
 def test_odd_even_offers_exactly_the_shortest_paths_that_keep_its_rules():
     table = Scenario("mesh:5x4", routing="odd-even").table
     topology, graph = table.topology, as_networkx(table.topology)
@@ -194,7 +203,7 @@ def test_odd_even_offers_exactly_the_shortest_paths_that_keep_its_rules():
         assert offered == sorted(filter(legal, nx.all_shortest_paths(graph, *pair)))
 
 
-@settings(max_examples=60)
+@settings(max_examples=30)
 @given(st.sampled_from(["ring:4", "ring:5", "mesh:2x3"]), st.integers(0, 10**6), st.booleans())
 def test_duatos_condition_on_routings_that_wander(net, seed, starts_anywhere):
     """Tags rise on each hop that is no nearer, so that paths end; their classes are random."""

@@ -50,7 +50,8 @@ def limits_of(
     least = any_path_bound(Demand(adjacency, distance, demand), capacity)
     work = table.port.size // table.tags
     if table.two_phase:
-        work += int(np.count_nonzero(demand)) * int(np.diff(table.two_phase.span).max()) // 4
+        choices = int(np.count_nonzero(demand)) * int(np.diff(table.two_phase.span).max())
+        work = 10 * work + choices // 4  # a round handles both phases, and several whole matrices
     rounds = min(rounds, WORK // work) if table.port.size <= MAX_ENTRIES else 0
     if rounds and least < (1 - GAP) * load.max():
         select = _ugal(table, table.two_phase, demand) if table.two_phase else _hops(table, demand)
