@@ -11,18 +11,18 @@ from hoplab.topo.topology import Ints
 EVERYONE = -1  # the destination of a broadcast, or of any offer that stands for a whole script
 NEVER = np.inf  # when a dropped packet arrives
 
-PACKET = layout(
+PACKET = layout(  # what every hop reads comes last, to share a cache line
     created="f8",
     time="f8",  # when it may start, while queued; when it arrived, once finished
     source="i4",  # a host, as is the destination
+    salt="i4",  # random; picks among hashed hops
+    message="i4",  # its row in its script
     destination="i4",
     tag="i2",
     hops="u2",  # links between switches
     extra="f4",  # the cycles that its links add to plain ones
-    salt="i4",  # random; picks among hashed hops
     next="i4",  # the packet behind it in a queue
     script="i4",  # the slot of the script that it belongs to, or NONE
-    message="i4",  # its row there
     leg="i4",  # its place on its message's path, or NONE if it follows the table
     short="i4",  # the flits that it lacks of a full packet
     via="i4",  # the intermediate switch that it is heading for, or NONE

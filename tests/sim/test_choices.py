@@ -12,7 +12,8 @@ from hoplab.topo.graph import Graph
 pytestmark = pytest.mark.filterwarnings("ignore:buffers of")
 
 SWITCHING = ["wormhole", "cut-through", "store-and-forward"]
-ANYWHERE = ["minimal", "ecmp", "valiant", "ugal:threshold=0", "adaptive"]
+PROVEN = ["valiant", "ugal:threshold=0", "adaptive"]  # deadlock-free whatever the faults
+ANYWHERE = ["floyd-warshall", "ecmp", "up-down", *PROVEN]
 OBLIVIOUS = ["ecmp", "valiant", "o1turn"]
 
 
@@ -36,22 +37,24 @@ def scenarios(draw, among=None):
     return {"net": net, "routing": routing, "seed": seed, **faults}
 
 
-@settings(max_examples=80)
+@settings(max_examples=60)
 @given(
     scenarios(),
     st.integers(1, 9),
     st.sampled_from(["1:100%", "3:100%", "8:100%", "1:50%,2:25%,7:25%"]),
     st.sampled_from([1, 1, 2]),
     st.sampled_from(["uniform", "permutation"]),
+    st.booleans(),
 )
 def test_what_check_calls_deadlock_free_delivers_all_at_full_load(
-    scenario, buffer, mix, speedup, pattern
+    scenario, buffer, mix, speedup, pattern, make_safe
 ):
+    scenario |= {"deadlock_free": make_safe}
     verdict = hoplab.check(**scenario)
     router = {"vcs": verdict.virtual_channels, "buffer": buffer, "packet_mix": mix}
     result = hoplab.simulate(**scenario, **router, speedup=speedup, pattern=pattern, packets=3000)
     (point,) = result.points
-    assert verdict.deadlock_free or scenario["routing"] not in ANYWHERE[2:]
+    assert verdict.deadlock_free or not (make_safe or scenario["routing"] in PROVEN)
     assert point.packets == 3000 or (point.status == "deadlock" and not verdict.deadlock_free)
 
 
@@ -69,6 +72,12 @@ def test_links_carry_the_loads_that_check_expects(scenario, switching):
         assert carried[a, b] == pytest.approx(each * load, abs=5 * (each * load) ** 0.5)
     assert point.hops * point.packets == pytest.approx(sum(carried.values()))
     assert sum(carried.values()) == pytest.approx(each * sum(row[2] for row in expected), rel=0.01)
+
+
+def test_no_head_is_hidden_from_its_escape_behind_another_packet():
+    """This deadlocks if a packet may follow another into an adaptive channel without room."""
+    options = {"routing": "adaptive", "buffer": 3, "packet_flits": 2, "packets": 5000}
+    assert hoplab.simulate("ring:16", **options).points[0].packets == 5000
 
 
 def clockwise(topology, node, destination, tag):

@@ -1,7 +1,4 @@
-import networkx as nx
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 import hoplab
 from hoplab.topo.graph import Graph
@@ -43,29 +40,6 @@ def test_a_batch_of_packets_ends_in_its_deadlock():
     result = hoplab.simulate("mh:4,16", packets=20_000, vcs=1, buffer=2)
     assert result.deadlocked
     assert result.points[0].flits.in_network > 0
-
-
-@given(
-    st.integers(0, 1000),
-    st.sampled_from(["floyd-warshall", "ecmp", "up-down"]),
-    st.integers(1, 3),
-    st.integers(1, 9),
-    st.booleans(),
-)
-def test_tables_that_check_calls_safe_never_deadlock(seed, routing, buffer, flits, make_safe):
-    net = Graph("random", 12, nx.random_regular_graph(3, 12, seed).edges)
-    options = {"routing": routing, "deadlock_free": make_safe, "fail_links": ["random:1"]}
-    verdict = hoplab.check(net, **options)
-    (point,) = hoplab.simulate(
-        net,
-        packets=2000,
-        vcs=verdict.virtual_channels,
-        buffer=buffer,
-        packet_flits=flits,
-        **options,
-    ).points
-    assert verdict.deadlock_free or not make_safe
-    assert point.packets == 2000 or (point.status == "deadlock" and not verdict.deadlock_free)
 
 
 def test_dateline_classes_keep_tori_safe():
