@@ -25,6 +25,9 @@ from hoplab.emu.switches.bpf.tools import write_tools
 from hoplab.topo.topology import Topology
 
 TOP_RATE = 1e9  # one TCP flow of single frames over four switches; benchmarks/links.py measures it
+# The kernel keeps ports' egress hooks in one list, which it searches for each new one. A larger lab
+# does without them, so only netem can give one of its running links a delay or a loss.
+MAX_EGRESS_PORTS = 16_384
 
 _BACKLOGS = Path("/proc/net/softnet_stat")  # a line for each CPU, whose second number is its drops
 
@@ -78,10 +81,11 @@ class BpfSwitches(SwitchBackEnd):
             self._setups += own
         highest = max(index for own in ports.values() for index in own)
         loaded, self._maps = program.load(highest + 1, len(nodes))
+        egress = sum(map(len, ports.values())) <= MAX_EGRESS_PORTS
         for done, (namespace, interfaces) in enumerate(ports.items()):
             progress(f"attaching the switches' program: {done * sharing:,} of {len(nodes):,}")
             with namespace.entered():
-                links.attach(loaded, interfaces)
+                links.attach(loaded, interfaces, egress)
         os.close(loaded)
 
     def start(self, controllers: Sequence[Path], progress: Callable[[str], None]) -> None:

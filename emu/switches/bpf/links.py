@@ -26,12 +26,14 @@ _NUMBER = struct.Struct("I")
 _NO_DESCRIPTOR = 0xFFFFFFFF
 
 
-def attach(program: int, interfaces: Sequence[int]) -> None:
+def attach(program: int, interfaces: Sequence[int], egress: bool = True) -> None:
     """Run a program on all that enters these interfaces of this thread's namespace.
 
     They share one filter. It goes with the namespace, and the program with its last filter.
+    With `egress`, each can also have filters for what leaves, which divert it to the relay.
     """
-    qdisc = attribute(_KIND, b"clsact\0") + attribute(_INGRESS_BLOCK, _NUMBER.pack(_BLOCK))
+    kind = b"clsact\0" if egress else b"ingress\0"
+    qdisc = attribute(_KIND, kind) + attribute(_INGRESS_BLOCK, _NUMBER.pack(_BLOCK))
     options = attribute(_PROGRAM, _NUMBER.pack(program))
     options += attribute(_FLAGS, _NUMBER.pack(_DIRECT_ACTION))
     with netlink.Channel() as channel:
