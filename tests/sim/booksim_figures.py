@@ -114,8 +114,9 @@ ROUTING_CASES = [
     RoutingCase(
         "kary-ntree:4,3", "adaptive", "uniform", 4, 22.125, 0.673, {0.02: 22.43, 0.27: 31.02}
     ),
+    # The mean of 0.164, 0.180 and 0.186, from seeds 1 to 3; the other cases have seed 1 alone.
     RoutingCase(
-        "mesh:8x8", "valiant", "uniform", 4, 43.5, 0.164, {0.02: 46.11, 0.05: 50.23, 0.07: 53.04}
+        "mesh:8x8", "valiant", "uniform", 4, 43.5, 0.177, {0.02: 46.11, 0.05: 50.23, 0.07: 53.04}
     ),
     RoutingCase("mesh:8x8", "valiant", "transpose", 4, 43.5, None, {0.02: 45.43, 0.05: 49.68}),
 ]
