@@ -51,7 +51,7 @@ CNSIM_CASES = (
     ("mesh:8x8", CNSIM_MESH, 8, 0.2, 200_000),
     ("mesh:8x8", CNSIM_MESH, 1, 0.2, 40_000),
     ("mesh:8x8", CNSIM_MESH, 32, 0.2, 200_000),
-    ("dragonfly:8,4,hosts=4", CNSIM_DRAGONFLY, 8, 0.3, 10_000),
+    ("dragonfly:8,4,hosts=4", CNSIM_DRAGONFLY, 8, 0.3, 4000),
 )
 LARGE = "dragonfly:26,13,hosts=13"
 

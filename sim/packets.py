@@ -60,7 +60,8 @@ def with_offers(pool: Pool, offers: Records, spare: int = 0) -> Pool:
         pool = _grown(pool, max(lacking, len(pool.packets) // 2))
     pool.stock["free"] -= len(offers)
     pool.stock["released"] = 0
-    ids = pool.free[pool.stock["free"][0] :][: len(offers)].copy()
+    # In order, the packets that are under way together lie together in the processor's cache.
+    ids = np.sort(pool.free[pool.stock["free"][0] :][: len(offers)])
     pool.packets.view(BYTES)[ids] = offers.view(BYTES)
     return pool._replace(offers=ids)
 
