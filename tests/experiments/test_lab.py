@@ -105,7 +105,8 @@ def test_the_report_of_a_run_on_a_mininet_file(cli, tmp_path):
     assert cli("run", net, *more).code == 0
     text = Page(tmp_path / "run.html").text
     assert "dead hosts h6, s1-s2:rate=1mbit" in text and "1 of 1" in text
-    assert "15150%" in text  # three hosts send half of their traffic over a tenth of their rate
+    # Three hosts send half of their traffic over a tenth of their rate. A busy CPU adds a dagger.
+    assert "15150%" in "".join(text.replace("†", "").split())
 
 
 @pytest.mark.parametrize(("queue", "warned"), [(None, False), (100, True)])

@@ -32,8 +32,8 @@ def outcomes(datapath, rounds):
     return list(map(json.loads, done.stdout.splitlines()))
 
 
-def compare(tables):
-    rng = random.Random(SEED)
+def test_the_same_frames_leave_and_the_same_rules_count_them():
+    rng, tables = random.Random(SEED), REPEATS or 8
     frames = [random_tables.frame(rng, number) for number in range(200)]
     rounds = [(random_tables.rules(rng), rng.sample(frames, 80)) for _ in range(tables)]
     with ThreadPoolExecutor() as pool:
@@ -43,7 +43,3 @@ def compare(tables):
             assert own[part] == other[part], "\n".join(lines)
     assert sum(len(each["frames"]) for each in ours) > 50 * tables
     assert sum("n_packets=0," not in rule for each in ours for rule in each["flows"]) > 10 * tables
-
-
-def test_the_same_frames_leave_and_the_same_rules_count_them():
-    compare(REPEATS or 8)
