@@ -68,6 +68,7 @@ _OPTIMUM: Columns = {
 }
 _PREDICTED_SHARE: Columns = {
     "throughput_bound": ("throughput", "load that fills a link, a host's own included"),
+    "throughput_attainable": ("attainable", "by an ideal choice, where the routing adapts"),
     **_OPTIMUM,
 }
 _SIMULATED_SHARE: Columns = {

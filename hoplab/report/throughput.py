@@ -79,5 +79,7 @@ def _bars(samples: list[Sample]) -> Illustration:
     caption = captioned(title, samples, other_parameters(samples))
     if any(_UPPER in sample.row for sample in samples):
         caption += " The percentages are shares of the upper bound on the optimum."
+    if backend == "analysis" and any("throughput_attainable" in sample.row for sample in samples):
+        caption += " An adaptive routing's bar is the bound on any choice among its paths."
     figure = bars_figure(f"{SOURCES[backend]} throughput", panels)
     return Illustration(f"throughput-{SOURCES[backend]}", caption, figure)

@@ -5,8 +5,11 @@ permutation puts on it. No traffic in which each host sends and receives at most
 A randomised routing counts by its expected loads, and an adaptive one by its first choices.
 """
 
+import hashlib
+import pickle
 from collections.abc import Callable, Iterator
-from functools import partial
+from dataclasses import fields
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -55,7 +58,7 @@ def worst_permutation(table: ForwardingTable, seed: int) -> Ints:
     senders = [[h for h in topology.hosts_of(s) if live[h]] for s in range(topology.edge_switches)]
     receivers = [list(own) for own in senders]
     destination = np.full(len(hosts), -1)
-    for a, b in _worst_pairs(table):
+    for a, b in _remembered_pairs(_Content(table)):
         destination[senders[a].pop()] = receivers[b].pop()
 
     rng = np.random.default_rng(seed)
@@ -68,6 +71,31 @@ def worst_permutation(table: ForwardingTable, seed: int) -> Ints:
             rng.shuffle(targets)
         destination[sources] = targets
     return destination
+
+
+class _Content:
+    """A table that equals those with the same entries, on the same links and hosts."""
+
+    def __init__(self, table: ForwardingTable) -> None:
+        self.table: ForwardingTable | None = table
+        topology = table.topology
+        entries = [getattr(table, each.name) for each in fields(table) if each.name != "topology"]
+        parts = entries, topology.adjacency, topology.capacities, topology.switch_of
+        self._digest = hashlib.blake2b(pickle.dumps(parts)).digest()
+
+    def __hash__(self) -> int:
+        return hash(self._digest)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Content) and self._digest == other._digest
+
+
+@lru_cache(maxsize=32)
+def _remembered_pairs(content: _Content) -> Ints:
+    """The points of a sweep ask for the same table's pairs again and again."""
+    table, content.table = content.table, None  # the cache must not keep it alive
+    assert table
+    return _worst_pairs(table)
 
 
 def _worst_pairs(table: ForwardingTable) -> Ints:
