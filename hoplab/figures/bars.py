@@ -36,9 +36,9 @@ def bars_figure(y_label: str, panels: Mapping[str, Bars]) -> Figure:
     names = [name for bars in panels.values() for name in bars]
     groups, kinds = ([*dict.fromkeys(column)] for column in zip(*names, strict=True))
     width = min(11, max(4.2, 0.9 + len(groups) * max(1.1, 0.3 * len(kinds) + 0.35)))
-    height = 0.5 + 2.1 * len(panels)
+    height = 0.3 + 2.1 * len(panels)
     figure = Figure(figsize=(width, height))
-    margins = {"bottom": 0.55 / height, "top": 1 - 0.25 / height, "hspace": 0.25}
+    margins = {"bottom": 0.35 / height, "top": 1 - 0.25 / height, "hspace": 0.25}
     figure.subplots_adjust(left=0.65 / width, right=0.99, **margins)
     styles = {
         kind: {"facecolor": color, "hatch": hatch, "edgecolor": "white", "linewidth": 0}

@@ -17,12 +17,13 @@ def legend_below(figure: Figure, keys: Sequence[tuple[str, Artist]]) -> None:
     """Labels are set afterwards, because Matplotlib hides those that start with `_`."""
     room = int(_LEGEND_LETTERS * figure.get_figwidth() / 8.4)
     labels = [fill(printable(label), room) for label, _ in keys]
+    widths = [len(label) + 6 for label in labels]
     legend = figure.legend(
         [line for _, line in keys],
         ["-"] * len(keys),
         loc="upper center",
         bbox_to_anchor=(0.5, 0.01),
-        ncols=max(1, room // (max(map(len, labels), default=0) + 6)),
+        ncols=max(1, len(keys) if sum(widths) <= room else room // max(widths)),
         frameon=False,
         fontsize=9,
     )
