@@ -11,7 +11,8 @@ from dataclasses import dataclass
 from tests.checkout import CHECKOUT
 
 PAGES = "README.md", "docs/tutorial.md"
-TOO_SLOW = ("papers",)  # the beginnings of commands that are only parsed
+# The beginnings of commands that are only parsed.
+TOO_SLOW = "papers", "sweep examples/evaluation.toml"
 
 NUMBER = r"[\d,]*\d(?:\.\d+)?"
 # What differs from one lab to the next: times, rates, and counts of packets and of rule changes.

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 import hoplab
+from hoplab.experiments.experiment import load_experiment
 from tests.experiments.conftest import in_process, own_runtime_folder  # noqa: F401
 from tests.experiments.helpers import rows
 from tests.lab.helpers import FIXED_TREE, SHORTEST_PATH
@@ -20,6 +21,11 @@ EXAMPLES = Path(__file__).parents[1] / "examples"
 TOPOLOGIES = [EXAMPLES / "campus.py", EXAMPLES / "my_topo.py"]
 SCRIPTS = sorted({*EXAMPLES.glob("*.py")} - {*TOPOLOGIES})
 EXPERIMENTS = sorted(EXAMPLES.glob("*.toml"))
+# At full size these take minutes. They run on another network, without seeds or networks' labels.
+SMALLER = {
+    "evaluation.toml": 'networks = "dragonfly:2,1,hosts=2"',
+    "resilience.toml": 'networks = "torus:3x3"',
+}
 APPS = [SHORTEST_PATH, FIXED_TREE]
 GRADED = [
     EXAMPLES / folder / name
@@ -56,9 +62,13 @@ def marked(path):
 @pytest.mark.parametrize("file", [marked(path) for path in EXPERIMENTS if path not in swept()])
 def test_experiments(file, tmp_path):
     copy = shutil.copytree(EXAMPLES, tmp_path / "examples") / file.name
+    load_experiment(copy)  # every name in it is right, also where a smaller one runs
     if file.name == "agreement.toml":  # at full length it takes minutes
         text = re.sub("networks = .*", 'networks = "path:3"', copy.read_text())
         copy.write_text(re.sub("seconds = .*", "seconds = 0.5\nsize = 200\nsteady = true", text))
+    if file.name in SMALLER:
+        text = re.sub(r"(?s)networks = \[.*?\]", SMALLER[file.name], copy.read_text())
+        copy.write_text(re.sub(r"(?m)^(seeds|\"[\w-]+:\d.*\") = .*", "", text))
     if file.name == "allreduce.toml":
         copy.write_text(re.sub("bytes = .*", 'bytes = "64MB"', copy.read_text()))
     found = rows(copy)

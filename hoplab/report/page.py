@@ -2,10 +2,10 @@
 
 import base64
 import os
+import sys
 import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
-from importlib.metadata import version
 from itertools import chain
 from pathlib import Path
 from typing import TypeAlias
@@ -96,5 +96,5 @@ def _html(page: Page, images: dict[str, str]) -> str:
     templates.filters |= {"shown": shown, "kind": lambda block: type(block).__name__}
     sections = [section for section in page.sections if section.blocks]
     return templates.get_template("page.html").render(
-        page=page, sections=sections, images=images, version=version("hoplab")
+        page=page, sections=sections, images=images, version=sys.modules["hoplab"].__version__
     )
