@@ -15,6 +15,7 @@ from typing import Any
 import psutil
 
 import hoplab
+from hoplab.emu.sizing import PROBE_BYTES
 from hoplab.emu.switches.choice import BACK_ENDS
 
 DEGREE_3, DEGREE_16 = "ccc:6", "hyperx:5x5x5x5"
@@ -61,7 +62,8 @@ def measure(net: str, datapath: str) -> dict[str, Any]:
     report: dict[str, Any] = json.loads(output)
     topology, spans, used = hoplab.network(net), report["seconds"], (before - least) / 1e9
     seconds = {"up": whole - spans["probe"] - spans["down"], "whole": whole}
-    estimate = BACK_ENDS[report["datapath"]].estimate_bytes(topology) / 1e9
+    of_lab = BACK_ENDS[report["datapath"]].estimate_bytes(topology)
+    estimate = (of_lab + report["pairs"] * PROBE_BYTES) / 1e9
     print(
         f"{net}: {topology.nodes:,} switches of degree {report['mean_degree']:g}, "
         f"{report['datapath']} datapath\n"
