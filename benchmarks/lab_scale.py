@@ -15,7 +15,7 @@ from typing import Any
 import psutil
 
 import hoplab
-from hoplab.emu.sizing import PROBE_BYTES
+from hoplab.emu.sizing import probe_bytes
 from hoplab.emu.switches.choice import BACK_ENDS
 
 DEGREE_3, DEGREE_16 = "ccc:6", "hyperx:5x5x5x5"
@@ -63,7 +63,7 @@ def measure(net: str, datapath: str) -> dict[str, Any]:
     topology, spans, used = hoplab.network(net), report["seconds"], (before - least) / 1e9
     seconds = {"up": whole - spans["probe"] - spans["down"], "whole": whole}
     of_lab = BACK_ENDS[report["datapath"]].estimate_bytes(topology)
-    estimate = (of_lab + report["pairs"] * PROBE_BYTES) / 1e9
+    estimate = (of_lab + probe_bytes(topology, report["pairs"])) / 1e9
     print(
         f"{net}: {topology.nodes:,} switches of degree {report['mean_degree']:g}, "
         f"{report['datapath']} datapath\n"

@@ -3,12 +3,14 @@
 import resource
 from pathlib import Path
 
+import numpy as np
 import psutil
 
 from hoplab.common.errors import MachineError, spell
+from hoplab.topo.distances import distances
 from hoplab.topo.topology import Topology
 
-PROBE_BYTES = 2500  # of one pair with its hop records, until the report is made
+PROBE_BYTES, RECORD_BYTES = 1200, 250  # of a pair and each switch on its path, until the report
 SPARE_FILES = 256
 
 _CGROUP_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
@@ -46,9 +48,15 @@ def require_files(what: str, files: int) -> None:
         )
 
 
-def require_room_for_probes(pairs: int, lab_bytes: float = 0) -> None:
+def probe_bytes(topology: Topology, pairs: int) -> float:
+    """The memory of probing, if paths are as long as the shortest from the first switch."""
+    hops = distances(topology.adjacency, np.array([0]))[0]
+    return pairs * (PROBE_BYTES + RECORD_BYTES * (1 + float(hops[hops >= 0].mean())))
+
+
+def require_room_for_probes(topology: Topology, pairs: int, lab_bytes: float = 0) -> None:
     """Refuse to probe more pairs than fit, beside a lab of `lab_bytes` that is yet to start."""
-    needed, free = pairs * PROBE_BYTES, available_bytes() - lab_bytes
+    needed, free = probe_bytes(topology, pairs), available_bytes() - lab_bytes
     if needed > free:
         raise MachineError(
             f"probing {pairs:,} pairs needs about {needed / 1e9:,.1f} GB of memory, and the lab "

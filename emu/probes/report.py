@@ -32,7 +32,7 @@ def probe(
     table = lab.table() if lab.spec.plan else None
     faults = table.faults if table else lab.known_faults()
     network = Survivors(lab.topology, faults)
-    require_room_for_probes(min(network.pair_count, sample or network.pair_count))
+    require_room_for_probes(lab.topology, min(network.pair_count, sample or network.pair_count))
     # Shuffled, so that neither warming caches nor a passing load favours some hop counts.
     pairs = network.pairs(sample, seed)
     warm = lab.switches.first_packet_is_slow and not lab.spec.shaping.impaired

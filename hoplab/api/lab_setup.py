@@ -35,7 +35,7 @@ def prepare(name: str, options: LabOptions) -> Callable[[], LabSpec]:
     if isinstance(options, RunOptions):
         pairs = topology.endpoints * (topology.endpoints - 1)
         lab_bytes = BACK_ENDS[datapath].estimate_bytes(topology)
-        sizing.require_room_for_probes(min(pairs, options.pairs or pairs), lab_bytes)
+        sizing.require_room_for_probes(topology, min(pairs, options.pairs or pairs), lab_bytes)
     for message in addressing_of(topology).warnings:
         warn(message)
     top_rate = BACK_ENDS[datapath].top_rate(datapath)

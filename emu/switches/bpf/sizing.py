@@ -9,7 +9,7 @@ from hoplab.topo.topology import Topology
 PORTS_PER_NAMESPACE = 256
 
 # Fitted to benchmarks/lab_scale.py, kernel memory included, and rounded up.
-BASE_BYTES = 250_000_000
+BASE_BYTES = 320_000_000
 HOST_BYTES = 400_000  # its namespace and its link
 LINK_BYTES = 120_000  # with its share of the rules
 ROUTE_BYTES = 20  # from one switch to another, in all the processes that hold the table
