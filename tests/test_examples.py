@@ -72,7 +72,7 @@ def test_experiments(file, tmp_path):
     if file.name == "allreduce.toml":
         copy.write_text(re.sub("bytes = .*", 'bytes = "64MB"', copy.read_text()))
     found = rows(copy)
-    assert len({row["backend"] for row in found}) > 1
+    assert {row["backend"] for row in found} == {*load_experiment(copy).file.tables}
     assert {row["status"] for row in found} <= {"ok", "stable", "saturated"}
     if file.name == "failover.toml":
         assert hoplab.sweep(copy, copy.parent / "out").reused == len(found)
