@@ -7,10 +7,9 @@ import threading
 import traceback
 from collections.abc import Callable
 from multiprocessing.connection import Connection
-from multiprocessing.reduction import recv_handle
 
 from hoplab.controller.app import serve_switches
-from hoplab.controller.mapped import receive_mapped
+from hoplab.controller.mapped import receive_descriptor, receive_mapped
 from hoplab.controller.messages import Start
 from hoplab.controller.reconciler import Reconciler
 from hoplab.controller.watcher import Watcher
@@ -18,7 +17,7 @@ from hoplab.controller.watcher import Watcher
 
 def main() -> None:
     lab = Connection(int(sys.argv[1]))
-    listener = socket.socket(fileno=recv_handle(lab))
+    listener = socket.socket(fileno=receive_descriptor(lab))
     start = receive_mapped(lab)
     watcher = (Reconciler if isinstance(start, Start) else Watcher)(start, lab.send)
 

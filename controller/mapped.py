@@ -8,8 +8,8 @@ import ctypes
 import mmap
 import os
 import pickle
+import socket
 from multiprocessing.connection import Connection
-from multiprocessing.reduction import recv_handle, send_handle
 from typing import Any
 
 import numpy as np
@@ -32,13 +32,13 @@ def send_mapped(channel: Connection, message: object) -> None:
     channel.send((pickle.dumps(message, 5, buffer_callback=is_copied), len(large)))
     for data in large:
         if (descriptor := _received.get(_extent(data))) is not None:
-            send_handle(channel, descriptor, 0)
+            send_descriptor(channel, descriptor)
             continue
         # conda's Python has no os.memfd_create.
         with open(ctypes.CDLL(None).memfd_create(b"hoplab", 1), "wb") as file:
             file.write(data)
             file.flush()
-            send_handle(channel, file.fileno(), 0)
+            send_descriptor(channel, file.fileno())
 
 
 def receive_mapped(channel: Connection) -> Any:
@@ -46,11 +46,27 @@ def receive_mapped(channel: Connection) -> Any:
     body, count = channel.recv()
     mappings = []
     for _ in range(count):
-        os.set_inheritable(descriptor := recv_handle(channel), False)
+        descriptor = receive_descriptor(channel)
         mappings.append(mapping := mmap.mmap(descriptor, 0, access=mmap.ACCESS_READ))
         _received[_extent(mapping)] = descriptor
     _mappings.extend(mappings)
     return pickle.loads(body, buffers=mappings)
+
+
+def send_descriptor(channel: Connection, descriptor: int) -> None:
+    """From Python 3.14, `send_handle` waits for an answer, which a report could be mistaken for."""
+    with socket.socket(fileno=os.dup(channel.fileno())) as end:
+        socket.send_fds(end, [b"\0"], [descriptor])
+
+
+def receive_descriptor(channel: Connection) -> int:
+    """The descriptor that comes next. Child processes do not inherit it."""
+    with socket.socket(fileno=os.dup(channel.fileno())) as end:
+        _, descriptors, _, _ = socket.recv_fds(end, 1, 1)
+    if not descriptors:
+        raise EOFError
+    os.set_inheritable(descriptors[0], False)
+    return descriptors[0]
 
 
 def _extent(data: memoryview | mmap.mmap) -> tuple[int, int]:

@@ -7,11 +7,10 @@ from abc import abstractmethod
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from multiprocessing.connection import Connection
-from multiprocessing.reduction import send_handle
 from pathlib import Path
 
 from hoplab.common.errors import NetworkError
-from hoplab.controller.mapped import send_mapped
+from hoplab.controller.mapped import send_descriptor, send_mapped
 from hoplab.controller.messages import Activity, Converged, FlowDump, Read, Request, Watch
 from hoplab.emu.control.launch import LOG_FILE, launch
 from hoplab.emu.control.plane import ControlPlane
@@ -132,7 +131,7 @@ class OwnProcess(ControlPlane):
         self._worker = Worker(NAME, process, spared=True)
         (self._private / "controller.pid").write_text(f"{process.pid}\n")
         with ours, suppress(EOFError, OSError):
-            send_handle(ours, self._listener.fileno(), process.pid)
+            send_descriptor(ours, self._listener.fileno())
             send_mapped(ours, self._first_message(reconnect))
             self._channel = ours
             while True:

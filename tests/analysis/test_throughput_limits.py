@@ -43,7 +43,15 @@ def test_known_worst_cases(monkeypatch):
         assert hoplab.check(**dragonfly, pattern=pattern).throughput_bound == 1 / 8
     monkeypatch.setattr(worst_permutation, "MAX_CROSSINGS", 100)
     with pytest.raises(hoplab.InputError, match="too large for the pattern 'worst-case'"):
-        hoplab.check("mesh:8x8", pattern="worst-case")
+        hoplab.check("mesh:7x8", pattern="worst-case")
+
+
+def test_a_remembered_worst_case_serves_only_the_same_table():
+    def busiest(**options):
+        return hoplab.check("ring:6", pattern="worst-case", **options).bottleneck.link
+
+    for link in (1, 2), (4, 5), (1, 2):  # one table, and another slow link each time
+        assert sorted(busiest(rate="10mbit", links={link: "rate=1mbit"})) == [*link]
 
 
 def concurrent_flow(network, traffic):

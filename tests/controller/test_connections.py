@@ -5,7 +5,6 @@ import socket
 import struct
 from contextlib import ExitStack
 from multiprocessing.connection import Pipe
-from multiprocessing.reduction import send_handle
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +14,7 @@ from os_ken.ofproto import ofproto_v1_3 as ofp
 
 from hoplab.controller.addressing import addressing_of
 from hoplab.controller.compiler import Compiler
-from hoplab.controller.mapped import MAPPED_BYTES, receive_mapped, send_mapped
+from hoplab.controller.mapped import MAPPED_BYTES, receive_mapped, send_descriptor, send_mapped
 from hoplab.controller.messages import Activity, Converged, Drain, FlowDump, Read, Start
 from hoplab.controller.rules import Priority
 from hoplab.controller.watcher import ASKED_AT_ONCE
@@ -88,7 +87,7 @@ class Controller:
         self.process, self.channel = map(stack.enter_context, launch(Path(path).parent))
         stack.callback(self.process.kill)
         with socket.create_server(path, family=socket.AF_UNIX, backlog=999) as listener:
-            send_handle(self.channel, listener.fileno(), 0)
+            send_descriptor(self.channel, listener.fileno())
         send_mapped(self.channel, Start(topology, None, self.plan, (), 0))
         addressing = addressing_of(topology)
         self.peers = [
