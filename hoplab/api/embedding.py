@@ -11,6 +11,7 @@ from hoplab.common.options import takes
 from hoplab.common.writing import keeping
 from hoplab.topo.embedding.place import place, reembed, require_size
 from hoplab.topo.embedding.result import Embedding
+from hoplab.topo.families.cubes import Cube
 from hoplab.topo.families.grid import Grid
 from hoplab.topo.faults import Faults
 from hoplab.topo.loading import network
@@ -39,7 +40,8 @@ def embed(options: EmbedOptions) -> EmbeddedGuest:
     >>> embed("supercube:13", "mesh:4x2", method="mttos", fail_hosts=[0]).mapping
     (8, 1, 2, 3, 6, 7, 4, 5)
     """
-    require_size(options.topology)
+    if not isinstance(options.topology, Cube):  # a cube of any size may hold an intact Gray code
+        require_size(options.topology)
     require_possible(options, options.picture)
     (topology, faults), grid = network_of(options), network(options.guest)
     if not isinstance(grid, Grid):
