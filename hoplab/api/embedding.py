@@ -9,9 +9,9 @@ from hoplab.api.workload_options import EmbedOptions
 from hoplab.common.errors import InputError, warn
 from hoplab.common.options import takes
 from hoplab.common.writing import keeping
+from hoplab.topo.embedding.gray import Cube
 from hoplab.topo.embedding.place import place, reembed, require_size
 from hoplab.topo.embedding.result import Embedding
-from hoplab.topo.families.cubes import Cube
 from hoplab.topo.families.grid import Grid
 from hoplab.topo.faults import Faults
 from hoplab.topo.loading import network
