@@ -7,6 +7,7 @@ about three minutes on the 6-cube.
 
 import argparse
 import json
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -61,6 +62,8 @@ def main() -> None:
     )
     parser.add_argument("--datapath", choices=BACK_ENDS, default="bpf", help="Hoplab's")
     arguments = parser.parse_args()
+    if not shutil.which("ethtool"):
+        parser.error("stock Mininet's hosts need ethtool for TCP: sudo apt-get install ethtool")
     net, baseline = arguments.net, choose_datapath("auto")
     new, old = ours(net, arguments.datapath), stock(net, baseline)
     print(f"{net}: stock Mininet on the {baseline} datapath, Hoplab on {arguments.datapath}")

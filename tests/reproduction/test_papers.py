@@ -146,7 +146,7 @@ def wire_rows(measured, invalid=()):
     ],
 )
 def test_the_wire_is_judged_by_its_valid_runs(monkeypatch, invalid, least, greatest):
-    monkeypatch.setattr(mh_wire, "prepare", lambda *_: None)
+    monkeypatch.setattr(mh_wire, "_obstacle", lambda: None)
     made_up = list(wire_rows({0.1: (3, 5, 4), 0.2: (5, 6, 4)}, invalid))
     exhibits = list(mh_wire.reproduce(PaperRun(lambda _: made_up, full=True)))
     assert [found.verdict for found in findings(exhibits).values()] == [least, greatest]
