@@ -98,8 +98,8 @@ def _grid(runs: list[Sample], searches: Sequence[Sample]) -> Illustration:
         wanted = {"routing": routing.case["routing"], "pattern": pattern.case["pattern"]}
         own = [run for run in runs if wanted.items() <= run.case.items()]
         series = {words(group[0], ["network"]): group for group in split_by(own, ["network"])}
-        curves = {text: _dots(_below_saturation(g), "latency") for text, g in series.items()}
         limits = {text: _found_limit(group, searches) for text, group in series.items()}
+        curves = {text: _dots(_up_to(limits[text], g), "latency") for text, g in series.items()}
         found = {text: limit for text, limit in limits.items() if limit}
         title = ", ".join(map(str, wanted.values()))
         return Panel(f"latency ({time_unit(runs[0])})", curves, found, HEADROOM, title=title)
@@ -142,7 +142,7 @@ def _curves(runs: list[Sample], searches: Sequence[Sample]) -> Illustration:
 
     def latency(label: str, name: str, scale: float = 1, knee: float | None = HEADROOM) -> Panel:
         having = {text: g for text, g in series.items() if any(name in run.row for run in g)}
-        curves = {text: _dots(_below_saturation(g), name, scale) for text, g in having.items()}
+        curves = {text: _dots(_up_to(found[text], g), name, scale) for text, g in having.items()}
         return Panel(label, curves, in_view({text: found[text] for text in having}), knee)
 
     accepted = {text: _dots(group, "accepted") for text, group in series.items()}
@@ -170,10 +170,11 @@ def _first_failure(runs: Sequence[Sample]) -> Sample | None:
     return min((run for run in runs if run.row["status"] in _FAILURES), key=_load, default=None)
 
 
-def _below_saturation(runs: Sequence[Sample]) -> list[Sample]:
-    """Beyond it, a latency measures only the length of the run or of the queues."""
+def _up_to(limit: Limit | None, runs: Sequence[Sample]) -> list[Sample]:
+    """Beyond saturation, a latency measures only the length of the run or of the queues."""
     failure = _first_failure(runs)
-    return [run for run in runs if not failure or _load(run) < _load(failure)]
+    kept = [run for run in runs if not failure or _load(run) < _load(failure)]
+    return [run for run in kept if not limit or _load(run) <= limit.load]
 
 
 def _found_limit(runs: Sequence[Sample], searches: Sequence[Sample]) -> Limit | None:

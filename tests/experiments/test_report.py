@@ -155,7 +155,7 @@ def test_a_mean_counts_the_seeds_whose_points_failed():
     assert shown(mean.cell) == "2 (1 seed left out)"
 
 
-@pytest.mark.parametrize(("searched", "limit"), [([], 0.4), ([0.33], 0.33)])
+@pytest.mark.parametrize(("searched", "limit"), [([], 0.4), ([0.33], 0.33), ([0.2], 0.2)])
 def test_a_curve_ends_at_a_marked_limit(searched, limit):
     runs = [(0.1, 10, "stable"), (0.3, 400, "stable"), (0.4, 900, "saturated"), (0.5, 20, "stable")]
     results = [
@@ -165,7 +165,7 @@ def test_a_curve_ends_at_a_marked_limit(searched, limit):
     results += [result("simulator", saturation_throughput=load) for load in searched]
     latency = page_of(results)["latency-n-r-uniform"].figure.axes[0]
     drawn = {tuple(map(float, line.get_xdata())) for line in latency.lines}
-    assert drawn == {(0.1, 0.3), (limit, limit)}
+    assert drawn == {(0.1, 0.3) if limit > 0.3 else (0.1,), (limit, limit)}
     assert latency.get_ylim()[1] < 60
 
 
