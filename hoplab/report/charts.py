@@ -26,6 +26,7 @@ from hoplab.report.samples import (
     grouped,
     mean_of,
     of_backend,
+    parameters_of,
     settings_of,
     slug,
     split_by,
@@ -80,11 +81,7 @@ def latency_grids(samples: Sequence[Sample]) -> Iterator[Sketch]:
 
 def comparisons(samples: Sequence[Sample]) -> list[list[Sample]]:
     """The samples in parts that differ only in network, routing, pattern, load and seed."""
-    return split_by(samples, ["backend", *other_parameters(samples)])
-
-
-def other_parameters(samples: Sequence[Sample]) -> list[str]:
-    return [name for name in (*case_of(samples), *settings_of(samples)) if name not in LABELLED]
+    return split_by(samples, ["backend", *parameters_of(samples, *LABELLED)])
 
 
 def share_routings(samples: Sequence[Sample]) -> bool:
@@ -106,7 +103,7 @@ def _grid(runs: list[Sample], searches: Sequence[Sample]) -> Illustration:
 
     columns, rows = ([g[0] for g in split_by(runs, [name])] for name in ("routing", "pattern"))
     panels = [[panel(routing, pattern) for routing in columns] for pattern in rows]
-    shared = words(runs[0], other_parameters(runs))
+    shared = words(runs[0], parameters_of(runs, *LABELLED))
     caption = f"Mean simulated latency up to saturation, with 95% intervals ({shared})."
     return Illustration("latency-compared", caption, grid_figure(_OFFERED, panels))
 

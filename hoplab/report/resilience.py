@@ -16,6 +16,7 @@ from hoplab.report.samples import (
     grouped,
     mean_of,
     of_backend,
+    parameters_of,
     settings_of,
     slug,
     split_by,
@@ -40,7 +41,7 @@ def fault_curves(samples: Sequence[Sample], topologies: Mapping[str, Topology]) 
         shares = _dead_shares(pure, topologies, kind)
         if len({*shares.values()}) >= MIN_SHARES:
             routed = [sample for sample in pure if sample.point.routing] or pure
-            order = ["pattern", "network", "routing", *_names(routed)]
+            order = ["pattern", "network", "routing", *parameters_of(routed, "faults")]
             for part in legible(routed, order, along="faults"):
                 graphs = of_backend(pure, "graph") if routed is not pure else []
                 yield partial(_figure, part, graphs, shares, _PARTS[kind])
@@ -58,10 +59,6 @@ def _dead_shares(
         sizes = {"nodes": topology.nodes, "hosts": topology.endpoints}
         shares |= dict.fromkeys(same, 100 * len(dead) / sizes.get(kind, len(topology.links) or 1))
     return shares
-
-
-def _names(samples: Sequence[Sample]) -> list[str]:
-    return [name for name in (*case_of(samples), *settings_of(samples)) if name != "faults"]
 
 
 def _figure(

@@ -127,6 +127,11 @@ def settings_of(samples: Iterable[Sample]) -> list[str]:
     return [name for name in names if name not in KINDS_OF_RUN]
 
 
+def parameters_of(samples: Sequence[Sample], *without: str) -> list[str]:
+    """The names of the case's parameters and of the settings, but for those given."""
+    return [name for name in (*case_of(samples), *settings_of(samples)) if name not in without]
+
+
 def varying(samples: Sequence[Sample], names: Iterable[str]) -> list[str]:
     return [name for name in names if len({sample.parameter(name) for sample in samples}) > 1]
 

@@ -7,10 +7,10 @@ from functools import partial
 from hoplab.figures.bars import Bar, bars_figure
 from hoplab.figures.report_plots import MAX_SERIES
 from hoplab.report.agreement import SOURCES, is_comparable
-from hoplab.report.charts import MAX_ROWS, Sketch, comparisons, other_parameters
+from hoplab.report.charts import MAX_ROWS, Sketch, comparisons
 from hoplab.report.measurements import LABELLED, Row
 from hoplab.report.page import Illustration
-from hoplab.report.samples import Sample, captioned, chunks, mean_of, split_by, words
+from hoplab.report.samples import Sample, captioned, chunks, mean_of, parameters_of, split_by, words
 from hoplab.topo.scenario import Network
 
 # Each back end's column for the highest load that is delivered.
@@ -76,7 +76,7 @@ def _bars(samples: list[Sample]) -> Illustration:
         bar = Bar(mean.value, mean.half or 0, optimum.value if optimum else None)
         panels.setdefault(pattern, {})[network, routing] = bar
     title = f"The highest load per host that is delivered, as {SOURCES[backend]}"
-    caption = captioned(title, samples, other_parameters(samples))
+    caption = captioned(title, samples, parameters_of(samples, *LABELLED))
     if any(_UPPER in sample.row for sample in samples):
         caption += " The percentages are shares of the upper bound on the optimum."
     if backend == "analysis" and any("throughput_attainable" in sample.row for sample in samples):

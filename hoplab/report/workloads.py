@@ -12,6 +12,7 @@ from hoplab.report.samples import (
     grouped,
     mean_of,
     of_backend,
+    parameters_of,
     settings_of,
     slug,
     split_by,
@@ -38,25 +39,23 @@ def size_curves(samples: Sequence[Sample]) -> Iterator[Sketch]:
     """For each operation with several sizes, and for each trace."""
     for runs in split_by(of_backend(samples, "collective"), ["operation"]):
         if len({run.row["bytes"] for run in runs}) > 1:
-            for part in legible(runs, ["algorithm", "on", "faults", *_names(runs)], along="bytes"):
+            for part in legible(
+                runs, ["algorithm", "on", "faults", *parameters_of(runs, "bytes")], along="bytes"
+            ):
                 title = "Time against the size of a host's buffer"
                 yield partial(
                     _figure, part, title, _COLLECTIVE_AXES, "bytes", "completion_us", "bound_us"
                 )
     for runs in split_by([each for each in samples if "max_flits" in each.row], ["trace"]):
-        for part in legible(runs, ["faults", *_names(runs)]):
+        for part in legible(runs, ["faults", *parameters_of(runs, "bytes")]):
             title = "Median time of a trace's messages against their size"
             yield partial(_figure, part, title, TRACE_AXES, "max_flits", "median", "p99")
-
-
-def _names(runs: Sequence[Sample]) -> list[str]:
-    return [name for name in (*case_of(runs), *settings_of(runs)) if name != "bytes"]
 
 
 def _figure(
     runs: list[Sample], title: str, axes: tuple[str, str], size: str, solid: str, dashed: str
 ) -> Illustration:
-    differing = varying(runs, _names(runs)) or ["network"]
+    differing = varying(runs, parameters_of(runs, "bytes")) or ["network"]
     if len(split_by(runs, differing)) == len(split_by(runs, ["network"])):
         differing = ["network"]  # and not each network's own routing too
     series = {words(group[0], differing): group for group in split_by(runs, differing)}
@@ -66,7 +65,9 @@ def _figure(
 
     meaning = {"bound_us": "lower bound", "p99": "99th percentile"}[dashed]
     figure = sizes_figure(axes, curves(solid), curves(dashed), meaning)
-    constant = words(runs[0], [name for name in _names(runs) if not varying(runs, [name])])
+    constant = words(
+        runs[0], [name for name in parameters_of(runs, "bytes") if not varying(runs, [name])]
+    )
     return Illustration(slug("size", constant), f"{title} ({constant}).", figure)
 
 
